@@ -1,0 +1,48 @@
+version: "2"
+
+run:
+  build-tags: [interop]
+  timeout: 10m
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [sixlane.dev/sixlane]
+
+linters:
+  default: standard
+  enable: [copyloopvar, depguard, errorlint, gocritic, intrange, nilerr, nolintlint, unconvert, unparam, usetesting]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    depguard:
+      rules:
+        pure-packages-do-no-io:
+          files: ["**/internal/srv6/*.go", "**/internal/plan/*.go", "**/internal/dataplane/*.go", "!$test"]
+          deny:
+            - {pkg: os$, desc: this package does no I/O}
+            - {pkg: net$, desc: this package does no I/O}
+            - {pkg: log, desc: this package does no I/O}
+            - {pkg: k8s.io/client-go, desc: this package does no I/O}
+        ebpf-stays-in-its-data-plane:
+          files: ["!**/internal/dataplane/ebpf/**", "!$test"]
+          deny:
+            - {pkg: github.com/cilium/ebpf, desc: use internal/dataplane}
+        netlink-stays-near-the-kernel:
+          files: ["**/internal/**", "!**/internal/dataplane/ebpf/**", "!**/internal/host/**", "!**/internal/cni/**",
+                  "!**/internal/lab/**", "!**/internal/bench/**", "!**/internal/testenv/**", "!$test"]
+          deny:
+            - {pkg: github.com/vishvananda/netlink, desc: use internal/host}
+            - {pkg: github.com/google/nftables, desc: use internal/host}
+        kubernetes-clients-stay-in-kube:
+          files: ["**/internal/**", "!**/internal/kube/**", "!**/internal/cli/**", "!**/internal/uninstall/**",
+                  "!**/internal/lab/**", "!**/internal/bench/**", "!$test"]
+          deny:
+            - {pkg: sigs.k8s.io/controller-runtime, desc: use internal/kube}
+            - {pkg: k8s.io/client-go, desc: use internal/kube}
+        the-cni-plugin-stays-tiny:
+          files: ["**/cmd/sixlane-cni/*.go", "**/internal/nodeapi/*.go", "!$test"]
+          deny:
+            - {pkg: k8s.io, desc: the runtime starts this program for every pod}
+            - {pkg: sixlane.dev/sixlane/api, desc: the runtime starts this program for every pod}

@@ -1,0 +1,42 @@
+package v1alpha1
+
+// Condition types.
+const (
+	// ConditionReady is on every kind: the object does what its spec asks.
+	ConditionReady = "Ready"
+	// ConditionDegraded is on SRNode and SRNodeStatus: the node forwards, but something needs attention.
+	ConditionDegraded = "Degraded"
+)
+
+// Reasons about a node.
+const (
+	ReasonForwarding       = "Forwarding"
+	ReasonHealthy          = "Healthy"
+	ReasonAgentPending     = "AgentPending"
+	ReasonAwaitingSRNode   = "AwaitingSRNode"
+	ReasonNodeDeleted      = "NodeDeleted"
+	ReasonNoIPv6Address    = "NoIPv6Address"
+	ReasonNoUplink         = "NoUplink"
+	ReasonMTUTooSmall      = "MTUTooSmall"
+	ReasonRangesOverlap    = "RangesOverlap"
+	ReasonRangeExhausted   = "RangeExhausted"
+	ReasonDataPlaneFailed  = "DataPlaneFailed"
+	ReasonTableFull        = "TableFull"
+	ReasonTablePressure    = "TablePressure"
+	ReasonCNIPluginMissing = "CNIPluginMissing"
+)
+
+// Reasons about an SR policy or one of its candidate paths.
+const (
+	ReasonInForce                 = "InForce"
+	ReasonOutranked               = "Outranked"
+	ReasonPending                 = "Pending"
+	ReasonNoHeadends              = "NoHeadends"
+	ReasonInvalidSpec             = "InvalidSpec"
+	ReasonUnknownEndpoint         = "UnknownEndpoint"
+	ReasonInvalidSegment          = "InvalidSegment"
+	ReasonTooManySegments         = "TooManySegments"
+	ReasonZeroWeight              = "ZeroWeight"
+	ReasonFirstSegmentUnreachable = "FirstSegmentUnreachable"
+	ReasonBindingSIDUnavailable   = "BindingSIDUnavailable"
+)

@@ -1,0 +1,39 @@
+// Package v1alpha1 holds Sixlane's custom resources.
+//
+// +kubebuilder:object:generate=true
+// +groupName=sixlane.dev
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+//go:generate go tool controller-gen object crd paths=. output:crd:dir=../../charts/sixlane/definitions
+
+// GroupVersion names this API.
+var GroupVersion = schema.GroupVersion{Group: "sixlane.dev", Version: "v1alpha1"}
+
+// AddToScheme registers every kind of this API.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion,
+		&SRNode{}, &SRNodeList{},
+		&SRNodeStatus{}, &SRNodeStatusList{},
+		&SRPolicy{}, &SRPolicyList{},
+	)
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}
+
+// IPv6Address is an IPv6 address or SID, such as fcff:5::1.
+//
+// +kubebuilder:validation:MaxLength=45
+// +kubebuilder:validation:XValidation:rule="isIP(self) && ip(self).family() == 6",message="must be an IPv6 address, such as fcff:5::1"
+type IPv6Address string
+
+// CIDR is an address range of either family, such as 10.244.1.0/24.
+//
+// +kubebuilder:validation:MaxLength=49
+// +kubebuilder:validation:XValidation:rule="isCIDR(self)",message="must be a range, such as 10.244.1.0/24"
+type CIDR string

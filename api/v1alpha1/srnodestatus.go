@@ -1,0 +1,194 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// SRNodeStatus is an agent's report on its own node, under the Node's name. No other node watches it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,path=srnodestatuses,shortName=srns,categories=sixlane
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Pods,type=integer,JSONPath=`.status.pods`
+// +kubebuilder:printcolumn:name=MTU,type=integer,JSONPath=`.status.podMTU`
+// +kubebuilder:printcolumn:name=Repairs,type=integer,JSONPath=`.status.repairs`
+// +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.version`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+type SRNodeStatus struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +optional
+	Status NodeReport `json:"status,omitzero"`
+}
+
+// NodeReport is what a node's data plane holds and has done.
+type NodeReport struct {
+	// Conditions are Ready and Degraded.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// Version is the agent's.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// DataPlanes is what the node serves. The controller publishes it in the SRNode.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=4
+	DataPlanes []DataPlane `json:"dataPlanes,omitempty"`
+
+	// Uplinks are the interfaces that carry the tunnels.
+	// +optional
+	// +listType=atomic
+	Uplinks []string `json:"uplinks,omitempty"`
+
+	// PodMTU is the MTU that new pods get.
+	// +optional
+	PodMTU int32 `json:"podMTU,omitempty"`
+
+	// Pods counts the attached pod interfaces.
+	// +optional
+	Pods int32 `json:"pods"`
+
+	// Blocks says how full each pod block is. The controller adds one when a family has no address left.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	Blocks []BlockUsage `json:"blocks,omitempty"`
+
+	// Policies are the SR policies of which this node is the headend.
+	// +optional
+	// +listType=atomic
+	Policies []PolicyReport `json:"policies,omitempty"`
+
+	// Tables says how full the data plane's tables are.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	Tables []TableUsage `json:"tables,omitempty"`
+
+	// Drops counts dropped packets by reason, since the node started.
+	// +optional
+	Drops map[string]int64 `json:"drops,omitempty"`
+
+	// Repairs counts the things that the agent found changed behind its back and put right, since it started.
+	// +optional
+	Repairs int64 `json:"repairs"`
+}
+
+// BlockUsage says how full one pod block is.
+type BlockUsage struct {
+	// CIDR is the block.
+	CIDR CIDR `json:"cidr"`
+	// Used counts the leased addresses.
+	Used int64 `json:"used"`
+	// Size counts the addresses that pods may have, up to 2^32.
+	Size int64 `json:"size"`
+}
+
+// TableUsage says how full one of the data plane's tables is.
+type TableUsage struct {
+	// Name is the table's.
+	Name string `json:"name"`
+	// Used counts its entries.
+	Used int64 `json:"used"`
+	// Size is its limit.
+	Size int64 `json:"size"`
+}
+
+// PolicyReport is one SR policy, (this headend, colour, endpoint), with every path that competes for it.
+type PolicyReport struct {
+	// Endpoint is the node's name, or else the endpoint as it was written.
+	Endpoint string `json:"endpoint"`
+	// Color is absent for the SR policy that carries uncoloured traffic.
+	// +optional
+	Color int64 `json:"color,omitempty"`
+	// BindingSID steers packets from the SR domain into the SR policy.
+	// +optional
+	BindingSID string `json:"bindingSID,omitempty"`
+	// Dropping is true while no path is valid and dropUponInvalid is set.
+	// +optional
+	Dropping bool `json:"dropping,omitempty"`
+	// Candidates are the paths, best first.
+	// +listType=atomic
+	Candidates []CandidateReport `json:"candidates"`
+}
+
+// PathState is the outcome of selection for one candidate path (RFC 9256 §2.9).
+//
+// +kubebuilder:validation:Enum=Active;Standby;Invalid;Pending
+type PathState string
+
+// The states of a candidate path.
+const (
+	// PathActive carries the traffic.
+	PathActive PathState = "Active"
+	// PathStandby is valid, but another ranks higher.
+	PathStandby PathState = "Standby"
+	// PathInvalid cannot be used.
+	PathInvalid PathState = "Invalid"
+	// PathPending has not been judged by its headend yet.
+	PathPending PathState = "Pending"
+)
+
+// SourceSRPolicy is the Source.Kind of a path that an SRPolicy object gave.
+const SourceSRPolicy = "SRPolicy"
+
+// Source is where a candidate path came from.
+type Source struct {
+	// Kind is the kind of source, such as SRPolicy.
+	Kind string `json:"kind"`
+	// Name is the source's name.
+	Name string `json:"name"`
+	// UID tells an object from an earlier one of the same name.
+	// +optional
+	UID string `json:"uid,omitempty"`
+	// Generation is the version of the object that the headend read.
+	// +optional
+	Generation int64 `json:"generation,omitempty"`
+}
+
+// CandidateReport is one candidate path, and why it won, lost or is invalid.
+type CandidateReport struct {
+	// Source is where the path came from.
+	Source Source `json:"source"`
+	// Path is its name, or else its place in the source, such as paths[0].
+	Path string `json:"path"`
+	// Preference is its rank; the highest valid one wins.
+	Preference int64 `json:"preference"`
+	// State is the outcome of selection.
+	State PathState `json:"state"`
+	// Reason is the cause of State, in one word.
+	Reason string `json:"reason"`
+	// Message is the cause of State, in a sentence.
+	Message string `json:"message"`
+	// SegmentLists are its lists.
+	// +optional
+	// +listType=atomic
+	SegmentLists []SegmentListReport `json:"segmentLists,omitempty"`
+}
+
+// SegmentListReport is one segment list as its headend judged it.
+type SegmentListReport struct {
+	// Weight is the list's share of the flows.
+	Weight int64 `json:"weight"`
+	// Segments are its waypoints.
+	// +optional
+	// +listType=atomic
+	Segments []string `json:"segments,omitempty"`
+	// Problem says why the list is invalid. It is absent from a valid one.
+	// +optional
+	Problem string `json:"problem,omitempty"`
+}
+
+// SRNodeStatusList is a list of SRNodeStatuses.
+//
+// +kubebuilder:object:root=true
+type SRNodeStatusList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []SRNodeStatus `json:"items"`
+}

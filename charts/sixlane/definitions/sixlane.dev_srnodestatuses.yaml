@@ -1,0 +1,404 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.19.0
+  name: srnodestatuses.sixlane.dev
+spec:
+  group: sixlane.dev
+  names:
+    categories:
+    - sixlane
+    kind: SRNodeStatus
+    listKind: SRNodeStatusList
+    plural: srnodestatuses
+    shortNames:
+    - srns
+    singular: srnodestatus
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.pods
+      name: Pods
+      type: integer
+    - jsonPath: .status.podMTU
+      name: MTU
+      type: integer
+    - jsonPath: .status.repairs
+      name: Repairs
+      type: integer
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: SRNodeStatus is an agent's report on its own node, under the
+          Node's name. No other node watches it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          status:
+            description: NodeReport is what a node's data plane holds and has done.
+            properties:
+              blocks:
+                description: Blocks says how full each pod block is. The controller
+                  adds one when a family has no address left.
+                items:
+                  description: BlockUsage says how full one pod block is.
+                  properties:
+                    cidr:
+                      description: CIDR is the block.
+                      maxLength: 49
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a range, such as 10.244.1.0/24
+                        rule: isCIDR(self)
+                    size:
+                      description: Size counts the addresses that pods may have, up
+                        to 2^32.
+                      format: int64
+                      type: integer
+                    used:
+                      description: Used counts the leased addresses.
+                      format: int64
+                      type: integer
+                  required:
+                  - cidr
+                  - size
+                  - used
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
+              conditions:
+                description: Conditions are Ready and Degraded.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              dataPlanes:
+                description: DataPlanes is what the node serves. The controller publishes
+                  it in the SRNode.
+                items:
+                  description: DataPlane is one SRv6 endpoint on a node.
+                  properties:
+                    address:
+                      description: Address is where tunnels to the data plane end.
+                        It appears once the node serves its SIDs.
+                      maxLength: 45
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an IPv6 address, such as fcff:5::1
+                        rule: isIP(self) && ip(self).family() == 6
+                    locator:
+                      description: Locator is the prefix of the data plane's SIDs.
+                        A node keeps it for life.
+                      maxLength: 49
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a range, such as 10.244.1.0/24
+                        rule: isCIDR(self)
+                    name:
+                      description: Name is the kind of data plane.
+                      enum:
+                      - eBPF
+                      type: string
+                    sids:
+                      description: SIDs are the segments that the data plane serves,
+                        other than binding SIDs.
+                      items:
+                        description: SID is one segment that a node serves.
+                        properties:
+                          address:
+                            description: Address is the SID itself.
+                            maxLength: 45
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an IPv6 address, such as fcff:5::1
+                              rule: isIP(self) && ip(self).family() == 6
+                          behavior:
+                            description: Behavior is what the node does with a packet
+                              sent to it.
+                            enum:
+                            - End
+                            - End.DT4
+                            - End.DT6
+                            type: string
+                          network:
+                            description: Network is the number of the network that
+                              it delivers into. The default pod network is 0.
+                            format: int32
+                            minimum: 0
+                            type: integer
+                        required:
+                        - address
+                        - behavior
+                        type: object
+                      maxItems: 4096
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - locator
+                  - name
+                  type: object
+                maxItems: 4
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              drops:
+                additionalProperties:
+                  format: int64
+                  type: integer
+                description: Drops counts dropped packets by reason, since the node
+                  started.
+                type: object
+              podMTU:
+                description: PodMTU is the MTU that new pods get.
+                format: int32
+                type: integer
+              pods:
+                description: Pods counts the attached pod interfaces.
+                format: int32
+                type: integer
+              policies:
+                description: Policies are the SR policies of which this node is the
+                  headend.
+                items:
+                  description: PolicyReport is one SR policy, (this headend, colour,
+                    endpoint), with every path that competes for it.
+                  properties:
+                    bindingSID:
+                      description: BindingSID steers packets from the SR domain into
+                        the SR policy.
+                      type: string
+                    candidates:
+                      description: Candidates are the paths, best first.
+                      items:
+                        description: CandidateReport is one candidate path, and why
+                          it won, lost or is invalid.
+                        properties:
+                          message:
+                            description: Message is the cause of State, in a sentence.
+                            type: string
+                          path:
+                            description: Path is its name, or else its place in the
+                              source, such as paths[0].
+                            type: string
+                          preference:
+                            description: Preference is its rank; the highest valid
+                              one wins.
+                            format: int64
+                            type: integer
+                          reason:
+                            description: Reason is the cause of State, in one word.
+                            type: string
+                          segmentLists:
+                            description: SegmentLists are its lists.
+                            items:
+                              description: SegmentListReport is one segment list as
+                                its headend judged it.
+                              properties:
+                                problem:
+                                  description: Problem says why the list is invalid.
+                                    It is absent from a valid one.
+                                  type: string
+                                segments:
+                                  description: Segments are its waypoints.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                weight:
+                                  description: Weight is the list's share of the flows.
+                                  format: int64
+                                  type: integer
+                              required:
+                              - weight
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          source:
+                            description: Source is where the path came from.
+                            properties:
+                              generation:
+                                description: Generation is the version of the object
+                                  that the headend read.
+                                format: int64
+                                type: integer
+                              kind:
+                                description: Kind is the kind of source, such as SRPolicy.
+                                type: string
+                              name:
+                                description: Name is the source's name.
+                                type: string
+                              uid:
+                                description: UID tells an object from an earlier one
+                                  of the same name.
+                                type: string
+                            required:
+                            - kind
+                            - name
+                            type: object
+                          state:
+                            description: State is the outcome of selection.
+                            enum:
+                            - Active
+                            - Standby
+                            - Invalid
+                            - Pending
+                            type: string
+                        required:
+                        - message
+                        - path
+                        - preference
+                        - reason
+                        - source
+                        - state
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    color:
+                      description: Color is absent for the SR policy that carries
+                        uncoloured traffic.
+                      format: int64
+                      type: integer
+                    dropping:
+                      description: Dropping is true while no path is valid and dropUponInvalid
+                        is set.
+                      type: boolean
+                    endpoint:
+                      description: Endpoint is the node's name, or else the endpoint
+                        as it was written.
+                      type: string
+                  required:
+                  - candidates
+                  - endpoint
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              repairs:
+                description: Repairs counts the things that the agent found changed
+                  behind its back and put right, since it started.
+                format: int64
+                type: integer
+              tables:
+                description: Tables says how full the data plane's tables are.
+                items:
+                  description: TableUsage says how full one of the data plane's tables
+                    is.
+                  properties:
+                    name:
+                      description: Name is the table's.
+                      type: string
+                    size:
+                      description: Size is its limit.
+                      format: int64
+                      type: integer
+                    used:
+                      description: Used counts its entries.
+                      format: int64
+                      type: integer
+                  required:
+                  - name
+                  - size
+                  - used
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              uplinks:
+                description: Uplinks are the interfaces that carry the tunnels.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              version:
+                description: Version is the agent's.
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources: {}

@@ -1,0 +1,119 @@
+// Package config reads the settings that the chart gives the agent and the controller. Its names are the chart's.
+package config
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+)
+
+// Config is the same on every node.
+type Config struct {
+	Pods        Pods       `json:"pods"`
+	Services    Services   `json:"services"`
+	Locators    Locators   `json:"locators"`
+	MaxSegments int        `json:"maxSegments"`
+	Underlay    Underlay   `json:"underlay"`
+	SRDomain    SRDomain   `json:"srDomain"`
+	Masquerade  Masquerade `json:"masquerade"`
+	CNI         CNI        `json:"cni"`
+	Limits      Limits     `json:"limits"`
+}
+
+// Pods says where pod addresses come from.
+type Pods struct {
+	// CIDRs are cut into blocks. Their families are the pods' families.
+	CIDRs     []netip.Prefix `json:"cidrs"`
+	BlockSize BlockSize      `json:"blockSize"`
+	// HoldTime is how long a deleted node's blocks and locator stay unused.
+	HoldTime metav1.Duration `json:"holdTime"`
+}
+
+// BlockSize is the prefix length of a pod block.
+type BlockSize struct {
+	IPv4 int `json:"ipv4"`
+	IPv6 int `json:"ipv6"`
+}
+
+// Of returns the length of the blocks that are cut from a range.
+func (b BlockSize) Of(cidr netip.Prefix) int {
+	if cidr.Addr().Is4() {
+		return b.IPv4
+	}
+	return b.IPv6
+}
+
+// Services lists Service ranges beyond those in the cluster's ServiceCIDR objects.
+type Services struct {
+	CIDRs []netip.Prefix `json:"cidrs"`
+}
+
+// Locators says how nodes are numbered within the SID block.
+type Locators struct {
+	Block netip.Prefix `json:"block"`
+	// FirstNode and LastNode bound the 16 bits of node. Clusters that peer take disjoint ranges.
+	FirstNode uint16 `json:"firstNode"`
+	LastNode  uint16 `json:"lastNode"`
+	// Routable promises that the underlay routes each locator to its node.
+	Routable bool `json:"routable"`
+}
+
+// Underlay says which of a node's addresses and interfaces carry the tunnels.
+type Underlay struct {
+	// CIDRs, if any, hold the node's tunnel address.
+	CIDRs []netip.Prefix `json:"cidrs"`
+	// Interfaces, if any, are shell patterns for the uplinks.
+	Interfaces []string `json:"interfaces"`
+	// MTU, if not 0, is that of the underlay's narrowest link.
+	MTU int `json:"mtu"`
+}
+
+// SRDomain lists the sources, besides the nodes, that may address a node's SIDs.
+type SRDomain struct {
+	Prefixes []netip.Prefix `json:"prefixes"`
+}
+
+// Masquerade says whether pods' traffic leaves the cluster under their node's address.
+type Masquerade struct {
+	Enabled bool           `json:"enabled"`
+	Except  []netip.Prefix `json:"except"`
+}
+
+// CNI says where the runtime looks for plugins, and which to chain after ours.
+type CNI struct {
+	BinDir    string `json:"binDir"`
+	ConfDir   string `json:"confDir"`
+	Portmap   bool   `json:"portmap"`
+	Bandwidth bool   `json:"bandwidth"`
+}
+
+// Limits are the sizes of the data plane's tables.
+type Limits struct {
+	Flows    uint32 `json:"flows"`
+	Routes   uint32 `json:"routes"`
+	Policies uint32 `json:"policies"`
+}
+
+// Load reads and checks a configuration file.
+func Load(path string) (Config, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return Config{}, err
+	}
+	return Parse(text)
+}
+
+// Parse reads and checks a configuration. It ignores unknown names, which a newer chart may have written.
+func Parse(text []byte) (Config, error) {
+	config := Default()
+	if err := yaml.Unmarshal(text, &config); err != nil {
+		return Config{}, fmt.Errorf("chart values: %w", err)
+	}
+	if err := config.validate(); err != nil {
+		return Config{}, fmt.Errorf("chart values: %w", err)
+	}
+	return config, nil
+}

@@ -1,0 +1,34 @@
+package config
+
+import (
+	"net/netip"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sixlane.dev/sixlane/internal/srv6"
+)
+
+// Where the agent keeps things on its node. Its container sees them at the same paths.
+const (
+	// StateDir outlives a reboot, and holds the address leases.
+	StateDir = "/var/lib/sixlane"
+	// PinDir holds the data plane's maps and links.
+	PinDir = "/sys/fs/bpf/sixlane"
+)
+
+// Default returns the chart's default values.
+func Default() Config {
+	return Config{
+		Pods: Pods{
+			CIDRs:     []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("fd00:244::/56")},
+			BlockSize: BlockSize{IPv4: 24, IPv6: 112},
+			HoldTime:  metav1.Duration{Duration: 5 * time.Minute},
+		},
+		Locators:    Locators{Block: netip.MustParsePrefix("5f00::/32"), FirstNode: srv6.FirstNode, LastNode: srv6.LastNode},
+		MaxSegments: 6,
+		Masquerade:  Masquerade{Enabled: true},
+		CNI:         CNI{BinDir: "/opt/cni/bin", ConfDir: "/etc/cni/net.d", Portmap: true, Bandwidth: true},
+		Limits:      Limits{Flows: 65536, Routes: 65536, Policies: 16384},
+	}
+}

@@ -1,0 +1,114 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"path"
+
+	"sixlane.dev/sixlane/internal/srv6"
+)
+
+// namedRange is a range, with the chart value that gave it.
+type namedRange struct {
+	value string
+	cidr  netip.Prefix
+}
+
+func named(value string, cidrs ...netip.Prefix) []namedRange {
+	ranges := make([]namedRange, len(cidrs))
+	for i, cidr := range cidrs {
+		ranges[i] = namedRange{value, cidr}
+	}
+	return ranges
+}
+
+func (c Config) validate() error {
+	if err := c.validateRanges(); err != nil {
+		return err
+	}
+	return errors.Join(c.Pods.validate(), c.Locators.validate(), c.Underlay.validate(), c.validateSizes())
+}
+
+func (c Config) validateRanges() error {
+	exclusive := named("pods.cidrs", c.Pods.CIDRs...)
+	exclusive = append(exclusive, named("services.cidrs", c.Services.CIDRs...)...)
+	exclusive = append(exclusive, named("locators.block", c.Locators.Block)...)
+	sixOnly := append(named("underlay.cidrs", c.Underlay.CIDRs...), named("srDomain.prefixes", c.SRDomain.Prefixes...)...)
+
+	var problems []error
+	for _, ranges := range [][]namedRange{exclusive, sixOnly, named("masquerade.except", c.Masquerade.Except...)} {
+		for _, r := range ranges {
+			if !r.cidr.IsValid() {
+				problems = append(problems, fmt.Errorf("%s: a range is empty", r.value))
+			} else if r.cidr != r.cidr.Masked() {
+				problems = append(problems, fmt.Errorf("%s: %s has host bits set; the range is %s", r.value, r.cidr, r.cidr.Masked()))
+			}
+		}
+	}
+	for _, r := range sixOnly {
+		if r.cidr.Addr().Is4() {
+			problems = append(problems, fmt.Errorf("%s: %s is not an IPv6 range", r.value, r.cidr))
+		}
+	}
+	for i, a := range exclusive {
+		for _, b := range exclusive[:i] {
+			if a.cidr.Overlaps(b.cidr) {
+				problems = append(problems, fmt.Errorf("%s %s overlaps %s %s", a.value, a.cidr, b.value, b.cidr))
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (p Pods) validate() error {
+	if len(p.CIDRs) == 0 {
+		return errors.New("pods.cidrs: give at least one range")
+	}
+	for _, cidr := range p.CIDRs {
+		// Four addresses are the least that leave one for a pod.
+		size, longest := p.BlockSize.Of(cidr), cidr.Addr().BitLen()-2
+		if size < cidr.Bits() || size > longest {
+			return fmt.Errorf("pods.blockSize: %s cannot be cut into /%d blocks; take /%d to /%d", cidr, size, cidr.Bits(), longest)
+		}
+	}
+	if p.HoldTime.Duration < 0 {
+		return fmt.Errorf("pods.holdTime: %s is negative", p.HoldTime.Duration)
+	}
+	return nil
+}
+
+func (l Locators) validate() error {
+	if err := srv6.CheckBlock(l.Block); err != nil {
+		return fmt.Errorf("locators.block: %w", err)
+	}
+	if l.FirstNode < srv6.FirstNode || l.LastNode > srv6.LastNode || l.FirstNode > l.LastNode {
+		return fmt.Errorf("locators.firstNode and lastNode: %#x to %#x is not a range within %#x to %#x",
+			l.FirstNode, l.LastNode, srv6.FirstNode, srv6.LastNode)
+	}
+	return nil
+}
+
+func (u Underlay) validate() error {
+	for _, pattern := range u.Interfaces {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("underlay.interfaces: %q: %w", pattern, err)
+		}
+	}
+	return nil
+}
+
+func (c Config) validateSizes() error {
+	if c.MaxSegments < 2 || c.MaxSegments > srv6.MaxSegments {
+		return fmt.Errorf("maxSegments: %d is not from 2 to %d", c.MaxSegments, srv6.MaxSegments)
+	}
+	if c.Underlay.MTU != 0 {
+		if _, err := srv6.PodMTU(c.Underlay.MTU, c.MaxSegments); err != nil {
+			return fmt.Errorf("underlay.mtu: %w", err)
+		}
+	}
+	if min(c.Limits.Flows, c.Limits.Routes, c.Limits.Policies) == 0 {
+		return errors.New("limits: no table can have a size of 0")
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package srv6
+
+import (
+	"fmt"
+	"net/netip"
+)
+
+const (
+	// MaxSegments is the most that maxSegments may be.
+	MaxSegments = 16
+	// MaxLists is the most segment lists that one candidate path may have.
+	MaxLists = 8
+
+	ipv6HeaderLen = 40
+	srhFixedLen   = 8
+	segmentLen    = 16
+	minimumMTU    = 1280 // RFC 8200 §5
+)
+
+// PodMTU returns the MTU that leaves room for an outer header with maxSegments segments.
+func PodMTU(underlayMTU, maxSegments int) (int, error) {
+	mtu := underlayMTU - ipv6HeaderLen - srhFixedLen - segmentLen*maxSegments
+	if mtu < minimumMTU {
+		return 0, fmt.Errorf("an underlay MTU of %d with maxSegments %d leaves pods %d bytes, and IPv6 needs %d",
+			underlayMTU, maxSegments, mtu, minimumMTU)
+	}
+	return mtu, nil
+}
+
+// Tunnel is the end of every segment list towards one SID: [Endpoint, SID], or [SID] alone where that is routable.
+type Tunnel struct {
+	Endpoint netip.Addr
+	SID      netip.Addr
+	Routable bool
+}
+
+// Segments returns the tunnel's own segments, in the order of travel.
+func (t Tunnel) Segments() []netip.Addr {
+	if t.Routable {
+		return []netip.Addr{t.SID}
+	}
+	return []netip.Addr{t.Endpoint, t.SID}
+}
+
+// SegmentList is a weighted sequence of waypoints, in the order of travel. The headend appends a Tunnel.
+type SegmentList struct {
+	Weight    uint32
+	Waypoints []netip.Addr
+}
+
+// CheckLength says why a list of waypoints and its tunnel do not fit in the room that the pod MTU leaves.
+func CheckLength(waypoints int, tunnel Tunnel, maxSegments int) error {
+	own := len(tunnel.Segments())
+	if waypoints+own > maxSegments {
+		return fmt.Errorf("%d waypoints + %d for the tunnel = %d segments, and maxSegments is %d",
+			waypoints, own, waypoints+own, maxSegments)
+	}
+	return nil
+}

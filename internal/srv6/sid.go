@@ -1,0 +1,134 @@
+// Package srv6 holds the arithmetic and the rules of SRv6: locators, SIDs, segment lists and the choice among
+// candidate paths. It does no I/O.
+package srv6
+
+import (
+	"encoding/binary"
+	"fmt"
+	"net/netip"
+)
+
+// A SID is a block, 16 bits of node and 16 bits of function. Routers (0001-0fff), nodes and functions take values
+// that do not overlap, so that each can stand alone in a compressed list (RFC 9800 §5).
+const (
+	FirstNode uint16 = 0x1000
+	LastNode  uint16 = 0xdfff
+
+	functionEnd     uint16 = 0xe000
+	functionDT4     uint16 = 0xe004
+	functionDT6     uint16 = 0xe006
+	firstBindingSID uint16 = 0xf000
+
+	// BindingSIDs is the number of binding SIDs in a locator.
+	BindingSIDs = 0x1000
+
+	nodeBits = 16
+)
+
+// Behavior is an endpoint behaviour, by its codepoint in RFC 8986 §10.2.
+type Behavior uint16
+
+// The behaviours that a node serves.
+const (
+	End         Behavior = 1
+	EndB6Encaps Behavior = 14
+	EndDT6      Behavior = 18
+	EndDT4      Behavior = 19
+)
+
+func (b Behavior) String() string {
+	switch b {
+	case End:
+		return "End"
+	case EndB6Encaps:
+		return "End.B6.Encaps"
+	case EndDT6:
+		return "End.DT6"
+	case EndDT4:
+		return "End.DT4"
+	}
+	return fmt.Sprintf("behaviour %d", uint16(b))
+}
+
+// DecapsulationOf returns the behaviour that delivers packets to an address.
+func DecapsulationOf(addr netip.Addr) Behavior {
+	if addr.Is4() {
+		return EndDT4
+	}
+	return EndDT6
+}
+
+// CheckBlock says why locators cannot be cut from a prefix.
+func CheckBlock(block netip.Prefix) error {
+	if !block.Addr().Is6() || block.Bits()%16 != 0 || block.Bits() < 16 || block.Bits() > 64 {
+		return fmt.Errorf("%s is not an IPv6 /16, /32, /48 or /64", block)
+	}
+	if !block.Addr().IsGlobalUnicast() {
+		return fmt.Errorf("%s is not a unicast range", block)
+	}
+	return nil
+}
+
+// Locator is the prefix of one node's SIDs.
+type Locator struct{ netip.Prefix }
+
+// NewLocator returns the locator of the node with the given number.
+func NewLocator(block netip.Prefix, node uint16) Locator {
+	return Locator{netip.PrefixFrom(withField(block, node), block.Bits()+nodeBits)}
+}
+
+// ParseLocator reads a locator, such as 5f00:0:1000::/48.
+func ParseLocator(text string) (Locator, error) {
+	prefix, err := netip.ParsePrefix(text)
+	if err != nil {
+		return Locator{}, err
+	}
+	locator := Locator{prefix}
+	if prefix != prefix.Masked() || CheckBlock(locator.Block()) != nil {
+		return Locator{}, fmt.Errorf("%s is not a block followed by %d bits of node", text, nodeBits)
+	}
+	return locator, nil
+}
+
+// Block returns the block that the locator was cut from.
+func (l Locator) Block() netip.Prefix {
+	return netip.PrefixFrom(l.Addr(), l.Bits()-nodeBits).Masked()
+}
+
+// Node returns the node's number.
+func (l Locator) Node() uint16 {
+	return binary.BigEndian.Uint16(l.Addr().AsSlice()[l.Block().Bits()/8:])
+}
+
+// SIDs returns the SIDs that every node serves.
+func (l Locator) SIDs() map[Behavior]netip.Addr {
+	return map[Behavior]netip.Addr{
+		End:    withField(l.Prefix, functionEnd),
+		EndDT4: withField(l.Prefix, functionDT4),
+		EndDT6: withField(l.Prefix, functionDT6),
+	}
+}
+
+// BindingSID returns the locator's nth binding SID, counting round.
+func (l Locator) BindingSID(n uint32) netip.Addr {
+	return withField(l.Prefix, firstBindingSID+uint16(n%BindingSIDs))
+}
+
+// withField sets the 16 bits that follow a prefix.
+func withField(prefix netip.Prefix, value uint16) netip.Addr {
+	bytes := prefix.Addr().As16()
+	binary.BigEndian.PutUint16(bytes[prefix.Bits()/8:], value)
+	return netip.AddrFrom16(bytes)
+}
+
+// ParseSID reads an address that can be a segment.
+func ParseSID(text string) (netip.Addr, error) {
+	sid, err := netip.ParseAddr(text)
+	if err != nil || !sid.Is6() || sid.Is4In6() || sid.Zone() != "" {
+		return netip.Addr{}, fmt.Errorf("%q is not an IPv6 address", text)
+	}
+	if !sid.IsGlobalUnicast() {
+		return netip.Addr{}, fmt.Errorf("%s is not a routable unicast address", text)
+	}
+	return sid, nil
+}

@@ -1,0 +1,86 @@
+// Package trace describes a dry run of one packet through a node's data plane.
+package trace
+
+import (
+	"net/netip"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+)
+
+// Packet describes a packet that one of the node's pods, or the node itself, might send.
+type Packet struct {
+	Source      netip.Addr `json:"source"`
+	Destination netip.Addr `json:"destination"`
+	// Protocol is tcp, udp, sctp or icmp.
+	Protocol        string `json:"protocol"`
+	SourcePort      uint16 `json:"sourcePort,omitempty"`
+	DestinationPort uint16 `json:"destinationPort,omitempty"`
+	// Size is the length of the IP packet. With 0 it is as small as can be.
+	Size int `json:"size,omitempty"`
+}
+
+// Verdict is what the data plane does with a packet.
+type Verdict string
+
+// The verdicts.
+const (
+	// VerdictDeliver hands the packet to a pod on the same node.
+	VerdictDeliver Verdict = "Deliver"
+	// VerdictEncapsulate sends it to another node.
+	VerdictEncapsulate Verdict = "Encapsulate"
+	// VerdictStack hands it to the node's own stack: kube-proxy, the host, or the world outside.
+	VerdictStack Verdict = "Stack"
+	// VerdictDrop drops it.
+	VerdictDrop Verdict = "Drop"
+)
+
+// Result is what the data plane did with the packet in a dry run. `sixlane trace -o json` prints it, so its
+// fields are public.
+type Result struct {
+	Node    string  `json:"node"`
+	Packet  Packet  `json:"packet"`
+	Verdict Verdict `json:"verdict"`
+	// Reason names the cause of a drop, or of a packet's going to the node's stack, in one word.
+	Reason string `json:"reason,omitempty"`
+	// Explanation is the verdict in a sentence.
+	Explanation string `json:"explanation"`
+	// Route is the one that matched, if any did.
+	Route *Route `json:"route,omitempty"`
+	// Policy is the SR policy towards the route's node, if there is one, with every candidate path.
+	Policy *v1alpha1.PolicyReport `json:"policy,omitempty"`
+	// Encapsulation is the outer header that the data plane wrote.
+	Encapsulation *Encapsulation `json:"encapsulation,omitempty"`
+	// MTU is the largest packet that the node puts in a tunnel.
+	MTU int `json:"mtu"`
+}
+
+// Route is a route of the pod network.
+type Route struct {
+	Prefix netip.Prefix `json:"prefix"`
+	// Node is the one that has the destination's block.
+	Node string `json:"node,omitempty"`
+	// Pod is the local pod that has the destination, as NAMESPACE/NAME.
+	Pod string `json:"pod,omitempty"`
+}
+
+// Encapsulation is an outer header.
+type Encapsulation struct {
+	// Behavior is H.Encaps or H.Encaps.Red.
+	Behavior v1alpha1.Encapsulation `json:"behavior"`
+	Source   netip.Addr             `json:"source"`
+	// Segments are in the order of travel, the tunnel's own included.
+	Segments  []Segment `json:"segments"`
+	FlowLabel uint32    `json:"flowLabel"`
+	// Overhead is the length of the outer header with its SRH.
+	Overhead int `json:"overhead"`
+	// Interface and NextHop are where the packet leaves the node.
+	Interface string     `json:"interface"`
+	NextHop   netip.Addr `json:"nextHop"`
+}
+
+// Segment is one segment, and what the node knows it to be.
+type Segment struct {
+	SID netip.Addr `json:"sid"`
+	// Role is such as "waypoint", "address of worker2" or "End.DT4 of worker2".
+	Role string `json:"role"`
+}
