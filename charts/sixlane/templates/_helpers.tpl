@@ -1,0 +1,71 @@
+{{/* The labels that select one component's pods. Takes the component's name. */}}
+{{- define "sixlane.selector" -}}
+app.kubernetes.io/name: sixlane
+app.kubernetes.io/component: {{ . }}
+{{- end }}
+
+{{/* The labels of one component's objects. Takes (list $ COMPONENT). */}}
+{{- define "sixlane.labels" -}}
+{{- $root := first . -}}
+{{ include "sixlane.selector" (last .) }}
+app.kubernetes.io/instance: {{ $root.Release.Name | quote }}
+app.kubernetes.io/version: {{ $root.Chart.AppVersion | quote }}
+{{- end }}
+
+{{/* The file that the agent and the controller read. */}}
+{{- define "sixlane.config" -}}
+{{ pick .Values "pods" "services" "locators" "maxSegments" "underlay" "srDomain" "masquerade" "cni" "limits" | toYaml }}
+{{- end }}
+
+{{/* What every pod has in common. None can use the pod network, which they bring up and take down. */}}
+{{- define "sixlane.pod" -}}
+hostNetwork: true
+enableServiceLinks: false
+nodeSelector:
+  kubernetes.io/os: linux
+{{- with .Values.imagePullSecrets }}
+imagePullSecrets: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* What every container has in common. The cause of a crash shows in `sixlane status`. */}}
+{{- define "sixlane.container" -}}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- end }}
+
+{{/* The security context of a container that only talks to the API server. */}}
+{{- define "sixlane.unprivileged" -}}
+runAsNonRoot: true
+runAsUser: 65532
+runAsGroup: 65532
+readOnlyRootFilesystem: true
+allowPrivilegeEscalation: false
+capabilities:
+  drop: [ALL]
+seccompProfile:
+  type: RuntimeDefault
+{{- end }}
+
+{{/* A container's environment. Takes (list $ VARIABLE FIELD), for one variable that holds a field of the pod. */}}
+{{- define "sixlane.env" -}}
+- name: {{ index . 1 }}
+  valueFrom:
+    fieldRef:
+      fieldPath: {{ index . 2 }}
+{{- $apiServer := (first .).Values.apiServer }}
+{{- if $apiServer.host }}
+- name: KUBERNETES_SERVICE_HOST
+  value: {{ $apiServer.host | quote }}
+- name: KUBERNETES_SERVICE_PORT
+  value: {{ $apiServer.port | int | quote }}
+{{- end }}
+{{- end }}
+
+{{/* The annotations of an object that exists only during `helm uninstall`. Takes its place in the order of creation. */}}
+{{- define "sixlane.uninstallHook" -}}
+helm.sh/hook: pre-delete
+helm.sh/hook-weight: {{ quote . }}
+helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{- end }}

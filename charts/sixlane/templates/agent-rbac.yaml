@@ -1,0 +1,39 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: sixlane-agent
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sixlane.labels" (list . "agent") | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sixlane-agent
+  labels: {{- include "sixlane.labels" (list . "agent") | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [servicecidrs]
+    verbs: [list, watch]
+  - apiGroups: [sixlane.dev]
+    resources: [srnodes, srpolicies]
+    verbs: [list, watch]
+  - apiGroups: [sixlane.dev]
+    resources: [srnodestatuses]
+    verbs: [get, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sixlane-agent
+  labels: {{- include "sixlane.labels" (list . "agent") | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: sixlane-agent
+subjects:
+  - kind: ServiceAccount
+    name: sixlane-agent
+    namespace: {{ .Release.Namespace | quote }}

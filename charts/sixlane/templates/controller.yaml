@@ -1,0 +1,36 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sixlane-controller
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sixlane.labels" (list . "controller") | nindent 4 }}
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {{- include "sixlane.selector" "controller" | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "sixlane.labels" (list . "controller") | nindent 8 }}
+      annotations:
+        checksum/config: {{ include "sixlane.config" . | sha256sum | quote }}
+    spec:
+      {{- include "sixlane.pod" . | nindent 6 }}
+      serviceAccountName: sixlane-controller
+      priorityClassName: system-cluster-critical
+      tolerations: {{- toYaml .Values.controller.tolerations | nindent 8 }}
+      terminationGracePeriodSeconds: 10
+      containers:
+        - name: controller
+          {{- include "sixlane.container" . | nindent 10 }}
+          command: [sixlaned, controller, --config=/etc/sixlane/config.yaml, --log-level={{ .Values.logLevel }}]
+          env: {{- include "sixlane.env" (list . "POD_NAMESPACE" "metadata.namespace") | nindent 12 }}
+          securityContext: {{- include "sixlane.unprivileged" . | nindent 12 }}
+          resources: {{- toYaml .Values.controller.resources | nindent 12 }}
+          volumeMounts:
+            - name: config
+              mountPath: /etc/sixlane
+              readOnly: true
+      volumes:
+        - name: config
+          configMap:
+            name: sixlane-config

@@ -1,0 +1,98 @@
+# Where nodes learn each other's pod blocks and tunnels.
+controlPlane: kubernetes
+# How pod traffic crosses the underlay.
+encapsulation: srv6
+# What forwards the packets.
+dataplane: eBPF
+
+pods:
+  # The ranges that are cut into the nodes' blocks. Their families are the pods' families.
+  cidrs: [10.244.0.0/16, "fd00:244::/56"]
+  # The prefix length of a block. A node gets another block when it fills one.
+  blockSize:
+    ipv4: 24
+    ipv6: 112
+  # How long a deleted node's blocks and locator stay unused.
+  holdTime: 5m
+
+services:
+  # Service ranges beyond those in the cluster's ServiceCIDR objects.
+  cidrs: []
+
+locators:
+  # The SID block: a /16, /32, /48 or /64. A locator is the block and 16 bits of node.
+  block: "5f00::/32"
+  # The node numbers that this cluster may use (0x1000 to 0xdfff). Clusters that peer take disjoint ranges.
+  firstNode: 4096
+  lastNode: 57343
+  # Whether the underlay routes each locator to its node. A tunnel is then one segment instead of two.
+  routable: false
+
+# The longest segment list, the tunnel's own segments included. Each takes 16 bytes from the pod MTU.
+maxSegments: 6
+
+underlay:
+  # If any, the IPv6 ranges that hold each node's tunnel address.
+  cidrs: []
+  # If any, shell patterns for the interfaces that carry the tunnels.
+  interfaces: []
+  # The MTU of the underlay's narrowest link. With 0, each node takes its uplink's.
+  mtu: 0
+
+srDomain:
+  # The IPv6 sources, besides the nodes, that may address a node's SIDs.
+  prefixes: []
+
+masquerade:
+  # Whether pods' traffic leaves the cluster under their node's address.
+  enabled: true
+  # Destinations that see the pod's own address all the same.
+  except: []
+
+cni:
+  # Where the container runtime looks for plugins and for their configuration.
+  binDir: /opt/cni/bin
+  confDir: /etc/cni/net.d
+  # Whether to chain the reference plugins for hostPort and for the bandwidth annotations.
+  portmap: true
+  bandwidth: true
+
+# The sizes of each node's tables.
+limits:
+  flows: 65536
+  routes: 65536
+  policies: 16384
+
+image:
+  repository: sixlane.local/sixlane
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+# Such as [{name: registry-login}].
+imagePullSecrets: []
+
+# debug, info, warn or error.
+logLevel: info
+
+# Where Sixlane's pods reach the API server. With no host, they use the Service `kubernetes`.
+apiServer:
+  host: ""
+  port: 6443
+
+agent:
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+  # A node with no agent has no pod network.
+  tolerations:
+    - operator: Exists
+
+controller:
+  resources:
+    requests: {cpu: 10m, memory: 48Mi}
+  # No node is ready until the controller has run. The uninstall Job takes these too.
+  tolerations:
+    - {key: node.kubernetes.io/not-ready, operator: Exists}
+    - {key: node.kubernetes.io/network-unavailable, operator: Exists}
+    - {key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists}
+    - {key: node-role.kubernetes.io/control-plane, operator: Exists}
+    - {key: CriticalAddonsOnly, operator: Exists}
