@@ -1,0 +1,77 @@
+package uninstall
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+)
+
+// controllerPatience outlasts the controller's grace period. A pod that stays longer is on a node that is down.
+const controllerPatience = 30 * time.Second
+
+func (in installation) controllerMeta() metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: in.namespace, Name: controllerName}
+}
+
+// stopController deletes the Deployment and waits for its pods to go.
+func (in installation) stopController(ctx context.Context) error {
+	// Deleting in the foreground would keep the Deployment, and block a new install, for as long as a node is down.
+	background := client.PropagationPolicy(metav1.DeletePropagationBackground)
+	deployment := &appsv1.Deployment{ObjectMeta: in.controllerMeta()}
+	if err := retryIfPresent(ctx, func() error { return in.api.Delete(ctx, deployment, background) }); err != nil {
+		return err
+	}
+	var left []corev1.Pod
+	start := time.Now()
+	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (_ bool, err error) {
+		left, err = in.pods(ctx, "controller")
+		return len(left) == 0 || time.Since(start) > controllerPatience, err
+	})
+	if err != nil {
+		return err
+	}
+	for _, pod := range left {
+		in.log.Warn("The controller has not stopped; its node may be down", "node", nodeOf(pod))
+	}
+	return nil
+}
+
+// deleteRecords deletes the objects that the agents and the controller made.
+func (in installation) deleteRecords(ctx context.Context) error {
+	if err := retryIfPresent(ctx, func() error { return in.api.DeleteAllOf(ctx, &v1alpha1.SRNode{}) }); err != nil {
+		return fmt.Errorf("deleting the SRNodes: %w", err)
+	}
+	if err := retryIfPresent(ctx, func() error { return in.api.DeleteAllOf(ctx, &v1alpha1.SRNodeStatus{}) }); err != nil {
+		return fmt.Errorf("deleting the SRNodeStatuses: %w", err)
+	}
+	lease := &coordinationv1.Lease{ObjectMeta: in.controllerMeta()}
+	if err := retryIfPresent(ctx, func() error { return in.api.Delete(ctx, lease) }); err != nil {
+		return fmt.Errorf("deleting the controller's Lease: %w", err)
+	}
+	return nil
+}
+
+// clearSRPolicies keeps the operator's SRPolicies, but not their claim to be in force.
+func (in installation) clearSRPolicies(ctx context.Context) error {
+	var policies v1alpha1.SRPolicyList
+	if err := retryIfPresent(ctx, func() error { return in.api.List(ctx, &policies) }); err != nil {
+		return fmt.Errorf("listing the SRPolicies: %w", err)
+	}
+	noStatus := client.RawPatch(types.MergePatchType, []byte(`{"status":null}`))
+	for _, policy := range policies.Items {
+		if err := retryIfPresent(ctx, func() error { return in.api.Status().Patch(ctx, &policy, noStatus) }); err != nil {
+			return fmt.Errorf("clearing the status of SRPolicy %s: %w", policy.Name, err)
+		}
+	}
+	return nil
+}

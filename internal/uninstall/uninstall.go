@@ -1,0 +1,48 @@
+// Package uninstall is the chart's pre-delete hook. It has every node restored, then removes what the agents and
+// the controller wrote to the API. Each step may be repeated, so an uninstall that was cut short can be run again.
+package uninstall
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// The chart's names.
+const (
+	agentName      = "sixlane-agent"
+	controllerName = "sixlane-controller"
+)
+
+// installation is Sixlane in one cluster.
+type installation struct {
+	api       client.Client
+	namespace string
+	log       *slog.Logger
+}
+
+// Run undoes all that Helm does not know of. A node that cannot be restored is named in the log, and is no error.
+func Run(ctx context.Context, cfg *rest.Config, namespace string) error {
+	api, err := newClient(cfg)
+	if err != nil {
+		return fmt.Errorf("setting up the API client: %w", err)
+	}
+	return installation{api: api, namespace: namespace, log: slog.Default()}.remove(ctx)
+}
+
+// remove stops the writers first: a live agent or controller would put its objects back.
+func (in installation) remove(ctx context.Context) error {
+	if err := in.restoreNodes(ctx); err != nil {
+		return fmt.Errorf("restoring the nodes: %w", err)
+	}
+	if err := in.stopController(ctx); err != nil {
+		return fmt.Errorf("stopping the controller: %w", err)
+	}
+	if err := in.deleteRecords(ctx); err != nil {
+		return err
+	}
+	return in.clearSRPolicies(ctx)
+}
