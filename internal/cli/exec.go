@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/httpstream"
+	"k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/remotecommand"
+	utilexec "k8s.io/client-go/util/exec"
+)
+
+// remote reaches the agents through the API server, as `kubectl exec` does. They open no port of their own.
+type remote struct{ cfg *rest.Config }
+
+func (r remote) exec(ctx context.Context, agent *corev1.Pod, stdin []byte, command ...string) ([]byte, error) {
+	core, err := corev1client.NewForConfig(r.cfg)
+	if err != nil {
+		return nil, err
+	}
+	options := &corev1.PodExecOptions{Container: agentComponent, Command: command, Stdin: true, Stdout: true, Stderr: true}
+	request := core.RESTClient().Post().Namespace(agent.Namespace).Resource("pods").Name(agent.Name).SubResource("exec")
+	executor, err := r.executor(request.VersionedParams(options, scheme.ParameterCodec).URL())
+	if err != nil {
+		return nil, err
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, r.cfg.Timeout)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: bytes.NewReader(stdin), Stdout: &stdout, Stderr: &stderr})
+	var exit utilexec.ExitError
+	if errors.As(err, &exit) && stderr.Len() > 0 {
+		return nil, errors.New(strings.TrimSpace(stderr.String()))
+	} else if err != nil {
+		return nil, err
+	}
+	return stdout.Bytes(), nil
+}
+
+// executor prefers WebSockets, and falls back to SPDY behind a proxy that does not pass them.
+func (r remote) executor(target *url.URL) (remotecommand.Executor, error) {
+	websocket, err := remotecommand.NewWebSocketExecutor(r.cfg, http.MethodGet, target.String())
+	if err != nil {
+		return nil, err
+	}
+	spdy, err := remotecommand.NewSPDYExecutor(r.cfg, http.MethodPost, target)
+	if err != nil {
+		return nil, err
+	}
+	return remotecommand.NewFallbackExecutor(websocket, spdy, func(err error) bool {
+		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
+	})
+}

@@ -1,0 +1,172 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+)
+
+// namedObjects is how many objects with one and the same problem are named.
+const namedObjects = 5
+
+// writeText puts the verdict and the problems last, where they are still on the screen.
+func (s status) writeText(p *page) {
+	s.writeNodes(p)
+	s.writeTables(p)
+	s.writeDrops(p)
+	s.writeSRPolicies(p)
+	writeProblems(p, "Warnings", s.Warnings)
+	writeProblems(p, "Problems", s.Problems)
+	s.writeVerdict(p)
+}
+
+func (s status) writeNodes(p *page) {
+	var rows [][]string
+	for _, n := range s.Nodes {
+		ready, mtu := yesNo(n.Ready), "-"
+		if n.Stale {
+			ready += " (stale)"
+		}
+		if n.PodMTU != 0 {
+			mtu = fmt.Sprint(n.PodMTU)
+		}
+		rows = append(rows, []string{
+			n.Name, ready, orDash(n.Address), orDash(n.Locator), orDash(strings.Join(n.Uplinks, ",")),
+			mtu, fmt.Sprint(n.Pods), orDash(blockUse(n.Blocks)),
+		})
+	}
+	p.table([]string{"NODE", "READY", "ADDRESS", "LOCATOR", "UPLINKS", "MTU", "PODS", "BLOCKS"}, rows)
+}
+
+func blockUse(blocks []v1alpha1.BlockUsage) string {
+	uses := make([]string, len(blocks))
+	for i, block := range blocks {
+		uses[i] = string(block.CIDR)
+		if block.Size != 0 {
+			uses[i] += fmt.Sprintf(" (%d/%d)", block.Used, block.Size)
+		}
+	}
+	return strings.Join(uses, ", ")
+}
+
+func (s status) writeTables(p *page) {
+	var rows [][]string
+	for _, n := range s.Nodes {
+		if n.Version != "" {
+			rows = append(rows, []string{n.Name, n.Version, fmt.Sprint(n.Repairs), orDash(tableUse(n.Tables))})
+		}
+	}
+	p.table([]string{"NODE", "AGENT", "REPAIRS", "TABLES"}, rows)
+}
+
+func tableUse(tables []v1alpha1.TableUsage) string {
+	uses := make([]string, len(tables))
+	for i, table := range tables {
+		uses[i] = fmt.Sprintf("%s %d/%d", table.Name, table.Used, table.Size)
+		if percent := 100 * table.Used / max(table.Size, 1); percent > 0 {
+			uses[i] += fmt.Sprintf(" (%d%%)", percent)
+		}
+	}
+	return strings.Join(uses, ", ")
+}
+
+func (s status) writeDrops(p *page) {
+	var rows [][]string
+	for _, n := range s.Nodes {
+		mostFirst := func(a, b string) int { return cmp.Or(cmp.Compare(n.Drops[b], n.Drops[a]), cmp.Compare(a, b)) }
+		for _, reason := range slices.SortedFunc(maps.Keys(n.Drops), mostFirst) {
+			if n.Drops[reason] > 0 {
+				rows = append(rows, []string{n.Name, fmt.Sprint(n.Drops[reason]), reason})
+			}
+		}
+	}
+	p.table([]string{"NODE", "DROPS", "REASON"}, rows)
+}
+
+// writeSRPolicies shows the SRPolicy objects, and then what each headend made of them.
+func (s status) writeSRPolicies(p *page) {
+	var rows [][]string
+	for _, policy := range s.SRPolicies {
+		color := "-"
+		if policy.Color != 0 {
+			color = fmt.Sprint(policy.Color)
+		}
+		active := fmt.Sprintf("%d/%d", policy.ActiveHeadends, policy.SelectedHeadends)
+		rows = append(rows, []string{policy.Name, yesNo(policy.Ready), policy.Endpoint, color, active, policy.Reason})
+	}
+	p.table([]string{"SRPOLICY", "READY", "ENDPOINT", "COLOR", "ACTIVE HEADENDS", "REASON"}, rows)
+
+	for _, n := range s.Nodes {
+		for _, policy := range n.Policies {
+			title := "SR policy " + policyTitle(n.Name, policy)
+			if n.Stale {
+				title += " (stale)"
+			}
+			p.paragraph()
+			p.row(title)
+			for _, line := range policyLines(policy) {
+				p.row("  " + line)
+			}
+		}
+	}
+}
+
+// writeProblems says each cause once: a bad chart value is the same problem on every node.
+func writeProblems(p *page, title string, problems []problem) {
+	if len(problems) == 0 {
+		return
+	}
+	var causes []problem
+	objects := map[problem][]string{}
+	for _, each := range problems {
+		cause := problem{Reason: each.Reason, Message: each.Message}
+		if objects[cause] == nil {
+			causes = append(causes, cause)
+		}
+		objects[cause] = append(objects[cause], each.Object)
+	}
+	p.paragraph()
+	p.row(title + ":")
+	for _, cause := range causes {
+		p.row("  " + someOf(objects[cause]) + ": " + cause.Reason)
+		for line := range strings.SplitSeq(cause.Message, "\n") {
+			p.row("    " + line)
+		}
+	}
+}
+
+func someOf(objects []string) string {
+	if len(objects) <= namedObjects {
+		return strings.Join(objects, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(objects[:namedObjects], ", "), len(objects)-namedObjects)
+}
+
+func (s status) writeVerdict(p *page) {
+	verdict := "Sixlane is not ready"
+	if s.Ready {
+		verdict = "Sixlane is ready"
+	}
+	p.paragraph()
+	if len(s.Nodes) == 0 {
+		p.row(verdict + ".")
+		return
+	}
+	nodes := count(s.Nodes, func(n nodeStatus) bool { return n.Ready })
+	policies := count(s.SRPolicies, func(policy srPolicyStatus) bool { return policy.Ready })
+	p.row(fmt.Sprintf("%s: controller %d/%d, nodes %d/%d, SRPolicies %d/%d.", verdict,
+		s.Controller.Ready, s.Controller.Desired, nodes, len(s.Nodes), policies, len(s.SRPolicies)))
+}
+
+func count[T any](items []T, counts func(T) bool) (n int) {
+	for _, item := range items {
+		if counts(item) {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// end is a trace's source or destination.
+type end struct {
+	// name is NAMESPACE/POD, or an address.
+	name      string
+	node      string
+	addresses []netip.Addr
+}
+
+func (c cluster) findSource(ctx context.Context, arg string) (end, error) {
+	if _, err := netip.ParseAddr(arg); err == nil {
+		return end{}, fmt.Errorf("the source must be a pod, and %s is an address", arg)
+	}
+	return c.findPod(ctx, arg)
+}
+
+func (c cluster) findDestination(ctx context.Context, arg string) (end, error) {
+	if address, err := netip.ParseAddr(arg); err == nil {
+		address = address.Unmap().WithZone("")
+		return end{name: address.String(), addresses: []netip.Addr{address}}, nil
+	}
+	return c.findPod(ctx, arg)
+}
+
+func (c cluster) findPod(ctx context.Context, arg string) (end, error) {
+	key, err := parsePodName(arg, c.namespace)
+	if err != nil {
+		return end{}, err
+	}
+	var pod corev1.Pod
+	if err := c.api.Get(ctx, key, &pod); apierrors.IsNotFound(err) {
+		return end{}, fmt.Errorf("there is no pod %s in namespace %s", key.Name, key.Namespace)
+	} else if err != nil {
+		return end{}, fmt.Errorf("reading pod %s: %w", key, err)
+	}
+	// A finished pod still shows the addresses that it gave back.
+	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		return end{}, fmt.Errorf("pod %s has finished, and has no address any more", key)
+	}
+	if len(pod.Status.PodIPs) == 0 {
+		return end{}, fmt.Errorf("pod %s has no address yet; see `kubectl describe pod -n %s %s`", key, key.Namespace, key.Name)
+	}
+	found := end{name: key.String(), node: pod.Spec.NodeName}
+	for _, ip := range pod.Status.PodIPs {
+		address, err := netip.ParseAddr(ip.IP)
+		if err != nil {
+			return end{}, fmt.Errorf("pod %s: %w", key, err)
+		}
+		found.addresses = append(found.addresses, address)
+	}
+	return found, nil
+}
+
+// parsePodName reads NAME or NAMESPACE/NAME.
+func parsePodName(arg, namespace string) (client.ObjectKey, error) {
+	key := client.ObjectKey{Namespace: namespace, Name: arg}
+	if before, after, qualified := strings.Cut(arg, "/"); qualified {
+		key = client.ObjectKey{Namespace: before, Name: after}
+	}
+	if len(validation.IsDNS1123Label(key.Namespace))+len(validation.IsDNS1123Subdomain(key.Name)) > 0 {
+		return client.ObjectKey{}, fmt.Errorf("%q is not POD, NAMESPACE/POD or an address", arg)
+	}
+	return key, nil
+}
+
+func (e end) addressIn(f family) (netip.Addr, bool) {
+	for _, address := range e.addresses {
+		if familyOf(address) == f {
+			return address, true
+		}
+	}
+	return netip.Addr{}, false
+}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"fmt"
+	"net/netip"
+
+	"sixlane.dev/sixlane/internal/trace"
+)
+
+func (t traces) writeText(p *page) {
+	for _, result := range t.results {
+		p.paragraph()
+		p.row(fmt.Sprintf("%s -> %s, %s, on node %s", t.source, t.destination, familyOf(result.Packet.Source), result.Node))
+		writeResult(p, result)
+	}
+}
+
+// writeResult follows the packet through the data plane, and ends in the verdict.
+func writeResult(p *page, result trace.Result) {
+	p.field("Packet", describePacket(result.Packet))
+	p.field("Route", describeRoute(result.Route))
+	if policy := result.Policy; policy != nil {
+		p.field("SR policy", append([]string{policyTitle(result.Node, *policy)}, policyLines(*policy)...)...)
+	} else if result.Encapsulation != nil {
+		p.field("SR policy", "none, so the underlay's own path")
+	}
+	if outer := result.Encapsulation; outer != nil {
+		p.field("Segments", segmentLines(outer.Segments)...)
+		p.field("Header", fmt.Sprintf("%s from %s, %d bytes, flow label 0x%05x", outer.Behavior, outer.Source, outer.Overhead, outer.FlowLabel))
+		p.field("Next hop", describeNextHop(*outer))
+	}
+	if result.MTU != 0 {
+		p.field("MTU", fmt.Sprint(result.MTU))
+	}
+	p.field("Verdict", describeVerdict(result))
+}
+
+// field adds lines under one label.
+func (p *page) field(label string, lines ...string) {
+	for _, line := range lines {
+		p.row("  "+label, line)
+		label = ""
+	}
+}
+
+func describePacket(packet trace.Packet) string {
+	from, to := packet.Source.String(), packet.Destination.String()
+	if packet.Protocol != "icmp" {
+		from = netip.AddrPortFrom(packet.Source, packet.SourcePort).String()
+		to = netip.AddrPortFrom(packet.Destination, packet.DestinationPort).String()
+	}
+	text := fmt.Sprintf("%s %s -> %s", packet.Protocol, from, to)
+	if packet.Size != 0 {
+		text += fmt.Sprintf(", %d bytes", packet.Size)
+	}
+	return text
+}
+
+func describeRoute(route *trace.Route) string {
+	switch {
+	case route == nil:
+		return "none in the pod network"
+	case route.Pod != "":
+		return fmt.Sprintf("%s, pod %s", route.Prefix, route.Pod)
+	case route.Node != "":
+		return fmt.Sprintf("%s, node %s", route.Prefix, route.Node)
+	}
+	return route.Prefix.String()
+}
+
+func segmentLines(segments []trace.Segment) []string {
+	width := 0
+	for _, segment := range segments {
+		width = max(width, len(segment.SID.String()))
+	}
+	lines := make([]string, len(segments))
+	for i, segment := range segments {
+		lines[i] = fmt.Sprintf("%-*s  %s", width, segment.SID, segment.Role)
+	}
+	return lines
+}
+
+func describeNextHop(outer trace.Encapsulation) string {
+	if !outer.NextHop.IsValid() {
+		return "on " + outer.Interface
+	}
+	return fmt.Sprintf("%s on %s", outer.NextHop, outer.Interface)
+}
+
+func describeVerdict(result trace.Result) string {
+	if result.Reason == "" {
+		return fmt.Sprintf("%s: %s", result.Verdict, result.Explanation)
+	}
+	return fmt.Sprintf("%s (%s): %s", result.Verdict, result.Reason, result.Explanation)
+}
