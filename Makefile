@@ -1,0 +1,58 @@
+VERSION ?= $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' internal/version/version.go)
+
+# Every distinct set of build flags compiles the Kubernetes libraries again, so all targets share one.
+export CGO_ENABLED = 0
+
+# Under sudo the cache is still the calling user's, as in hack/setup.sh.
+CALLER_HOME := $(if $(SUDO_USER),$(shell getent passwd $(SUDO_USER) | cut -d: -f6),$(HOME))
+export SIXLANE_CACHE ?= $(CALLER_HOME)/.cache/sixlane
+TOOLS := $(SIXLANE_CACHE)/bin
+export PATH := $(TOOLS):$(PATH):/usr/sbin:/sbin
+
+# Only what must be root is: the tests run as root, but are compiled by the caller.
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=SIXLANE_CACHE,CI env "PATH=$(PATH)")
+GO_TEST := go test -p 1 -count=1 -timeout 45m $(if $(SUDO),-exec '$(SUDO)')
+
+.PHONY: help build programs test lint generate dist demo bench interop clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: programs ## Build the programs into bin/, and install what the lab needs
+	@hack/setup.sh lab
+
+programs: ## Build the programs into bin/, and install nothing
+	go build -ldflags '-s -w -X sixlane.dev/sixlane/internal/version.Version=$(VERSION)' -o bin/ ./cmd/...
+
+demo: build ## Watch pods change path across a backbone
+	@$(SUDO) bin/sixlane-lab demo
+
+bench: build ## Measure Sixlane against plain routing and VXLAN
+	@$(SUDO) bin/sixlane-lab bench
+
+test: build ## Run every test, as root
+	@hack/setup.sh test
+	$(GO_TEST) ./...
+
+interop: build ## Test against Linux's own SRv6, in a QEMU guest
+	@hack/setup.sh interop
+	$(GO_TEST) -tags interop ./test/interop/...
+
+lint: ## Run go vet and golangci-lint
+	@hack/setup.sh lint
+	go vet -tags interop ./...
+	$(TOOLS)/golangci-lint run
+
+generate: ## Regenerate the eBPF objects, the CRDs and the deep copies
+	@hack/setup.sh generate
+	go generate ./...
+
+dist: build ## Put the programs, the image and the chart in dist/
+	rm -rf dist
+	mkdir dist
+	cp bin/sixlane bin/sixlaned bin/sixlane-cni bin/sixlane-lab LICENSE dist/
+	dist/sixlane-lab image dist/sixlane-image-$(VERSION).tar
+	$(TOOLS)/helm package charts/sixlane --version $(VERSION) --app-version $(VERSION) --destination dist
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist

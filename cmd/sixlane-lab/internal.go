@@ -1,0 +1,36 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"sixlane.dev/sixlane/internal/lab"
+	"sixlane.dev/sixlane/internal/lab/machine"
+)
+
+// newInternalCommand holds the processes that a lab starts inside itself.
+func newInternalCommand() *cobra.Command {
+	internal := &cobra.Command{Use: "internal", Hidden: true}
+	for use, run := range map[string]func(string) error{
+		"boot SPEC":          machine.Boot,
+		"supervise SOCKET":   machine.Supervise,
+		"registry FOLDER":    lab.ServeRegistry,
+		"route-locators LAB": routeLocators,
+	} {
+		internal.AddCommand(&cobra.Command{
+			Use:  use,
+			Args: cobra.ExactArgs(1),
+			RunE: func(_ *cobra.Command, args []string) error { return run(args[0]) },
+		})
+	}
+	return internal
+}
+
+func routeLocators(name string) error {
+	l, err := lab.Open(name)
+	if err != nil {
+		return err
+	}
+	return l.KeepLocatorsRouted(context.Background())
+}

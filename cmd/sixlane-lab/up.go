@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sixlane.dev/sixlane/internal/lab"
+)
+
+func newUpCommand(name *string) *cobra.Command {
+	var options lab.Options
+	cmd := &cobra.Command{
+		Use:     "up",
+		Short:   "Start a lab, and return when pods can run",
+		Example: "  sixlane-lab up --topology backbone --set locators.routable=true",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options.Name = *name
+			if _, err := up(cmd.Context(), options, cmd.ErrOrStderr()); err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "The lab is up. Try: sixlane-lab run%s -- kubectl get nodes -o wide\n", nameFlag(*name))
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&options.Topology, "topology", "basic", "basic (one switch) or backbone (eight IS-IS routers)")
+	flags.StringArrayVar((*[]string)(&options.Values), "set", nil, "a chart value, as `KEY=VALUE`; may be repeated")
+	flags.BoolVar(&options.NoInstall, "no-install", false, "stop at a cluster without Sixlane")
+	flags.BoolVar(&options.NodeCIDRs, "node-cidrs", false, "have the controller manager give each node podCIDRs")
+	flags.StringVar(&options.ProxyMode, "proxy-mode", "nftables", "kube-proxy's mode: nftables or iptables")
+	flags.BoolVar(&options.IPv4Primary, "ipv4-primary", false, "put IPv4 first for nodes, Services and the API server (basic only)")
+	flags.BoolVar(&options.KeepOnFailure, "keep", false, "leave the lab in place if it fails to come up, or is interrupted")
+	return cmd
+}
+
+// up starts a lab from the programs beside this one, shows its progress, and tidies up if interrupted.
+func up(ctx context.Context, options lab.Options, progress io.Writer) (started *lab.Lab, err error) {
+	if options.Programs, err = programsFolder(); err != nil {
+		return nil, err
+	}
+	start := time.Now()
+	options.Progress = func(step string) { fmt.Fprintf(progress, "%5.1fs  %s\n", time.Since(start).Seconds(), step) }
+
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return lab.Up(ctx, options)
+}
+
+func nameFlag(name string) string {
+	if name == lab.DefaultName {
+		return ""
+	}
+	return " --name " + name
+}

@@ -1,0 +1,178 @@
+#!/usr/bin/env bash
+# Installs what Sixlane's make targets need on Debian or Ubuntu.
+#
+#   setup.sh [lab|test|lint|generate|interop]...
+#
+# Servers are only unpacked, into $SIXLANE_CACHE (default ~/.cache/sixlane), so that no daemon starts and
+# nothing clashes with a Docker on this machine. Libraries and command-line tools are installed with apt,
+# the one step that needs root.
+set -euo pipefail
+
+kubernetes=1.34.3
+cluster_packages=(
+	"kubernetes-server=$kubernetes" "kubernetes-node=$kubernetes" "kubernetes-client=$kubernetes"
+	kubernetes-helm=4.2.0 etcd=3.4.16 coredns=1.8.4
+)
+linter_package=golangci-lint=2.12.2
+
+# Under sudo the cache is still the calling user's, so that `make build` and `sudo sixlane-lab` share it.
+home=$HOME
+if [[ -n ${SUDO_USER:-} && $EUID == 0 ]]; then
+	home=$(getent passwd "$SUDO_USER" | cut -d: -f6)
+fi
+cache=${SIXLANE_CACHE:-$home/.cache/sixlane}
+
+say() { printf '==> %s\n' "$*" >&2; }
+die() { printf 'setup: %s\n' "$*" >&2; exit 1; }
+
+as_root() {
+	if ((EUID == 0)); then
+		"$@"
+	else
+		command -v sudo >/dev/null || die "installing Debian packages needs root, and there is no sudo"
+		sudo "$@"
+	fi
+}
+
+apt_get() {
+	as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get -q -o DPkg::Lock::Timeout=300 "$@"
+}
+
+lists_are_fresh=false
+refresh_lists() {
+	if ! $lists_are_fresh; then
+		say "Updating the lists of Debian packages"
+		apt_get update
+		lists_are_fresh=true
+	fi
+}
+
+# install PACKAGE... installs those that are missing.
+install() {
+	local package missing=()
+	for package; do
+		grep -qx installed <(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) || missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+	refresh_lists
+	say "Installing ${missing[*]}"
+	apt_get install -y --no-install-recommends "${missing[@]}"
+}
+
+# dependencies PATTERN PACKAGE... prints the packages' direct dependencies that match the pattern.
+dependencies() {
+	local pattern=$1
+	shift
+	LC_ALL=C apt-cache depends "$@" | awk -v pattern="$pattern" '$1 == "Depends:" && $2 ~ pattern { print $2 }' | sort -u
+}
+
+# holds FOLDER CONTENTS... succeeds if the folder was completed with just those contents.
+holds() {
+	local folder=$cache/$1
+	shift
+	[[ -f $folder/.contents && $(<"$folder/.contents") == "$*" ]]
+}
+
+completed() {
+	local folder=$cache/$1
+	shift
+	echo "$*" >"$folder/.contents"
+}
+
+# unpack FOLDER PACKAGE... extracts Debian packages into the cache and runs none of their scripts.
+unpack() {
+	local folder=$cache/$1 deb
+	shift
+	say "Unpacking $* into $folder"
+	rm -rf "$folder"
+	mkdir -p "$folder/.debs"
+	(cd "$folder/.debs" && apt-get -q -o APT::Sandbox::User="$(id -un)" download "$@")
+	for deb in "$folder"/.debs/*.deb; do
+		dpkg -x "$deb" "$folder"
+	done
+	rm -r "$folder/.debs"
+}
+
+# conda FOLDER PACKAGE=VERSION... makes an environment of conda-forge packages in the cache.
+conda() {
+	local name=$1
+	shift
+	holds "$name" "$@" && return
+	command -v micromamba >/dev/null || die "micromamba is not on PATH: see https://mamba.readthedocs.io"
+	say "Fetching $* from conda-forge"
+	rm -rf "${cache:?}/$name"
+	micromamba create --yes --root-prefix "$cache/mamba" --prefix "$cache/$name" \
+		--override-channels --channel conda-forge "$@"
+	completed "$name" "$@"
+}
+
+# expose FOLDER PROGRAM... links programs into the cache's bin, wherever this release keeps them.
+expose() {
+	local name=$1 program place
+	shift
+	for program; do
+		[[ -x $cache/bin/$program ]] && continue
+		for place in bin usr/bin usr/sbin usr/lib/frr; do
+			if [[ -x $cache/$name/$place/$program ]]; then
+				ln -sfn "../$name/$place/$program" "$cache/bin/$program"
+				continue 2
+			fi
+		done
+		die "$program is not in $cache/$name: remove that folder and try again"
+	done
+}
+
+setup_lab() {
+	local servers=(containerd runc containernetworking-plugins frr busybox-static iperf3) libraries
+	install iproute2 nftables iptables conntrack util-linux mount
+	if ! holds debian "${servers[@]}"; then
+		refresh_lists
+		unpack debian "${servers[@]}"
+		dependencies '^lib' "${servers[@]}" >"$cache/debian/.libraries"
+		completed debian "${servers[@]}"
+	fi
+	mapfile -t libraries <"$cache/debian/.libraries"
+	install "${libraries[@]}"
+	expose debian containerd containerd-shim-runc-v2 ctr runc zebra isisd busybox iperf3
+
+	conda cluster "${cluster_packages[@]}"
+	expose cluster etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kube-proxy kubectl helm coredns
+}
+
+setup_test() {
+	setup_lab
+	install tshark tcpdump ethtool iputils-ping
+}
+
+setup_lint() {
+	conda lint "$linter_package"
+	expose lint golangci-lint
+}
+
+setup_generate() {
+	install clang-16 llvm-16 libbpf-dev
+}
+
+# The distribution's kernel is a guest for QEMU: it is unpacked, and never installed.
+setup_interop() {
+	local image modules
+	setup_test
+	install qemu-system-x86 kmod cpio xz-utils zstd
+	holds kernel linux-image && return
+	refresh_lists
+	image=$(dependencies '^linux-image-[0-9]' linux-image-generic linux-image-amd64 | tail -n 1)
+	[[ -n $image ]] || die "apt knows neither linux-image-amd64 nor linux-image-generic"
+	mapfile -t modules < <(dependencies '^linux-(modules|binary)-' "$image" linux-image-generic)
+	unpack kernel "$image" "${modules[@]}"
+	completed kernel linux-image
+}
+
+command -v apt-get >/dev/null || die "this script needs Debian or Ubuntu; docs/lab.md lists what to install elsewhere"
+mkdir -p "$cache/bin"
+exec 9>"$cache/.lock"
+flock 9
+
+for group in "${@:-lab}"; do
+	declare -F "setup_$group" >/dev/null || die "unknown group '$group': choose from lab, test, lint, generate and interop"
+	"setup_$group"
+done

@@ -1,0 +1,79 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sixlane.dev/sixlane/charts"
+)
+
+// Where the chart is installed.
+const (
+	Release   = "sixlane"
+	Namespace = "sixlane-system"
+)
+
+// Install installs the chart, or upgrades it, with just these values. It returns when pods can run.
+func (l *Lab) Install(ctx context.Context, values ...string) error {
+	if err := Values(values).check(); err != nil {
+		return err
+	}
+	if err := l.applyChart(ctx, values); err != nil {
+		return err
+	}
+	return l.WaitReady(ctx)
+}
+
+// Uninstall removes the chart, and returns when its hooks have run and its objects are gone.
+func (l *Lab) Uninstall(ctx context.Context) error {
+	if err := l.helm(ctx, "uninstall", Release, "--wait"); err != nil {
+		return err
+	}
+	return l.setLocatorRouting(false)
+}
+
+// Chart is the folder of the chart that is built into this program, for running helm by hand.
+func (l *Lab) Chart() string { return l.path("charts", "sixlane") }
+
+func (l *Lab) unpackChart() error { return os.CopyFS(l.path("charts"), charts.FS) }
+
+func (l *Lab) applyChart(ctx context.Context, values Values) error {
+	if err := l.createNamespaces(ctx, append(values.namespaces(), Namespace)); err != nil {
+		return err
+	}
+	arguments := []string{Release, l.Chart(), "--install", "--reset-values"}
+	for _, value := range values {
+		arguments = append(arguments, "--set", value)
+	}
+	if err := l.helm(ctx, "upgrade", arguments...); err != nil {
+		return err
+	}
+	return l.setLocatorRouting(values.routableLocators())
+}
+
+func (l *Lab) helm(ctx context.Context, verb string, arguments ...string) error {
+	helm := l.Command(ctx, "", "helm", append([]string{verb, "--namespace", Namespace, "--timeout", patience.String()}, arguments...)...)
+	if err := runQuietly(helm); err != nil {
+		return fmt.Errorf("helm %s: %w", verb, err)
+	}
+	return nil
+}
+
+func (l *Lab) createNamespaces(ctx context.Context, names []string) error {
+	client, err := l.Clientset()
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		_, err := client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+		if err != nil && !apierrors.IsAlreadyExists(err) {
+			return fmt.Errorf("creating namespace %s: %w", name, err)
+		}
+	}
+	return nil
+}

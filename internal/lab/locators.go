@@ -1,0 +1,143 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/netip"
+	"time"
+
+	"github.com/vishvananda/netlink"
+	"go4.org/netipx"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/lab/machine"
+	"sixlane.dev/sixlane/internal/lab/topology"
+)
+
+// locatorMetric marks the routes to locators, so that they can be told from all others.
+const locatorMetric = 600
+
+// locatorRoutes gives the next hop of each locator.
+type locatorRoutes map[netip.Prefix]netip.Addr
+
+// setLocatorRouting starts or stops the process that plays the network's operator, and routes locators to nodes.
+func (l *Lab) setLocatorRouting(on bool) error {
+	const name = "locator-router"
+	if err := l.outer().Stop(name); err != nil {
+		return err
+	}
+	if !on {
+		return l.routeLocators(nil)
+	}
+	return l.outer().Start(machine.Program{
+		Name: name, Path: machine.Self, Args: []string{"sixlane-lab", "internal", "route-locators", l.Name()},
+		Log: l.path("logs", name+".log"),
+	})
+}
+
+// KeepLocatorsRouted follows the SRNodes, and puts back the routes that a link or a reboot takes away, until ctx ends.
+func (l *Lab) KeepLocatorsRouted(ctx context.Context) error {
+	watch, err := l.watchSRNodes()
+	if err != nil {
+		return err
+	}
+	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: watch, ObjectType: &v1alpha1.SRNode{}, Handler: cache.ResourceEventHandlerFuncs{},
+	})
+	go informer.RunWithContext(ctx)
+	for ticks := time.Tick(250 * time.Millisecond); ctx.Err() == nil; <-ticks {
+		if !informer.HasSynced() {
+			continue
+		}
+		if err := l.routeLocators(locatorsIn(store)); err != nil {
+			slog.Warn("will try again to route the locators", "cause", err)
+		}
+	}
+	return nil
+}
+
+func (l *Lab) watchSRNodes() (cache.ListerWatcher, error) {
+	scheme := runtime.NewScheme()
+	if err := v1alpha1.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	config := l.RESTConfig()
+	config.APIPath, config.GroupVersion = "/apis", &v1alpha1.GroupVersion
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	client, err := rest.RESTClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	return cache.NewListWatchFromClient(client, "srnodes", "", fields.Everything()), nil
+}
+
+// locatorsIn returns each node's locator, by the node's name.
+func locatorsIn(store cache.Store) map[string]netip.Prefix {
+	locators := map[string]netip.Prefix{}
+	for _, object := range store.List() {
+		node := object.(*v1alpha1.SRNode)
+		if len(node.Spec.DataPlanes) == 0 {
+			continue
+		}
+		if locator, err := netip.ParsePrefix(string(node.Spec.DataPlanes[0].Locator)); err == nil {
+			locators[node.Name] = locator
+		}
+	}
+	return locators
+}
+
+// routeLocators gives a route to every host that shares a subnet with a locator's node. IS-IS tells the rest.
+func (l *Lab) routeLocators(locators map[string]netip.Prefix) error {
+	return inParallel(l.Topology.Hosts, func(host topology.Host) error {
+		wanted, neighbours := locatorRoutes{}, 0
+		for _, node := range l.nodes() {
+			address := l.Topology.Addresses(node.Name)[0]
+			if node.Name == host.Name || !l.Topology.OnLink(host.Name, address) {
+				continue
+			}
+			neighbours++
+			if locator, known := locators[node.Name]; known {
+				wanted[locator] = address
+			}
+		}
+		if neighbours == 0 {
+			return nil
+		}
+		return l.inHost(host.Name, wanted.apply)
+	})
+}
+
+// apply writes only what differs, so that an idle lab makes no netlink events for agents to wake up to.
+func (wanted locatorRoutes) apply() error {
+	held, err := netlink.RouteList(nil, netlink.FAMILY_V6)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	missing := maps.Clone(wanted)
+	for _, route := range held {
+		if route.Priority != locatorMetric {
+			continue
+		}
+		locator, _ := netipx.FromStdIPNet(route.Dst)
+		if via, _ := netip.AddrFromSlice(route.Gw); via == wanted[locator] {
+			delete(missing, locator)
+		} else if err := netlink.RouteDel(&route); err != nil {
+			failures = append(failures, fmt.Errorf("removing the route to %s: %w", locator, err))
+		}
+	}
+	for locator, via := range missing {
+		if err := netlink.RouteAdd(&netlink.Route{Dst: netipx.PrefixIPNet(locator), Gw: via.AsSlice(), Priority: locatorMetric}); err != nil {
+			failures = append(failures, fmt.Errorf("routing %s via %s: %w", locator, via, err))
+		}
+	}
+	return errors.Join(failures...)
+}

@@ -1,0 +1,75 @@
+package lab
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+
+	"sixlane.dev/sixlane/internal/lab/topology"
+)
+
+// DefaultName is the name of a lab that was given none.
+const DefaultName = "default"
+
+// Options describe a lab. Only Programs is required.
+type Options struct {
+	// Name lets labs run side by side.
+	Name string
+	// Programs is the folder that holds sixlane-lab, sixlaned and sixlane-cni.
+	Programs string
+	// Topology is "basic", the default, or "backbone".
+	Topology string
+	// Values are given to the chart.
+	Values Values
+	// NoInstall stops at a cluster without Sixlane, where only pods on the host network can run.
+	NoInstall bool
+	// NodeCIDRs has the controller manager give each node podCIDRs.
+	NodeCIDRs bool
+	// ProxyMode is kube-proxy's: "nftables", the default, or "iptables".
+	ProxyMode string
+	// IPv4Primary puts IPv4 first for nodes, Services and the API server. It needs the basic topology.
+	IPv4Primary bool
+	// KeepOnFailure leaves a lab that failed to come up in place, to be examined.
+	KeepOnFailure bool
+	// Progress, if set, is told of each step that Up completes, one call at a time.
+	Progress func(step string) `json:"-"`
+}
+
+// complete fills in the defaults and checks the result.
+func (o Options) complete() (Options, topology.Topology, error) {
+	o.Name = cmp.Or(o.Name, DefaultName)
+	o.Topology = cmp.Or(o.Topology, "basic")
+	o.ProxyMode = cmp.Or(o.ProxyMode, "nftables")
+	network, err := topology.Named(o.Topology)
+	if err := errors.Join(err, checkName(o.Name), o.Values.check(), o.checkChoices()); err != nil {
+		return o, network, err
+	}
+	o.Programs, err = filepath.Abs(o.Programs)
+	return o, network, err
+}
+
+func (o Options) checkChoices() error {
+	switch {
+	case o.Programs == "":
+		return errors.New("the options name no folder of programs")
+	case o.ProxyMode != "nftables" && o.ProxyMode != "iptables":
+		return fmt.Errorf("kube-proxy has no mode %q here: choose nftables or iptables", o.ProxyMode)
+	case o.IPv4Primary && o.Topology == "backbone":
+		return errors.New("IPv4 cannot be primary on backbone, whose nodes have IPv6 addresses only")
+	case o.NoInstall && len(o.Values) > 0:
+		return errors.New("chart values have no effect when Sixlane is not installed")
+	}
+	return nil
+}
+
+// A name becomes part of paths, and a socket's path is short.
+var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$`)
+
+func checkName(name string) error {
+	if !validName.MatchString(name) {
+		return fmt.Errorf("%q cannot name a lab: use up to 40 letters, digits, hyphens and underscores", name)
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+
+	"github.com/vishvananda/netlink"
+
+	"sixlane.dev/sixlane/internal/lab/machine"
+	"sixlane.dev/sixlane/internal/lab/topology"
+)
+
+const zebraSocket = "/run/frr/zserv.api"
+
+// routerSettings is what the template of isisd.conf asks for.
+type routerSettings struct {
+	Name         string
+	Number       int
+	Interfaces   []routerInterface
+	Unadvertised []netip.Prefix
+}
+
+// routerInterface is passive if it has no metric.
+type routerInterface struct {
+	Name   string
+	Metric int
+}
+
+func (l *Lab) prepareRouters() error {
+	// FRR refuses to run as a user outside this group, which only its package's scripts would create.
+	files := map[string]string{"frr-groups": "root:x:0:\nfrrvty:x:1:root\n"}
+	for i, router := range l.Topology.WithRole(topology.Router) {
+		settings := routerSettings{Name: router.Name, Number: i + 1, Interfaces: []routerInterface{{Name: "lo"}}}
+		for _, link := range l.Topology.LinksOf(router.Name) {
+			port, _ := link.From(router.Name)
+			settings.Interfaces = append(settings.Interfaces, routerInterface{port.Interface, link.Metric})
+			for _, route := range port.Routes {
+				settings.Unadvertised = append(settings.Unadvertised, route.To)
+			}
+		}
+		var err error
+		if files["hosts/"+router.Name+"/isisd.conf"], err = render("isisd.conf", settings); err != nil {
+			return err
+		}
+	}
+	return writeFiles(l.path(), files)
+}
+
+func (l *Lab) routerMounts() []machine.Mount {
+	mounts := []machine.Mount{
+		machine.Bind(l.path("frr-groups"), "/etc/group"),
+		machine.Tmpfs("/var/tmp"), machine.Tmpfs("/var/lib"), machine.Tmpfs("/var/lib/frr"),
+	}
+	return append(append(mounts, l.ownRun()...), machine.Tmpfs("/run/frr"))
+}
+
+func frrArguments(config string) []string {
+	return []string{"--config_file=" + config, "--user=root", "--group=root", "--vty_port=0", "--socket=" + zebraSocket, "--log=stdout"}
+}
+
+func (l *Lab) startRouters(ctx context.Context) error {
+	return inParallel(l.Topology.WithRole(topology.Router), func(router topology.Host) error {
+		socket, err := l.machine(router.Name).Proc("root", zebraSocket)
+		if err := errors.Join(err, l.Start(router.Name, Zebra)); err != nil {
+			return err
+		}
+		if err := l.waitForListener(ctx, router.Name, "unix", socket); err != nil {
+			return err
+		}
+		if err := l.Start(router.Name, ISIS); err != nil {
+			return err
+		}
+		return waitFor(ctx, "IS-IS on "+router.Name, 5*kernelPoll, func(context.Context) error {
+			return l.inHost(router.Name, l.reachesEveryHost)
+		})
+	})
+}
+
+func (l *Lab) reachesEveryHost() error {
+	for _, host := range l.Topology.Hosts {
+		for _, address := range append(l.Topology.Addresses(host.Name), host.Loopback...) {
+			if _, err := netlink.RouteGet(address.AsSlice()); err != nil {
+				return fmt.Errorf("%s, on %s: %w", address, host.Name, err)
+			}
+		}
+	}
+	return nil
+}

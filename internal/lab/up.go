@@ -1,0 +1,138 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"sixlane.dev/sixlane/internal/lab/cgroup"
+	"sixlane.dev/sixlane/internal/lab/toolbox"
+	"sixlane.dev/sixlane/internal/lab/topology"
+)
+
+// Up starts a lab and returns when pods can run in it. The lab outlives ctx and the caller, until Down.
+// If Up fails or ctx ends first, nothing is left.
+func Up(ctx context.Context, options Options) (*Lab, error) {
+	l, err := describe(options)
+	if err != nil {
+		return nil, err
+	}
+	lock, err := claim(l.Name())
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+
+	err = l.start(ctx)
+	switch {
+	case err == nil:
+		return l, l.markStarted()
+	case options.KeepOnFailure:
+		return nil, errors.Join(fmt.Errorf("%w\nthe lab was kept, and its logs are in %s", err, l.Logs()), l.markStarted())
+	}
+	return nil, errors.Join(err, l.Down())
+}
+
+// describe checks all that can be checked before anything is made.
+func describe(options Options) (l *Lab, err error) {
+	l = &Lab{}
+	if l.Options, l.Topology, err = options.complete(); err != nil {
+		return nil, err
+	}
+	if l.Toolbox, err = toolbox.Find(); err != nil {
+		return nil, err
+	}
+	if err := l.preflight(); err != nil {
+		return nil, err
+	}
+	l.Hierarchies, err = cgroup.Hierarchies()
+	return l, err
+}
+
+// step is a part of Up, which starts as soon as those that it needs are done.
+type step struct {
+	result string
+	needs  []*step
+	do     func(context.Context) error
+	done   chan struct{}
+}
+
+func (l *Lab) steps() []*step {
+	var steps []*step
+	add := func(result string, do func(context.Context) error, needs ...*step) *step {
+		steps = append(steps, &step{result, needs, do, make(chan struct{})})
+		return steps[len(steps)-1]
+	}
+	hosts := add(fmt.Sprintf("%d hosts and %d links are up", len(l.Topology.Hosts), len(l.Topology.Links)), l.buildHosts)
+	network := hosts
+	if len(l.Topology.WithRole(topology.Router)) > 0 {
+		network = add("IS-IS has converged", l.startRouters, hosts)
+	}
+	api := add("the API server is ready", l.startControlPlane, hosts)
+	images := add("containerd has the images", l.startRuntimes, hosts)
+	nodes := add("the nodes have joined", l.startNodes, network, api, images)
+	dns := add("CoreDNS is deployed", l.deployDNS, api)
+	if !l.Options.NoInstall {
+		chart := add("the chart is installed", func(ctx context.Context) error { return l.applyChart(ctx, l.Options.Values) }, api)
+		agents := add("Sixlane runs on every node", l.waitForSixlane, chart, nodes)
+		add("pods run, and names resolve from every node", l.waitForPods, agents, dns)
+	}
+	return steps
+}
+
+func (l *Lab) start(ctx context.Context) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	group, groupCtx := errgroup.WithContext(ctx)
+	var reporting sync.Mutex
+	for _, step := range l.steps() {
+		group.Go(func() error {
+			if err := step.run(groupCtx); err != nil || l.Options.Progress == nil {
+				return err
+			}
+			reporting.Lock()
+			defer reporting.Unlock()
+			l.Options.Progress(step.result)
+			return nil
+		})
+	}
+	go l.stopOnCrash(ctx, stop)
+	err := group.Wait()
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (s *step) run(ctx context.Context) error {
+	for _, need := range s.needs {
+		select {
+		case <-need.done:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if err := s.do(ctx); err != nil {
+		return err
+	}
+	close(s.done)
+	return nil
+}
+
+// stopOnCrash spares the user a long wait for something that will never come.
+func (l *Lab) stopOnCrash(ctx context.Context, stop context.CancelCauseFunc) {
+	for ticks := time.Tick(500 * time.Millisecond); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			if err := l.Crashes(); err != nil {
+				stop(err)
+			}
+		}
+	}
+}

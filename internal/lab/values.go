@@ -1,0 +1,58 @@
+package lab
+
+import (
+	"fmt"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Values are chart values, each written as for helm's --set.
+type Values []string
+
+// assignment matches one KEY=VALUE or KEY={VALUE,VALUE} in a list that commas separate.
+var assignment = regexp.MustCompile(`([^,=]+)=(\{[^}]*\}|(?:\\.|[^,])*)`)
+
+func (v Values) check() error {
+	for _, value := range v {
+		if !assignment.MatchString(value) {
+			return fmt.Errorf("chart value %q is not of the form KEY=VALUE", value)
+		}
+	}
+	return nil
+}
+
+// lookup returns, in order, what is assigned to the keys that match. A list counts as its elements.
+func (v Values) lookup(matches func(key string) bool) []string {
+	var found []string
+	for _, match := range assignment.FindAllStringSubmatch(strings.Join(v, ","), -1) {
+		if matches(match[1]) {
+			found = append(found, strings.FieldsFunc(match[2], func(r rune) bool { return strings.ContainsRune("{, }", r) })...)
+		}
+	}
+	return found
+}
+
+func (v Values) routableLocators() bool {
+	found := v.lookup(func(key string) bool { return key == "locators.routable" })
+	return len(found) > 0 && strings.EqualFold(found[len(found)-1], "true")
+}
+
+func (v Values) namespaces() []string {
+	return v.lookup(func(key string) bool { return strings.HasSuffix(strings.ToLower(key), "namespace") })
+}
+
+// podRanges returns the ranges that pods will have. It passes over a malformed one, for the chart to refuse.
+func (v Values) podRanges() []netip.Prefix {
+	var ranges []netip.Prefix
+	for _, text := range v.lookup(func(key string) bool { return key == "pods.cidrs" || strings.HasPrefix(key, "pods.cidrs[") }) {
+		if prefix, err := netip.ParsePrefix(text); err == nil {
+			ranges = append(ranges, prefix)
+		}
+	}
+	if len(ranges) == 0 {
+		return slices.Clone(defaultPodRanges)
+	}
+	return ranges
+}
