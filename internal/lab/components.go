@@ -54,7 +54,7 @@ func (l *Lab) Crashes() error {
 	var crashes []error
 	for _, m := range machines {
 		programs, err := m.Crashed()
-		if !errors.Is(err, machine.ErrOff) { // The outer machine knows whether a host should be on.
+		if m == l.outer() || !errors.Is(err, machine.ErrOff) { // The outer machine knows whether a host should be on.
 			crashes = append(crashes, err)
 		}
 		for _, program := range programs {

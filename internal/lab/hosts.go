@@ -14,17 +14,19 @@ import (
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 
-// buildHosts makes every host and link, and writes what their programs will read. It starts none of those.
-func (l *Lab) buildHosts(ctx context.Context) error {
+// buildShell makes what holds the hosts, in the order that lets Down find it all at any moment.
+func (l *Lab) buildShell(ctx context.Context) error {
 	if err := l.saveRecord(); err != nil {
 		return err
 	}
 	if err := l.createCgroups(); err != nil {
 		return fmt.Errorf("making the lab's control groups: %w", err)
 	}
-	if err := l.bootOuter(ctx); err != nil {
-		return err
-	}
+	return l.bootOuter(ctx)
+}
+
+// buildHosts makes every host and link, and writes what their programs will read. It starts none of those.
+func (l *Lab) buildHosts(ctx context.Context) error {
 	if err := errors.Join(l.issueCredentials(), l.prepareNodes(), l.prepareRouters(), l.unpackChart()); err != nil {
 		return err
 	}

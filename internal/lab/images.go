@@ -21,15 +21,7 @@ func ServeRegistry(folder string) error {
 
 // LoadImage makes an image available on every node, under any pull policy.
 func (l *Lab) LoadImage(ctx context.Context, built image.Image) error {
-	folder, err := l.reach(l.disk("images"))
-	if err != nil {
-		return err
-	}
-	if err := image.Registry(folder).Publish(built); err != nil {
-		return fmt.Errorf("publishing %s: %w", built.Tag, err)
-	}
-	mirror := map[string]string{"hosts.toml": fmt.Sprintf("server = %q\n[host.%[1]q]\n", "http://"+registryAddress)}
-	if err := writeFiles(l.path("registries", built.Tag.RegistryStr()), mirror); err != nil {
+	if err := l.publish(built); err != nil {
 		return err
 	}
 	return inParallel(l.nodes(), func(node topology.Host) error {
@@ -42,21 +34,24 @@ func (l *Lab) LoadImage(ctx context.Context, built image.Image) error {
 	})
 }
 
+// publish lets nodes pull the image when a pod asks for it.
+func (l *Lab) publish(built image.Image) error {
+	folder, err := l.reach(l.disk("images"))
+	if err != nil {
+		return err
+	}
+	if err := image.Registry(folder).Publish(built); err != nil {
+		return fmt.Errorf("publishing %s: %w", built.Tag, err)
+	}
+	mirror := fmt.Sprintf("server = %q\n[host.%[1]q]\n", "http://"+registryAddress)
+	return writeFiles(l.path("registries", built.Tag.RegistryStr()), map[string]string{"hosts.toml": mirror})
+}
+
 func (l *Lab) startRuntimes(ctx context.Context) error {
 	if err := inParallel(l.nodes(), func(node topology.Host) error { return l.startRuntime(ctx, node.Name) }); err != nil {
 		return err
 	}
-	tool := l.Toolbox.Program
-	builders := []func() (image.Image, error){
-		func() (image.Image, error) { return image.Pause(tool("busybox")) },
-		func() (image.Image, error) { return image.Tools(tool("busybox"), tool("iperf3")) },
-		func() (image.Image, error) { return image.CoreDNS(tool("coredns")) },
-	}
-	// A lab without Sixlane gets its image too, if it is built, so that the chart can be installed by hand.
-	if len(missingFrom(l.Options.Programs, "sixlaned", "sixlane-cni")) == 0 {
-		builders = append(builders, func() (image.Image, error) { return image.Sixlane(l.Options.Programs) })
-	}
-	for _, build := range builders {
+	for _, build := range l.imagesForEveryNode() {
 		built, err := build()
 		if err != nil {
 			return err
@@ -65,7 +60,24 @@ func (l *Lab) startRuntimes(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	coreDNS, err := image.CoreDNS(l.Toolbox.Program("coredns"))
+	if err != nil {
+		return err
+	}
+	return l.publish(coreDNS) // It is large, and only one node will pull it.
+}
+
+func (l *Lab) imagesForEveryNode() []func() (image.Image, error) {
+	tool := l.Toolbox.Program
+	builders := []func() (image.Image, error){
+		func() (image.Image, error) { return image.Pause(tool("busybox")) },
+		func() (image.Image, error) { return image.Tools(tool("busybox"), tool("iperf3")) },
+	}
+	// A lab without Sixlane gets its image too, if it is built, so that the chart can be installed later.
+	if len(missingFrom(l.Options.Programs, "sixlaned", "sixlane-cni")) == 0 {
+		builders = append(builders, func() (image.Image, error) { return image.Sixlane(l.Options.Programs) })
+	}
+	return builders
 }
 
 func (l *Lab) startRuntime(ctx context.Context, node string) error {

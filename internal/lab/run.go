@@ -30,7 +30,7 @@ func (l *Lab) Command(ctx context.Context, place, program string, arguments ...s
 // NodeCommand is like Command, but the program joins all of a node's namespaces and so sees its files and processes.
 func (l *Lab) NodeCommand(ctx context.Context, node, program string, arguments ...string) *exec.Cmd {
 	cmd := l.Command(ctx, node, program, arguments...)
-	cmd.Args = slices.Insert(cmd.Args, 2, "--all-namespaces")
+	cmd.Args = slices.Insert(cmd.Args, 2, "--inside")
 	// To enter a PID namespace takes a fork, so there are two processes to end.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }

@@ -85,6 +85,9 @@ func (l *Lab) steps() []*step {
 }
 
 func (l *Lab) start(ctx context.Context) error {
+	if err := l.buildShell(ctx); err != nil {
+		return err
+	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	group, groupCtx := errgroup.WithContext(ctx)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"syscall"
@@ -57,6 +58,10 @@ func Boot(encodedSpec string) error {
 	}
 	if err := MountAll(spec.Mounts); err != nil {
 		return err
+	}
+	// A pipe or a lock that came down from the user's shell must not stay open for the machine's life.
+	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return fmt.Errorf("closing inherited files: %w", err)
 	}
 	return syscall.Exec(Self, []string{"sixlane-lab", "internal", "supervise", spec.Socket}, os.Environ())
 }

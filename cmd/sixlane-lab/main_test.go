@@ -1,0 +1,27 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestBadArgumentsAreExplained(t *testing.T) {
+	for arguments, want := range map[string]string{
+		"up --topology ring":                    "choose basic or backbone",
+		"up --set maxSegments":                  "KEY=VALUE",
+		"up --proxy-mode ipvs":                  "choose nftables or iptables",
+		"up --topology backbone --ipv4-primary": "IPv6 addresses only",
+		"up --no-install --set maxSegments=4":   "no effect",
+		"up --name a/b":                         "cannot name a lab",
+		"down --name a/b":                       "cannot name a lab",
+		"run --on r2":                           "needs a command",
+		"link r2 r7":                            "two hosts and a state",
+		"link r2 r7 sideways":                   "choose up, down or drop",
+	} {
+		cmd := newRootCommand()
+		cmd.SetArgs(strings.Fields(arguments))
+		if err := cmd.Execute(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("sixlane-lab %s: got %v, want %q", arguments, err, want)
+		}
+	}
+}

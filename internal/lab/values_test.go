@@ -1,0 +1,47 @@
+package lab
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestTheLastWordOnRoutableLocatorsCounts(t *testing.T) {
+	for _, test := range []struct {
+		values Values
+		want   bool
+	}{
+		{nil, false},
+		{Values{"locators.routable=true"}, true},
+		{Values{"pods.cidrs={10.1.0.0/16,fd01::/56},locators.routable=true,maxSegments=4"}, true},
+		{Values{"locators.routable=true", "locators.routable=false"}, false},
+		{Values{`note=a\,locators.routable=true`}, false},
+	} {
+		if got := test.values.routableLocators(); got != test.want {
+			t.Errorf("%q: got %v", test.values, got)
+		}
+	}
+}
+
+func TestNamespacesInValues(t *testing.T) {
+	values := Values{"configMapPolicies.namespace=calico-vpp-dataplane,logLevel=debug", "other.namespace="}
+	if got := values.namespaces(); !slices.Equal(got, []string{"calico-vpp-dataplane"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestKubeProxyGetsOnePodRangeOfEachFamily(t *testing.T) {
+	for _, test := range []struct {
+		options Options
+		want    string
+	}{
+		{Options{}, "fd00:244::/56,10.244.0.0/16"},
+		{Options{Values: Values{"pods.cidrs={10.1.0.0/16,10.2.0.0/16,fd01::/56}"}}, "fd01::/56,10.1.0.0/16"},
+		{Options{Values: Values{"pods.cidrs[0]=10.1.0.0/16"}, IPv4Primary: true}, "10.1.0.0/16,fd00:244::/56"},
+		{Options{Values: Values{"pods.cidrs={nonsense}"}}, "fd00:244::/56,10.244.0.0/16"},
+	} {
+		l := Lab{record: record{Options: test.options}}
+		if got := commaSeparated(l.clusterCIDRs()); got != test.want {
+			t.Errorf("%q: got %s, want %s", test.options.Values, got, test.want)
+		}
+	}
+}
