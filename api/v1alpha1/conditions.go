@@ -38,5 +38,4 @@ const (
 	ReasonTooManySegments         = "TooManySegments"
 	ReasonZeroWeight              = "ZeroWeight"
 	ReasonFirstSegmentUnreachable = "FirstSegmentUnreachable"
-	ReasonBindingSIDUnavailable   = "BindingSIDUnavailable"
 )

@@ -109,6 +109,9 @@ type PolicyReport struct {
 	// BindingSID steers packets from the SR domain into the SR policy.
 	// +optional
 	BindingSID string `json:"bindingSID,omitempty"`
+	// BindingSIDProblem says why the SR policy does not have the binding SID that was asked for, or has none.
+	// +optional
+	BindingSIDProblem string `json:"bindingSIDProblem,omitempty"`
 	// Dropping is true while no path is valid and dropUponInvalid is set.
 	// +optional
 	Dropping bool `json:"dropping,omitempty"`

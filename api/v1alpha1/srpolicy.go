@@ -157,7 +157,7 @@ type HeadendStatus struct {
 	// BindingSID steers packets from the SR domain into the SR policy on this headend.
 	// +optional
 	BindingSID string `json:"bindingSID,omitempty"`
-	// Warnings name the SRPolicy's other paths and lists that this headend cannot use.
+	// Warnings name the SRPolicy's other paths and lists, or its binding SID, that this headend cannot use.
 	// +optional
 	// +listType=atomic
 	Warnings []string `json:"warnings,omitempty"`

@@ -84,6 +84,8 @@ type Masquerade struct {
 
 // CNI says where the runtime looks for plugins, and which to chain after ours.
 type CNI struct {
+	// Version is the configuration's cniVersion, which the runtime and every chained plugin must know.
+	Version   string `json:"version"`
 	BinDir    string `json:"binDir"`
 	ConfDir   string `json:"confDir"`
 	Portmap   bool   `json:"portmap"`

@@ -28,7 +28,7 @@ func Default() Config {
 		Locators:    Locators{Block: netip.MustParsePrefix("5f00::/32"), FirstNode: srv6.FirstNode, LastNode: srv6.LastNode},
 		MaxSegments: 6,
 		Masquerade:  Masquerade{Enabled: true},
-		CNI:         CNI{BinDir: "/opt/cni/bin", ConfDir: "/etc/cni/net.d", Portmap: true, Bandwidth: true},
+		CNI:         CNI{Version: "1.0.0", BinDir: "/opt/cni/bin", ConfDir: "/etc/cni/net.d", Portmap: true, Bandwidth: true},
 		Limits:      Limits{Flows: 65536, Routes: 65536, Policies: 16384},
 	}
 }

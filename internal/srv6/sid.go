@@ -114,6 +114,11 @@ func (l Locator) BindingSID(n uint32) netip.Addr {
 	return withField(l.Prefix, firstBindingSID+uint16(n%BindingSIDs))
 }
 
+// IsBindingSID says whether an address is one of those that BindingSID returns.
+func (l Locator) IsBindingSID(addr netip.Addr) bool {
+	return l.Contains(addr) && addr == l.BindingSID(uint32(binary.BigEndian.Uint16(addr.AsSlice()[l.Bits()/8:])))
+}
+
 // withField sets the 16 bits that follow a prefix.
 func withField(prefix netip.Prefix, value uint16) netip.Addr {
 	bytes := prefix.Addr().As16()

@@ -252,6 +252,10 @@ spec:
                       description: BindingSID steers packets from the SR domain into
                         the SR policy.
                       type: string
+                    bindingSIDProblem:
+                      description: BindingSIDProblem says why the SR policy does not
+                        have the binding SID that was asked for, or has none.
+                      type: string
                     candidates:
                       description: Candidates are the paths, best first.
                       items:

@@ -329,8 +329,8 @@ spec:
                       - Pending
                       type: string
                     warnings:
-                      description: Warnings name the SRPolicy's other paths and lists
-                        that this headend cannot use.
+                      description: Warnings name the SRPolicy's other paths and lists,
+                        or its binding SID, that this headend cannot use.
                       items:
                         type: string
                       type: array

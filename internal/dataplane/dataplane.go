@@ -1,0 +1,33 @@
+package dataplane
+
+import "sixlane.dev/sixlane/internal/trace"
+
+// DataPlane forwards packets as a State says, and goes on doing so when the process is gone.
+// It is not safe for concurrent use.
+type DataPlane interface {
+	// Apply makes the data plane hold the state, whatever it held before. It writes only what differs, and
+	// what an entry names before the entry. After an error it has still applied all that it could.
+	Apply(State) error
+	// Distrust makes the next Apply read back what is really there, instead of relying on what it last wrote.
+	Distrust()
+	// Stats reads the counters.
+	Stats() (Stats, error)
+	// Trace runs a packet through the data plane without sending it. It fills in what the data plane decides:
+	// the verdict, its reason, and the encapsulation.
+	Trace(trace.Packet) (trace.Result, error)
+}
+
+// Stats is what a data plane has counted.
+type Stats struct {
+	// Drops counts packets by reason. It has no zeros.
+	Drops  map[string]int64
+	Tables []Table
+	// Repairs counts what Apply found changed by someone else.
+	Repairs int64
+}
+
+// Table says how full one table is.
+type Table struct {
+	Name       string
+	Used, Size int
+}

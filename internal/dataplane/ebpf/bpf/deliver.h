@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// The last steps on this node: the hop limit, congestion marks, and handing a packet to a pod or to the stack.
+#pragma once
+
+#include "packet.h"
+
+// sixlane0's, as in internal/host.
+#define STACK_MAC {0x02, 0x5f, 0x00, 0x00, 0x00, 0x01}
+
+INLINE enum outcome rewritten(long error)
+{
+	return error ? DROP_CANNOT_REWRITE : CONTINUE;
+}
+
+INLINE enum outcome decrement_hop_limit(struct __sk_buff *skb, const struct packet *packet)
+{
+	__u8 hop_limit = packet->hop_limit - 1;
+
+	if (!packet->ipv4)
+		return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN + offsetof(struct ipv6_header, hop_limit), &hop_limit,
+						     sizeof(hop_limit), BPF_F_RECOMPUTE_CSUM));
+
+	__u32 sum = packet->ipv4_checksum + bpf_htons(0x0100); // RFC 1624
+	struct {
+		__u8 ttl;
+		__u8 protocol;
+		__sum16 checksum;
+	} fields = {hop_limit, packet->protocol, sum + (sum >= 0xffff)};
+
+	return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN + offsetof(struct iphdr, ttl), &fields, sizeof(fields), 0));
+}
+
+// RFC 3168 §5
+enum ecn { NOT_ECT, ECT_1, ECT_0, CONGESTED };
+#define ECN_MASK 3
+
+// copy_congestion carries the underlay's mark into the packet that it held (RFC 6040 §4.2).
+INLINE enum outcome copy_congestion(struct __sk_buff *skb, struct packet *inner, enum ecn outer)
+{
+	enum ecn before = inner->traffic_class & ECN_MASK;
+
+	if (outer == CONGESTED && before == NOT_ECT)
+		return DROP_CONGESTION;
+	if (before == outer || !(outer == CONGESTED || (outer == ECT_1 && before == ECT_0)))
+		return CONTINUE;
+
+	__be16 old_word;
+
+	TRY(rewritten(bpf_skb_load_bytes(skb, ETH_HLEN, &old_word, sizeof(old_word))));
+
+	__be16 new_word = old_word ^ bpf_htons(inner->ipv4 ? before ^ outer : (before ^ outer) << 4);
+
+	if (!inner->ipv4)
+		return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN, &new_word, sizeof(new_word), BPF_F_RECOMPUTE_CSUM));
+
+	__u32 checksum_at = ETH_HLEN + offsetof(struct iphdr, check);
+
+	return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN, &new_word, sizeof(new_word), 0) ||
+			 bpf_l3_csum_replace(skb, checksum_at, old_word, new_word, sizeof(new_word)) ||
+			 bpf_skb_load_bytes(skb, checksum_at, &inner->ipv4_checksum, sizeof(inner->ipv4_checksum)));
+}
+
+INLINE enum outcome address_frame(struct __sk_buff *skb, const __u8 *mac)
+{
+	struct ethhdr header = {.h_proto = skb->protocol};
+
+	__builtin_memcpy(header.h_dest, mac, ETH_ALEN);
+	__builtin_memcpy(header.h_source, mac, ETH_ALEN);
+	return rewritten(bpf_skb_store_bytes(skb, 0, &header, sizeof(header), 0));
+}
+
+INLINE enum outcome to_pod(struct __sk_buff *skb, const struct local *pod, struct decision *decision)
+{
+	TRY(address_frame(skb, pod->mac));
+	skb->mark = 0; // the node's marks would survive redirect_peer
+	decision->ifindex = pod->ifindex;
+	return pod->shaped ? TO_SHAPED_POD : TO_POD;
+}
+
+// to_stack makes a packet arrive on sixlane0, the one place where it passes a strict rp_filter.
+//
+// As a router's hardware does with its CPU, we leave the rare cases to the stack: it answers an expired or
+// oversize packet with the right error at a bounded rate, or fragments it.
+INLINE enum outcome to_stack(struct __sk_buff *skb, const struct node *node, const struct packet *packet,
+			     enum outcome why, struct decision *decision)
+{
+	const __u8 mac[ETH_ALEN] = STACK_MAC;
+
+	// Masqueraded, a pod's SRH would look like this node's own.
+	if (packet->srh_offset && (why == STACK_OUTSIDE || why == STACK_NODE))
+		return DROP_POD_ENTERS_DOMAIN;
+
+	TRY(address_frame(skb, mac));
+	decision->ifindex = node->stack_ifindex;
+	return why;
+}

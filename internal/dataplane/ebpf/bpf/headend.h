@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// The headend: H.Encaps and H.Encaps.Red (RFC 8986 §5.1, §5.2).
+#pragma once
+
+#include "deliver.h"
+
+#define OUTER_HOP_LIMIT 64
+
+// The way that one flow takes: its waypoints, then its tunnel.
+struct path {
+	const struct tunnel *tunnel;
+	const struct segment_list *list; // NULL with no waypoints
+	__u32 flow_label;
+};
+
+// choose_path gives a flow one of the SR policy's lists, by weight (RFC 9256 §2.11).
+INLINE enum outcome choose_path(const struct tunnel *tunnel, __u32 color, __u64 flow_hash, struct path *path)
+{
+	struct policy_key key = {.endpoint = tunnel->endpoint, .color = color};
+	const struct policy *policy = bpf_map_lookup_elem(&policies, &key);
+
+	// The label and the list come from different bits, or each list would see only some of the labels.
+	*path = (struct path){.tunnel = tunnel, .flow_label = flow_hash & FLOW_LABEL_MASK ?: 1}; // RFC 6438 §3
+	if (!policy)
+		return CONTINUE;
+	if (policy->count == 0)
+		return DROP_NO_VALID_PATH;
+
+	__u32 chosen = 0;
+
+	// Counted without a branch, so that the verifier follows one path and not eight. The agent leaves every
+	// bound from the last list's on at its maximum.
+	for (int i = 0; i < MAX_LISTS - 1; i++)
+		chosen += ((__u64)policy->lists[i].last_hash - (flow_hash >> 32)) >> 63;
+	barrier_var(chosen);
+
+	const struct segment_list *list = &policy->lists[chosen % MAX_LISTS];
+
+	if (list->count)
+		path->list = list;
+	return CONTINUE;
+}
+
+INLINE const union addr *first_segment(const struct path *path)
+{
+	if (path->list) {
+		__u64 first = path->list->count - 1;
+
+		barrier_var(first);
+		if (first < MAX_WAYPOINTS)
+			return &path->list->waypoints[first];
+	}
+	return path->tunnel->routable ? &path->tunnel->sid : &path->tunnel->endpoint;
+}
+
+INLINE __u32 count_segments(const struct path *path)
+{
+	return (path->list ? path->list->count : 0) + (path->tunnel->routable ? 1 : 2);
+}
+
+// count_entries says how many segments the SRH lists. A tunnel alone is always reduced, since only our own nodes
+// read it; with one segment that leaves no SRH at all.
+INLINE __u32 count_entries(const struct path *path)
+{
+	return count_segments(path) - (!path->list || path->list->reduced);
+}
+
+INLINE __u32 overhead_of(const struct path *path)
+{
+	__u32 entries = count_entries(path);
+
+	return sizeof(struct ipv6_header) + (entries ? sizeof(struct srh) + entries * sizeof(union addr) : 0);
+}
+
+// route_underlay asks the node's own routes for the way out, so that any number of uplinks will do.
+// With a length that does not fit, it says so and gives the MTU.
+INLINE enum outcome route_underlay(struct __sk_buff *skb, const struct node *node, const union addr *destination,
+				   __u32 flow_label, __u16 *length, struct decision *decision)
+{
+	struct bpf_fib_lookup lookup = {
+		.family = FAMILY_IPV6,
+		.tot_len = length ? *length : sizeof(struct ipv6_header),
+		.ifindex = node->stack_ifindex,
+		.flowinfo = bpf_htonl(flow_label),
+	};
+
+	__builtin_memcpy(lookup.ipv6_src, &node->address, sizeof(union addr));
+	__builtin_memcpy(lookup.ipv6_dst, destination, sizeof(union addr));
+
+	long result = bpf_fib_lookup(skb, &lookup, sizeof(lookup), FIB_SKIP_NEIGHBOR);
+
+	if (result == BPF_FIB_LKUP_RET_FRAG_NEEDED && length) {
+		*length = lookup.mtu_result;
+		return DROP_TOO_BIG;
+	}
+	// A route back into the pod network would encapsulate without end.
+	if (result != BPF_FIB_LKUP_RET_SUCCESS || lookup.ifindex == node->stack_ifindex)
+		return DROP_NO_UNDERLAY_ROUTE;
+
+	decision->ifindex = lookup.ifindex;
+	__builtin_memcpy(&decision->next_hop, lookup.ipv6_dst, sizeof(union addr));
+	return CONTINUE;
+}
+
+INLINE enum outcome make_room(struct __sk_buff *skb, __u32 length)
+{
+	const __u64 keep_offloads = BPF_F_ADJ_ROOM_FIXED_GSO | BPF_F_ADJ_ROOM_NO_CSUM_RESET;
+	long error = bpf_skb_adjust_room(skb, length, BPF_ADJ_ROOM_MAC, keep_offloads | BPF_F_ADJ_ROOM_ENCAP_L3_IPV6);
+
+	if (error != ERROR_ALREADY)
+		return rewritten(error);
+
+	// The kernel records one layer of encapsulation, and this packet has its own. Plain room does for a second.
+	if (skb->protocol == bpf_htons(ETH_P_IP)) {
+		if (skb->gso_size || bpf_skb_change_proto(skb, bpf_htons(ETH_P_IPV6), 0))
+			return DROP_CANNOT_REWRITE;
+		length -= sizeof(struct ipv6_header) - sizeof(struct iphdr);
+	}
+	return rewritten(bpf_skb_adjust_room(skb, length, BPF_ADJ_ROOM_MAC, keep_offloads));
+}
+
+// All of the outer header that comes before the waypoints. A path uses as much of it as it needs.
+struct outer_header {
+	__u8 alignment[6];
+	__be16 ethertype;
+	struct ipv6_header ip;
+	struct srh srh;
+	union addr sid;
+	union addr endpoint;
+};
+
+INLINE enum outcome encapsulate(struct __sk_buff *skb, const struct node *node, const struct packet *packet,
+				const struct path *path)
+{
+	__u32 entries = count_entries(path);
+	__u32 overhead = overhead_of(path);
+	__u32 payload_length = skb->len - ETH_HLEN + overhead - sizeof(struct ipv6_header);
+	__u8 payload = packet->ipv4 ? IPPROTO_IPIP : IPPROTO_IPV6;
+
+	struct outer_header header = {
+		.ethertype = bpf_htons(ETH_P_IPV6),
+		.ip = {
+			// DSCP and ECN both go out (RFC 6040 §4.1).
+			.class_and_label = class_and_label(packet->traffic_class, path->flow_label),
+			// Only a GSO packet can overflow this, and segmentation writes each length anew.
+			.payload_length = payload_length > 0xffff ? 0 : bpf_htons(payload_length),
+			.next_header = entries ? IPPROTO_ROUTING : payload,
+			.hop_limit = OUTER_HOP_LIMIT,
+			.source = node->address,
+			.destination = *first_segment(path),
+		},
+		.srh = {
+			.next_header = payload,
+			.length = entries * 2,
+			.type = ROUTING_TYPE_SRH,
+			.segments_left = count_segments(path) - 1,
+			.last_entry = entries - 1,
+		},
+		.sid = path->tunnel->sid,
+		.endpoint = path->tunnel->endpoint,
+	};
+	__u64 waypoints_length = path->list ? (path->list->count - path->list->reduced) * sizeof(union addr) : 0;
+	__u64 header_length = sizeof(header.ethertype) + overhead - waypoints_length;
+
+	TRY(make_room(skb, overhead));
+
+	barrier_var(header_length);
+	if (header_length < sizeof(header.ip) || header_length > sizeof(header) - sizeof(header.alignment))
+		return DROP_CANNOT_REWRITE;
+	TRY(rewritten(bpf_skb_store_bytes(skb, offsetof(struct ethhdr, h_proto), &header.ethertype, header_length, 0)));
+
+	barrier_var(waypoints_length);
+	if (path->list && waypoints_length >= sizeof(union addr) && waypoints_length <= sizeof(path->list->waypoints))
+		TRY(rewritten(bpf_skb_store_bytes(skb, ETH_HLEN + overhead - waypoints_length, path->list->waypoints,
+						  waypoints_length, 0)));
+	return TO_UNDERLAY;
+}
+
+// to_tunnel sends a pod's packet to another node.
+INLINE enum outcome to_tunnel(struct __sk_buff *skb, const struct node *node, const struct packet *packet,
+			      const struct tunnel *tunnel, __u64 flow_hash, struct decision *decision)
+{
+	struct path path;
+
+	TRY(choose_path(tunnel, NO_COLOR, flow_hash, &path));
+	TRY(route_underlay(skb, node, first_segment(&path), path.flow_label, NULL, decision));
+	return encapsulate(skb, node, packet, &path);
+}

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// The tables that the agent fills. They are pinned: a change of layout needs a new layoutVersion in pins.go.
+#pragma once
+
+#include "base.h"
+
+// The agent sets the sizes that are chart values before it loads the programs.
+#define SET_AT_LOAD 1
+
+#define TABLE(name, map_type, key_type, value_type, size, flags) \
+	struct {                                                 \
+		__uint(type, map_type);                          \
+		__type(key, key_type);                           \
+		__type(value, value_type);                       \
+		__uint(max_entries, size);                       \
+		__uint(map_flags, flags);                        \
+	} name SEC(".maps")
+
+// This node. It is a table and not a set of constants because all of it can change under running programs.
+struct node {
+	union addr address;
+	union addr locator;
+	union addr locator_mask;
+	__u32 stack_ifindex; // sixlane0
+	__u32 mtu;	     // of the largest packet that fits in every tunnel
+};
+TABLE(node, BPF_MAP_TYPE_ARRAY, __u32, struct node, 1, 0);
+
+// this_node returns NULL while the entry is blank.
+INLINE const struct node *this_node(void)
+{
+	__u32 only = 0;
+	const struct node *entry = bpf_map_lookup_elem(&node, &only);
+
+	return entry && entry->stack_ifindex ? entry : NULL;
+}
+
+// Who is behind an interface, by its index. A family that the pod lacks is all zeros.
+struct sender {
+	union addr ipv4;
+	union addr ipv6;
+	__u32 network;
+	bool shaped; // the bandwidth plugin must see the packet first; it comes back on another interface
+};
+TABLE(senders, BPF_MAP_TYPE_HASH, __u32, struct sender, 8192, BPF_F_NO_PREALLOC);
+
+struct local_key {
+	union addr address;
+	__u32 network;
+	__u32 unused;
+};
+
+// Who holds an address on this node.
+struct local {
+	__u32 ifindex;
+	__u8 mac[ETH_ALEN];
+	bool is_node;
+	bool shaped; // its interface has a queue, which redirect_peer would skip
+};
+TABLE(locals, BPF_MAP_TYPE_HASH, struct local_key, struct local, 8192, BPF_F_NO_PREALLOC);
+
+INLINE const struct local *find_local(__u32 network, const union addr *address)
+{
+	struct local_key key = {.address = *address, .network = network};
+
+	return bpf_map_lookup_elem(&locals, &key);
+}
+
+// The end of a segment list: [endpoint, sid], or [sid] alone.
+struct tunnel {
+	union addr endpoint;
+	union addr sid;
+	bool routable;
+};
+
+enum route_kind {
+	ROUTE_LOCAL = 1,
+	ROUTE_TUNNEL,
+	ROUTE_UNREACHABLE,
+	ROUTE_FORBIDDEN,
+};
+
+struct route_key {
+	__u32 bits; // of network and address together
+	__u32 network;
+	union addr address;
+};
+
+struct route {
+	struct tunnel tunnel;
+	enum route_kind kind;
+};
+TABLE(routes, BPF_MAP_TYPE_LPM_TRIE, struct route_key, struct route, SET_AT_LOAD, BPF_F_NO_PREALLOC);
+
+INLINE const struct route *find_route(__u32 network, const union addr *address)
+{
+	struct route_key key = {.bits = 32 + 128, .network = network, .address = *address};
+
+	return bpf_map_lookup_elem(&routes, &key);
+}
+
+// The sources that may address our SIDs. The keys are those of routes, on the default network.
+TABLE(domain, BPF_MAP_TYPE_LPM_TRIE, struct route_key, bool, SET_AT_LOAD, BPF_F_NO_PREALLOC);
+
+INLINE bool in_domain(const union addr *source)
+{
+	struct route_key key = {.bits = 32 + 128, .address = *source};
+
+	return bpf_map_lookup_elem(&domain, &key);
+}
+
+#define MAX_WAYPOINTS 15
+#define MAX_LISTS 8
+#define NO_COLOR 0
+
+struct policy_key {
+	union addr endpoint;
+	__u32 color;
+	__u32 unused;
+};
+
+struct segment_list {
+	__u32 last_hash; // the list takes the flows whose hash is at most this, and that no earlier list took
+	__u8 count;
+	bool reduced;
+	union addr waypoints[MAX_WAYPOINTS]; // in the SRH's order, last one first
+};
+
+// The active path of an SR policy. It holds its lists itself, so that one write moves all of its flows.
+// With no list, it drops.
+struct policy {
+	__u32 count;
+	struct segment_list lists[MAX_LISTS];
+};
+TABLE(policies, BPF_MAP_TYPE_HASH, struct policy_key, struct policy, SET_AT_LOAD, BPF_F_NO_PREALLOC);
+
+// RFC 8986 §10.2
+enum behavior {
+	BEHAVIOR_END = 1,
+	BEHAVIOR_END_B6_ENCAPS = 14,
+	BEHAVIOR_END_DT6 = 18,
+	BEHAVIOR_END_DT4 = 19,
+};
+
+struct sid {
+	enum behavior behavior;
+	__u32 network;	      // End.DT4 and End.DT6
+	struct tunnel tunnel; // End.B6.Encaps
+	__u32 color;	      // End.B6.Encaps
+};
+TABLE(sids, BPF_MAP_TYPE_HASH, union addr, struct sid, 16384, BPF_F_NO_PREALLOC);

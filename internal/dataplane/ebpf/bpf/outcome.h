@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// What can become of a packet, and the one exit that makes it so. Steps decide; only finish() acts.
+#pragma once
+
+#include "maps.h"
+
+// The drop counters are pinned under these numbers, so a new outcome goes at the end of its group.
+enum outcome {
+	CONTINUE, // a step has no objection
+
+	PASS,
+	RECEIVE_AGAIN,
+	TO_POD,
+	TO_SHAPED_POD,
+	TO_UNDERLAY,
+
+	STACK_OUTSIDE = 16,
+	STACK_NODE,
+	STACK_TRANSLATED,
+	STACK_HOP_LIMIT,
+	STACK_TOO_BIG,
+
+	DROP_MALFORMED = 32,
+	DROP_NOT_IP,
+	DROP_NOT_UNICAST,
+	DROP_TOO_MANY_HEADERS,
+	DROP_UNKNOWN_SENDER,
+	DROP_FORGED_SOURCE,
+	DROP_POD_ENTERS_DOMAIN,
+	DROP_NO_ROUTE,
+	DROP_NO_SUCH_POD,
+	DROP_ORPHAN_FRAGMENT,
+	DROP_NO_VALID_PATH,
+	DROP_NO_UNDERLAY_ROUTE,
+	DROP_OUTSIDE_DOMAIN,
+	DROP_UNKNOWN_SID,
+	DROP_BAD_SRH,
+	DROP_WRONG_PAYLOAD,
+	DROP_FRAGMENTED_TUNNEL,
+	DROP_CONGESTION,
+	DROP_TOO_BIG,
+	DROP_HOP_LIMIT,
+	DROP_CANNOT_REWRITE,
+	DROP_NOT_CONFIGURED,
+};
+
+#define FIRST_DROP DROP_MALFORMED
+#define OUTCOMES 128
+
+// TRY ends the calling step as soon as one of its own steps has reached an outcome.
+#define TRY(step)                               \
+	do {                                    \
+		enum outcome reached_ = (step); \
+		if (reached_ != CONTINUE)       \
+			return reached_;        \
+	} while (0)
+
+struct decision {
+	enum outcome outcome;
+	__u32 ifindex;
+	union addr next_hop; // TO_UNDERLAY
+};
+
+TABLE(drops, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, __u64, OUTCOMES, 0);
+TABLE(dry_run, BPF_MAP_TYPE_ARRAY, __u32, struct decision, 1, 0);
+
+INLINE void count_drop(__u32 outcome)
+{
+	__u64 *count = bpf_map_lookup_elem(&drops, &outcome);
+
+	if (count)
+		++*count;
+}
+
+INLINE int finish(struct __sk_buff *skb, const struct decision *decision)
+{
+	if (is_dry_run(skb)) {
+		__u32 only = 0;
+
+		bpf_map_update_elem(&dry_run, &only, decision, BPF_ANY);
+		return TC_ACT_SHOT;
+	}
+	if (decision->outcome >= FIRST_DROP) {
+		count_drop(decision->outcome);
+		return TC_ACT_SHOT;
+	}
+
+	switch (decision->outcome) {
+	case TO_UNDERLAY: {
+		// The kernel's own neighbour code resolves the next hop, and notices when it has gone stale.
+		struct bpf_redir_neigh next_hop = {.nh_family = FAMILY_IPV6};
+
+		__builtin_memcpy(next_hop.ipv6_nh, &decision->next_hop, sizeof(union addr));
+		return bpf_redirect_neigh(decision->ifindex, &next_hop, sizeof(next_hop), 0);
+	}
+	case TO_POD:
+		return bpf_redirect_peer(decision->ifindex, 0);
+	case TO_SHAPED_POD:
+		return bpf_redirect(decision->ifindex, 0);
+	case PASS:
+		return TC_ACT_UNSPEC; // on to the interface's other programs and qdiscs
+	default:
+		return bpf_redirect(decision->ifindex, BPF_F_INGRESS);
+	}
+}

@@ -1,0 +1,147 @@
+// Package ebpf is the data plane in the Linux kernel. Its programs, links and maps are pinned, so it forwards with no
+// process behind it. It acts on the calling thread's network namespace.
+package ebpf
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/cilium/ebpf"
+
+	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/host"
+)
+
+// Options say where the data plane keeps things, and how large its tables are.
+type Options struct {
+	// PinDir is a folder on a BPF file system.
+	PinDir   string
+	StateDir string
+	Limits   config.Limits
+}
+
+// DataPlane implements dataplane.DataPlane.
+type DataPlane struct {
+	limits  config.Limits
+	objects bpfObjects
+	pins    *pins
+	tables  *tables
+	links   *links
+	stack   *host.Stack
+
+	// state and door are those of the last Apply.
+	state dataplane.State
+	door  host.Door
+	// trusted is false while the kernel may hold something other than what we last wrote.
+	trusted bool
+	repairs int64
+}
+
+var _ dataplane.DataPlane = (*DataPlane)(nil)
+
+// Open loads the programs, and takes over the maps and links of an earlier agent. It changes nothing that forwards:
+// until the first Apply, and for good if Open fails, the earlier programs carry on.
+func Open(options Options) (*DataPlane, error) {
+	if err := preflight(options.PinDir); err != nil {
+		return nil, err
+	}
+	spec, err := loadBpf()
+	if err != nil {
+		return nil, err
+	}
+	return open(spec, options)
+}
+
+func open(spec *ebpf.CollectionSpec, options Options) (*DataPlane, error) {
+	setSizes(spec, options.Limits)
+	d := &DataPlane{limits: options.Limits, stack: host.NewStack(options.StateDir)}
+
+	var err error
+	if d.pins, err = openPins(options.PinDir, spec); err != nil {
+		return nil, err
+	}
+	if err := spec.LoadAndAssign(&d.objects, &ebpf.CollectionOptions{MapReplacements: d.pins.maps}); err != nil {
+		return nil, errors.Join(fmt.Errorf("loading the eBPF programs: %w", err), d.pins.close())
+	}
+	d.tables = newTables(&d.objects.bpfMaps)
+	if d.links, err = openLinks(options.PinDir); err != nil {
+		return nil, errors.Join(err, d.objects.Close(), d.pins.close())
+	}
+	return d, nil
+}
+
+func setSizes(spec *ebpf.CollectionSpec, limits config.Limits) {
+	// New entries go in before old ones come out, so for a moment a table may hold two full states.
+	spec.Maps[bpfMapRoutes].MaxEntries = 2 * limits.Routes
+	spec.Maps[bpfMapDomain].MaxEntries = 2 * limits.Routes
+	spec.Maps[bpfMapPolicies].MaxEntries = 2 * limits.Policies
+	spec.Maps[bpfMapFlows].MaxEntries = limits.Flows
+	spec.Maps[bpfMapConnections].MaxEntries = limits.Flows
+}
+
+// Apply implements dataplane.DataPlane.
+func (d *DataPlane) Apply(state dataplane.State) error {
+	recheck := !d.trusted
+	if recheck {
+		if err := d.readBack(); err != nil {
+			return fmt.Errorf("reading back the data plane: %w", err)
+		}
+	}
+	d.trusted = false
+
+	door, stackErr := d.stack.Apply(state.Stack, state.Node.MTU, recheck)
+	if door.Index == 0 {
+		return stackErr
+	}
+	d.state, d.door = state, door
+
+	// A program goes on an interface only once the tables know who is behind it, and comes off before they forget.
+	d.tables.want(state, door)
+	err := errors.Join(stackErr, d.tables.write(), d.links.apply(d.hooks()), d.tables.prune())
+	if recheck {
+		restored, pinErr := d.pins.apply()
+		d.repairs += restored
+		err = errors.Join(err, pinErr)
+	}
+	d.trusted = err == nil
+	return err
+}
+
+func (d *DataPlane) readBack() error {
+	entries, tablesErr := d.tables.readBack()
+	links, linksErr := d.links.readBack()
+	d.repairs += entries + links
+	return errors.Join(tablesErr, linksErr)
+}
+
+// hooks says which program belongs on which interface.
+func (d *DataPlane) hooks() map[int]*ebpf.Program {
+	hooks := map[int]*ebpf.Program{d.door.PeerIndex: d.objects.FromStack}
+	for _, uplink := range d.state.Node.Uplinks {
+		hooks[uplink.Index] = d.objects.FromUplink
+	}
+	for ifindex := range d.tables.senders.wanted {
+		hooks[int(ifindex)] = d.objects.FromPod
+	}
+	return hooks
+}
+
+// Distrust implements dataplane.DataPlane.
+func (d *DataPlane) Distrust() { d.trusted = false }
+
+// Close lets go of the data plane, which goes on forwarding.
+func (d *DataPlane) Close() error {
+	return errors.Join(d.links.close(), d.objects.Close(), d.pins.close())
+}
+
+// Remove takes a data plane off the node, with all that it put in the node's stack. It needs no programs, so it
+// works where Open fails.
+func Remove(pinDir, stateDir string) error {
+	links, err := openLinks(pinDir)
+	if err == nil {
+		err = links.apply(nil)
+	}
+	return errors.Join(err, os.RemoveAll(pinDir), host.NewStack(stateDir).Remove())
+}

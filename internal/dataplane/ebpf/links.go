@@ -1,0 +1,130 @@
+package ebpf
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
+
+	"sixlane.dev/sixlane/internal/host"
+)
+
+// links keeps programs on interfaces. Each link is pinned under its interface's index. Links outlast layouts: a
+// new program takes the old one's place in a single step, and no packet passes between the two.
+type links struct {
+	dir  string
+	held map[int]*hook
+}
+
+type hook struct {
+	link link.Link
+	// program is nil until the link is known to hold one of ours.
+	program *ebpf.Program
+}
+
+func openLinks(pinDir string) (*links, error) {
+	l := &links{dir: filepath.Join(pinDir, "links"), held: map[int]*hook{}}
+	entries, err := os.ReadDir(l.dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		ifindex, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue // not ours
+		}
+		pinned, err := link.LoadPinnedLink(l.path(ifindex), nil)
+		if err != nil {
+			return nil, errors.Join(err, l.close())
+		}
+		l.held[ifindex] = &hook{link: pinned}
+	}
+	return l, nil
+}
+
+func (l *links) path(ifindex int) string { return filepath.Join(l.dir, strconv.Itoa(ifindex)) }
+
+// readBack forgets the links that no longer hold our program on their interface, and counts those that someone
+// else tampered with. A link dies with its interface, which is no one's fault.
+func (l *links) readBack() (drifted int64, err error) {
+	for ifindex, hook := range l.held {
+		info, err := hook.link.Info()
+		if err != nil {
+			return drifted, err
+		}
+		if tcx := info.TCX(); tcx == nil || int(tcx.Ifindex) != ifindex {
+			if hook.program != nil && host.HasLink(ifindex) {
+				drifted++
+			}
+			if err := l.detach(ifindex); err != nil {
+				return drifted, err
+			}
+			continue
+		}
+		pinned, err := ensurePinned(hook.link, l.path(ifindex))
+		if err != nil {
+			return drifted, err
+		}
+		if pinned {
+			drifted++
+		}
+	}
+	return drifted, nil
+}
+
+func (l *links) apply(want map[int]*ebpf.Program) error {
+	var problems []error
+	for ifindex, program := range want {
+		// An interface that has just gone will be missing from the next State.
+		if err := l.attach(ifindex, program); err != nil && !host.IsGone(err) {
+			problems = append(problems, fmt.Errorf("attaching %s to interface %d: %w", program, ifindex, err))
+		}
+	}
+	for ifindex := range l.held {
+		if want[ifindex] == nil {
+			problems = append(problems, l.detach(ifindex))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (l *links) attach(ifindex int, program *ebpf.Program) error {
+	if held := l.held[ifindex]; held != nil {
+		if held.program == program {
+			return nil
+		}
+		if err := held.link.Update(program); err != nil {
+			return err
+		}
+		held.program = program
+		return nil
+	}
+
+	attached, err := link.AttachTCX(link.TCXOptions{Interface: ifindex, Program: program, Attach: ebpf.AttachTCXIngress})
+	if err != nil {
+		return err
+	}
+	l.held[ifindex] = &hook{attached, program}
+	_, err = ensurePinned(attached, l.path(ifindex))
+	return err
+}
+
+// detach lets go of a link. The kernel takes the program off once the pin and the descriptor are both gone.
+func (l *links) detach(ifindex int) error {
+	held := l.held[ifindex].link
+	delete(l.held, ifindex)
+	return errors.Join(held.Unpin(), held.Close())
+}
+
+func (l *links) close() error {
+	var problems []error
+	for _, hook := range l.held {
+		problems = append(problems, hook.link.Close())
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,45 @@
+package ebpf
+
+import "sixlane.dev/sixlane/internal/trace"
+
+// meaning puts one of the programs' outcomes into words. Reasons are public names.
+type meaning struct {
+	verdict     trace.Verdict
+	reason      string
+	explanation string
+}
+
+var outcomes = map[bpfOutcome]meaning{
+	bpfOutcomeTO_POD:        {trace.VerdictDeliver, "", "delivered to a pod on the same node"},
+	bpfOutcomeTO_SHAPED_POD: {trace.VerdictDeliver, "", "delivered to a pod on the same node, through its bandwidth limit"},
+	bpfOutcomeTO_UNDERLAY:   {trace.VerdictEncapsulate, "", "encapsulated and sent into the underlay"},
+
+	bpfOutcomeSTACK_OUTSIDE:    {trace.VerdictStack, "OutsidePodNetwork", "not a pod's address: kube-proxy and the node's own routes take it from here"},
+	bpfOutcomeSTACK_NODE:       {trace.VerdictStack, "NodeAddress", "addressed to the node itself"},
+	bpfOutcomeSTACK_TRANSLATED: {trace.VerdictStack, "TranslatedFlow", "the node's stack has translated this flow, and must see all of it"},
+	bpfOutcomeSTACK_HOP_LIMIT:  {trace.VerdictStack, "HopLimitExceeded", "out of hops: the node answers with Time Exceeded"},
+	bpfOutcomeSTACK_TOO_BIG:    {trace.VerdictStack, "TooBig", "larger than the MTU: the node tells the sender so, or fragments it if IPv4 allows"},
+
+	bpfOutcomeDROP_MALFORMED:         {trace.VerdictDrop, "Malformed", "a header is cut short or contradicts itself"},
+	bpfOutcomeDROP_NOT_IP:            {trace.VerdictDrop, "NotIP", "neither IPv4 nor IPv6"},
+	bpfOutcomeDROP_NOT_UNICAST:       {trace.VerdictDrop, "NotUnicast", "multicast, broadcast and link-local packets are not routed"},
+	bpfOutcomeDROP_TOO_MANY_HEADERS:  {trace.VerdictDrop, "TooManyHeaders", "more than six IPv6 extension headers"},
+	bpfOutcomeDROP_UNKNOWN_SENDER:    {trace.VerdictDrop, "UnknownSender", "the interface belongs to no pod"},
+	bpfOutcomeDROP_FORGED_SOURCE:     {trace.VerdictDrop, "ForgedSource", "the source is not the pod's own address"},
+	bpfOutcomeDROP_POD_ENTERS_DOMAIN: {trace.VerdictDrop, "PodEntersDomain", "a pod may not address a SID, nor send an SRH out of the pod network"},
+	bpfOutcomeDROP_NO_ROUTE:          {trace.VerdictDrop, "NoRoute", "no node has a pod block with this address"},
+	bpfOutcomeDROP_NO_SUCH_POD:       {trace.VerdictDrop, "NoSuchPod", "no pod on this node has the address"},
+	bpfOutcomeDROP_ORPHAN_FRAGMENT:   {trace.VerdictDrop, "OrphanFragment", "a fragment came before its datagram's first, so its flow is unknown"},
+	bpfOutcomeDROP_NO_VALID_PATH:     {trace.VerdictDrop, "NoValidPath", "the SR policy has no valid path, and dropUponInvalid is set"},
+	bpfOutcomeDROP_NO_UNDERLAY_ROUTE: {trace.VerdictDrop, "NoUnderlayRoute", "the node has no route to the first segment"},
+	bpfOutcomeDROP_OUTSIDE_DOMAIN:    {trace.VerdictDrop, "OutsideDomain", "the source is neither a node nor in srDomain.prefixes"},
+	bpfOutcomeDROP_UNKNOWN_SID:       {trace.VerdictDrop, "UnknownSID", "the segment is in this node's locator, but is not one of its SIDs"},
+	bpfOutcomeDROP_BAD_SRH:           {trace.VerdictDrop, "BadSRH", "the SRH is inconsistent, or Segments Left does not suit the SID"},
+	bpfOutcomeDROP_WRONG_PAYLOAD:     {trace.VerdictDrop, "WrongPayload", "the packet inside is not of the SID's family"},
+	bpfOutcomeDROP_FRAGMENTED_TUNNEL: {trace.VerdictDrop, "FragmentedTunnel", "the outer packet is a fragment"},
+	bpfOutcomeDROP_CONGESTION:        {trace.VerdictDrop, "Congestion", "the underlay marked congestion, and the packet inside cannot carry the mark"},
+	bpfOutcomeDROP_TOO_BIG:           {trace.VerdictDrop, "TooBig", "too big for the path, and its sender cannot be told an MTU that would fit"},
+	bpfOutcomeDROP_HOP_LIMIT:         {trace.VerdictDrop, "HopLimitExceeded", "out of hops at a binding SID"},
+	bpfOutcomeDROP_CANNOT_REWRITE:    {trace.VerdictDrop, "CannotRewrite", "the kernel refused to change the packet"},
+	bpfOutcomeDROP_NOT_CONFIGURED:    {trace.VerdictDrop, "NotConfigured", "the data plane has not been told about its node"},
+}

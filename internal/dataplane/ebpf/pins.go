@@ -1,0 +1,129 @@
+package ebpf
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/cilium/ebpf"
+)
+
+// layoutVersion names the folder of the pinned maps. It changes whenever the key or the value of one does, and that
+// change must bring a migration for the learned tables. All the others are filled from the State.
+const layoutVersion = "v1"
+
+// learned are the tables whose entries come from packets, and could not be made again.
+var learned = map[string]bool{bpfMapFlows: true, bpfMapConnections: true}
+
+// pins holds the maps, and keeps them in the BPF file system.
+type pins struct {
+	dir  string
+	maps map[string]*ebpf.Map
+	// inherited are the maps of the earlier programs that have been replaced by ones of another size.
+	inherited map[string]*ebpf.Map
+	applied   bool
+}
+
+// openPins opens each pinned map that fits the spec, and creates the others. It pins nothing yet.
+func openPins(pinDir string, spec *ebpf.CollectionSpec) (*pins, error) {
+	p := &pins{
+		dir:  filepath.Join(pinDir, "maps", layoutVersion),
+		maps: map[string]*ebpf.Map{}, inherited: map[string]*ebpf.Map{},
+	}
+	for name, mapSpec := range spec.Maps {
+		if err := p.open(name, mapSpec); err != nil {
+			return nil, errors.Join(fmt.Errorf("map %s: %w", name, err), p.close())
+		}
+	}
+	return p, nil
+}
+
+func (p *pins) open(name string, spec *ebpf.MapSpec) error {
+	pinned, err := ebpf.LoadPinnedMap(filepath.Join(p.dir, name), nil)
+	switch {
+	case err == nil && spec.Compatible(pinned) == nil:
+		p.maps[name] = pinned
+		return nil
+	case err == nil:
+		p.inherited[name] = pinned
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	if p.maps[name], err = ebpf.NewMap(spec); err != nil {
+		return err
+	}
+	return p.inherit(name)
+}
+
+// inherit copies the flows that the earlier programs learned.
+func (p *pins) inherit(name string) error {
+	old := p.inherited[name]
+	if old == nil || !learned[name] {
+		return nil
+	}
+	var problems []error
+	err := eachEntry(old, func(key bpfFlowKey, flow bpfFlow) {
+		if err := p.maps[name].Update(&key, &flow, ebpf.UpdateNoExist); !errors.Is(err, ebpf.ErrKeyExist) {
+			problems = append(problems, err)
+		}
+	})
+	return errors.Join(append(problems, err)...)
+}
+
+// apply pins what is not pinned, and says how many pins someone else had removed. The new programs must be attached.
+func (p *pins) apply() (restored int64, err error) {
+	for name, old := range p.inherited {
+		// Again, for the flows that began while the earlier programs still ran.
+		if err := errors.Join(p.inherit(name), old.Unpin(), old.Close()); err != nil {
+			return 0, fmt.Errorf("map %s: %w", name, err)
+		}
+		delete(p.inherited, name)
+	}
+	for name, m := range p.maps {
+		pinned, err := ensurePinned(m, filepath.Join(p.dir, name))
+		if err != nil {
+			return restored, fmt.Errorf("map %s: %w", name, err)
+		}
+		if pinned && p.applied {
+			restored++
+		}
+	}
+	p.applied = true
+	return restored, p.removeOtherLayouts()
+}
+
+func (p *pins) removeOtherLayouts() error {
+	layouts, err := os.ReadDir(filepath.Dir(p.dir))
+	for _, layout := range layouts {
+		if layout.Name() != layoutVersion {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(filepath.Dir(p.dir), layout.Name())))
+		}
+	}
+	return err
+}
+
+func (p *pins) close() error {
+	var problems []error
+	for _, maps := range []map[string]*ebpf.Map{p.maps, p.inherited} {
+		for _, m := range maps {
+			problems = append(problems, m.Close())
+		}
+	}
+	return errors.Join(problems...)
+}
+
+type pinnable interface {
+	Pin(path string) error
+	Unpin() error
+}
+
+// ensurePinned pins an object unless its pin is there, and says whether it had to.
+func ensurePinned(object pinnable, path string) (bool, error) {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	// Unpin makes the library forget a pin that someone else has removed.
+	return true, errors.Join(object.Unpin(), os.MkdirAll(filepath.Dir(path), 0o700), object.Pin(path))
+}

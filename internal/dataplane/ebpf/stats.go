@@ -1,0 +1,72 @@
+package ebpf
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+
+	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/trace"
+)
+
+// Entries never expire; they give way to newer ones. One counts as used for as long as conntrack would keep its flow.
+const (
+	flowLifetime       = 3 * time.Minute
+	connectionLifetime = 24 * time.Hour // kube-proxy's setting
+)
+
+// Stats implements dataplane.DataPlane.
+func (d *DataPlane) Stats() (dataplane.Stats, error) {
+	drops, dropsErr := d.drops()
+	flows, flowsErr := countRecent(d.objects.Flows, flowLifetime)
+	connections, connectionsErr := countRecent(d.objects.Connections, connectionLifetime)
+	return dataplane.Stats{
+		Drops:   drops,
+		Repairs: d.repairs + d.stack.Repairs(),
+		Tables: []dataplane.Table{
+			{Name: bpfMapRoutes, Used: len(d.tables.routes.held), Size: int(d.limits.Routes)},
+			{Name: bpfMapPolicies, Used: len(d.tables.policies.held), Size: int(d.limits.Policies)},
+			{Name: bpfMapFlows, Used: flows, Size: int(d.limits.Flows)},
+			{Name: bpfMapConnections, Used: connections, Size: int(d.limits.Flows)},
+		},
+	}, errors.Join(dropsErr, flowsErr, connectionsErr)
+}
+
+func (d *DataPlane) drops() (map[string]int64, error) {
+	drops := map[string]int64{}
+	for outcome, meaning := range outcomes {
+		if meaning.verdict != trace.VerdictDrop {
+			continue
+		}
+		var perCPU []uint64
+		if err := d.objects.Drops.Lookup(uint32(outcome), &perCPU); err != nil {
+			return nil, fmt.Errorf("drop counters: %w", err)
+		}
+		for _, count := range perCPU {
+			if count > 0 {
+				drops[meaning.reason] += int64(count)
+			}
+		}
+	}
+	return drops, nil
+}
+
+func countRecent(flows *ebpf.Map, lifetime time.Duration) (int, error) {
+	var now unix.Timespec
+	if err := unix.ClockGettime(unix.CLOCK_MONOTONIC, &now); err != nil {
+		return 0, err
+	}
+	const tickShift = 30 // as in flow_now
+	oldest := (now.Nano() - lifetime.Nanoseconds()) >> tickShift
+
+	count := 0
+	err := eachEntry(flows, func(_ bpfFlowKey, flow bpfFlow) {
+		if int64(flow.Seen) >= oldest {
+			count++
+		}
+	})
+	return count, err
+}

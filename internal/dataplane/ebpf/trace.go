@@ -1,0 +1,103 @@
+package ebpf
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/cilium/ebpf"
+
+	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/trace"
+)
+
+// skbContext is as much of struct __sk_buff as a test run may set and we need.
+type skbContext struct {
+	_              [2]uint32
+	Mark           uint32
+	_              [6]uint32
+	IngressIfindex uint32 // 0 makes it a dry run
+	Ifindex        uint32
+	_              [33]uint32
+	GSOSize        uint32
+	_              [3]uint32
+}
+
+// longestTestFrame is about what the kernel will run a program on: a page, less its own overhead.
+const longestTestFrame = 3000
+
+// Trace implements dataplane.DataPlane. It runs the very programs that are attached, on the live tables.
+func (d *DataPlane) Trace(packet trace.Packet) (trace.Result, error) {
+	if d.door.Index == 0 {
+		return trace.Result{}, errors.New("the data plane is not set up yet")
+	}
+	program, ifindex, mac := d.entrance(packet.Source)
+	context := skbContext{Ifindex: uint32(ifindex)}
+
+	headers, err := packet.HeaderLength()
+	if err != nil {
+		return trace.Result{}, err
+	}
+	sample := packet
+	if packet.Size > longestTestFrame {
+		// The programs measure a GSO packet by its segment size, so a short one can stand in.
+		sample.Size, context.GSOSize = longestTestFrame, uint32(packet.Size-headers)
+	}
+
+	decision, output, err := d.dryRun(program, sample.Frame(mac), context)
+	if err != nil {
+		return trace.Result{}, fmt.Errorf("running %s: %w", program, err)
+	}
+	if program == d.objects.FromStack && d.staysInStack(packet.Destination) {
+		decision.Outcome = bpfOutcomeSTACK_OUTSIDE
+	}
+	meaning := outcomes[decision.Outcome]
+	result := trace.Result{
+		Packet: packet, Verdict: meaning.verdict, Reason: meaning.reason, Explanation: meaning.explanation, MTU: d.state.Node.MTU,
+	}
+	if meaning.verdict != trace.VerdictEncapsulate {
+		return result, nil
+	}
+
+	uplink, err := net.InterfaceByIndex(int(decision.Ifindex))
+	if err != nil {
+		return trace.Result{}, err
+	}
+	result.Encapsulation = trace.ReadEncapsulation(output)
+	result.Encapsulation.Interface, result.Encapsulation.NextHop = uplink.Name, netip.AddrFrom16(decision.NextHop.Bytes)
+	return result, nil
+}
+
+// entrance says where a packet from an address would reach the data plane: at its pod's veth, or else from the stack.
+func (d *DataPlane) entrance(source netip.Addr) (program *ebpf.Program, ifindex int, mac [6]byte) {
+	for _, a := range d.state.Attachments {
+		if a.Network != dataplane.DefaultNetwork || !slices.Contains(a.Addresses, source) {
+			continue
+		}
+		if a.AfterShaper.Index != 0 {
+			return d.objects.FromPod, a.AfterShaper.Index, a.MAC
+		}
+		return d.objects.FromPod, a.Link.Index, a.MAC
+	}
+	return d.objects.FromStack, d.door.PeerIndex, [6]byte{}
+}
+
+// staysInStack says whether the node's own packet to an address would never come to the data plane as it is.
+func (d *DataPlane) staysInStack(destination netip.Addr) bool {
+	_, route, routed := d.state.Route(dataplane.DefaultNetwork, destination)
+	return !routed || route.Kind == dataplane.RouteForbidden || slices.Contains(d.state.Stack.Addresses, destination)
+}
+
+// dryRun returns what a program decides for a frame, and the frame as the program leaves it.
+func (d *DataPlane) dryRun(program *ebpf.Program, frame []byte, context skbContext) (bpfDecision, []byte, error) {
+	const roomToGrow = 1024
+	run := ebpf.RunOptions{Data: frame, DataOut: make([]byte, len(frame)+roomToGrow), Context: context}
+	var decision bpfDecision
+	if _, err := program.Run(&run); err != nil {
+		return decision, nil, err
+	}
+	err := d.objects.DryRun.Lookup(uint32(0), &decision)
+	return decision, run.DataOut, err
+}

@@ -1,0 +1,69 @@
+package host
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+
+	"github.com/safchain/ethtool"
+	"github.com/vishvananda/netlink"
+	"go4.org/netipx"
+	"golang.org/x/sys/unix"
+)
+
+// IsGone says whether an error means that an interface does not exist, or no longer does.
+func IsGone(err error) bool {
+	var notFound netlink.LinkNotFoundError
+	return errors.As(err, &notFound) || errors.Is(err, unix.ENODEV)
+}
+
+// Links lists the node's interfaces.
+func Links() ([]netlink.Link, error) { return wholeDump(netlink.LinkList) }
+
+// DeleteLink deletes an interface, if it exists.
+func DeleteLink(name string) error {
+	link, err := netlink.LinkByName(name)
+	if err == nil {
+		err = netlink.LinkDel(link)
+	}
+	if IsGone(err) {
+		return nil
+	}
+	return err
+}
+
+// SegmentTunnelsEarly makes the kernel segment other tunnels' GSO packets before they leave by an interface.
+// It could not do so once they are inside ours as well.
+func SegmentTunnelsEarly(name string) error {
+	tool, err := ethtool.NewEthtool()
+	if err != nil {
+		return err
+	}
+	defer tool.Close()
+	return tool.Change(name, map[string]bool{
+		"tx-gre-segmentation": false, "tx-gre-csum-segmentation": false,
+		"tx-ipxip4-segmentation": false, "tx-ipxip6-segmentation": false,
+		"tx-udp_tnl-segmentation": false, "tx-udp_tnl-csum-segmentation": false,
+	})
+}
+
+// wholeDump repeats a listing that the kernel interrupted, since a partial one would make live things look gone.
+func wholeDump[T any](list func() ([]T, error)) ([]T, error) {
+	const attempts = 10
+	items, err := list()
+	for i := 1; i < attempts && errors.Is(err, netlink.ErrDumpInterrupted); i++ {
+		items, err = list()
+	}
+	return items, err
+}
+
+func addrOf(ip net.IP) netip.Addr {
+	addr, _ := netipx.FromStdIP(ip)
+	return addr
+}
+
+// HasLink says whether an interface with the index exists.
+func HasLink(index int) bool {
+	_, err := netlink.LinkByIndex(index)
+	return err == nil
+}

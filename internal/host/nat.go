@@ -1,0 +1,109 @@
+package host
+
+import (
+	"errors"
+	"net/netip"
+	"reflect"
+
+	"github.com/google/nftables"
+	"github.com/google/nftables/userdata"
+	"golang.org/x/sys/unix"
+
+	"sixlane.dev/sixlane/internal/dataplane"
+)
+
+// A translated flow gets a source port above the ephemeral range. It could otherwise take the tuple of a live direct
+// flow to the same backend, which conntrack has never seen, and reset it.
+const (
+	firstTranslatedPort = 61000
+	lastTranslatedPort  = 65535
+)
+
+var (
+	natTable = &nftables.Table{Family: nftables.TableFamilyINet, Name: "sixlane"}
+	// After kube-proxy's and portmap's chains: the first that picks a source wins, and theirs know more.
+	natChain = &nftables.Chain{
+		Table: natTable, Name: "postrouting", Type: nftables.ChainTypeNAT,
+		Hooknum: nftables.ChainHookPostrouting, Priority: nftables.ChainPriorityRef(*nftables.ChainPriorityNATSource + 10),
+	}
+)
+
+func natRules(stack dataplane.Stack) []rule {
+	var rules []rule
+	add := func(why string, parts ...clause) { rules = append(rules, rule{why, parts}) }
+
+	for _, protocol := range []byte{unix.IPPROTO_TCP, unix.IPPROTO_UDP, unix.IPPROTO_SCTP} {
+		add("keep translated flows off the ports of direct ones",
+			leavesBy(doorName), cameFrom(doorName), wasDNATed(), protocolIs(protocol), moveSourcePort(firstTranslatedPort, lastTranslatedPort))
+	}
+	add("pods see each other's addresses", leavesBy(doorName), cameFrom(doorName), accept())
+	for _, block := range stack.Blocks {
+		add("local pods see the real client", leavesBy(doorName), destinationIn(block), accept())
+	}
+	add("a remote pod's replies must come back by this node", leavesBy(doorName), masquerade())
+
+	add("the node talks to itself", leavesBy("lo"), accept())
+	for _, addr := range stack.Addresses {
+		add("the underlay has no route to this address", sourceIn(netip.PrefixFrom(addr, addr.BitLen())), masquerade())
+	}
+	if stack.Masquerade {
+		for _, except := range stack.MasqueradeExcept {
+			add("masquerade.except", cameFrom(doorName), destinationIn(except), accept())
+		}
+		add("pods leave under the node's address", cameFrom(doorName), masquerade())
+	}
+	return rules
+}
+
+// nat keeps our nftables table.
+type nat struct {
+	// written is the chain as the kernel gave it back, which is not quite as it was sent.
+	written []*nftables.Rule
+}
+
+func (n *nat) ensure(fixes *fixer, stack dataplane.Stack, changed bool) error {
+	conn, err := nftables.New()
+	if err != nil {
+		return err
+	}
+	if !changed {
+		held, err := conn.GetRules(natTable, natChain)
+		if err != nil && !errors.Is(err, unix.ENOENT) {
+			return err
+		}
+		if reflect.DeepEqual(held, n.written) {
+			return nil
+		}
+	}
+
+	// One transaction, so no packet meets half a table. Open flows keep their translations, which conntrack holds.
+	deleteTable(conn)
+	conn.AddTable(natTable)
+	conn.AddChain(natChain)
+	for _, rule := range natRules(stack) {
+		conn.AddRule(&nftables.Rule{
+			Table: natTable, Chain: natChain, Exprs: rule.expressions(),
+			UserData: userdata.AppendString(nil, userdata.TypeComment, rule.comment),
+		})
+	}
+	if err := fixes.did(conn.Flush()); err != nil {
+		return err
+	}
+	n.written, err = conn.GetRules(natTable, natChain)
+	return err
+}
+
+func removeNAT() error {
+	conn, err := nftables.New()
+	if err != nil {
+		return err
+	}
+	deleteTable(conn)
+	return conn.Flush()
+}
+
+// deleteTable adds the table first, so that deleting it cannot fail.
+func deleteTable(conn *nftables.Conn) {
+	conn.AddTable(natTable)
+	conn.DelTable(natTable)
+}

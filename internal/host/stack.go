@@ -1,0 +1,91 @@
+// Package host is Sixlane's footprint in the node's own network stack, and its view of the underlay.
+// It acts on the calling thread's network namespace.
+package host
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+
+	"sixlane.dev/sixlane/internal/dataplane"
+)
+
+// Stack keeps sixlane0, its routes, the NAT rules and forwarding as they should be.
+type Stack struct {
+	sysctls sysctls
+	nat     nat
+	// applied is the last request that was met in full. Anything that must change to meet it again has drifted.
+	applied *request
+	door    Door
+	repairs int64
+}
+
+type request struct {
+	dataplane.Stack
+	mtu int
+}
+
+// NewStack returns a Stack that remembers in stateDir what the node's sysctls were.
+func NewStack(stateDir string) *Stack {
+	return &Stack{sysctls: newSysctls(stateDir)}
+}
+
+// Apply brings the node's stack in line. Unless told to recheck, it does nothing for the request of last time.
+// Even after an error, the Door is valid if its indexes are set.
+func (s *Stack) Apply(stack dataplane.Stack, mtu int, recheck bool) (Door, error) {
+	want := request{stack, mtu}
+	same := s.applied != nil && reflect.DeepEqual(*s.applied, want)
+	if same && !recheck {
+		return s.door, nil
+	}
+
+	var fixes fixer
+	s.applied = nil
+	door, err := ensureDoor(&fixes, mtu)
+	if err != nil {
+		return Door{}, fmt.Errorf("%s: %w", doorName, err)
+	}
+	err = errors.Join(
+		annotate("addresses of "+doorName, ensureAddresses(&fixes, door, stack.Addresses)),
+		annotate("routes into "+doorName, ensureRoutes(&fixes, door, stack.Routes)),
+		annotate("nftables", s.nat.ensure(&fixes, stack, !same)),
+		annotate("forwarding", s.sysctls.ensureForwarding(&fixes, stack.Addresses)),
+	)
+	if same {
+		s.repairs += fixes.count
+	}
+	if err == nil {
+		s.applied, s.door = &want, door
+	}
+	return door, err
+}
+
+// Repairs counts what Apply found changed by someone else.
+func (s *Stack) Repairs() int64 { return s.repairs }
+
+// Remove takes away all that Apply made, and puts the sysctls back.
+func (s *Stack) Remove() error {
+	s.applied = nil
+	return errors.Join(
+		annotate(doorName, DeleteLink(doorName)), // its addresses and routes go with it
+		annotate("nftables", removeNAT()),
+		annotate("sysctls", s.sysctls.restore()),
+	)
+}
+
+// fixer counts the changes that one Apply makes.
+type fixer struct{ count int64 }
+
+func (f *fixer) did(err error) error {
+	if err == nil {
+		f.count++
+	}
+	return err
+}
+
+func annotate(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", what, err)
+}

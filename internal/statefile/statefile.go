@@ -1,0 +1,56 @@
+// Package statefile keeps versioned JSON files that survive a crash at any moment.
+package statefile
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// File is where values of one type are kept, and the version of their format.
+type File[T any] struct {
+	Path    string
+	Version int
+}
+
+type envelope[T any] struct {
+	Version int `json:"version"`
+	Content T   `json:"content"`
+}
+
+// Read returns the stored value, or the zero value if there is no file.
+func (f File[T]) Read() (T, error) {
+	var stored envelope[T]
+	text, err := os.ReadFile(f.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return stored.Content, nil
+	} else if err != nil {
+		return stored.Content, err
+	}
+
+	var header envelope[json.RawMessage]
+	if err := json.Unmarshal(text, &header); err != nil {
+		return stored.Content, fmt.Errorf("%s is damaged: %w", f.Path, err)
+	}
+	if header.Version != f.Version {
+		return stored.Content, fmt.Errorf("%s has format version %d, and this release reads version %d", f.Path, header.Version, f.Version)
+	}
+	if err := json.Unmarshal(text, &stored); err != nil {
+		return stored.Content, fmt.Errorf("%s is damaged: %w", f.Path, err)
+	}
+	return stored.Content, nil
+}
+
+// Write replaces the file as a whole.
+func (f File[T]) Write(content T) error {
+	text, err := json.MarshalIndent(envelope[T]{f.Version, content}, "", "  ")
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(f.Path, append(text, '\n'), 0o600, renameio.WithTempDir(filepath.Dir(f.Path)))
+}

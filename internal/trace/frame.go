@@ -1,0 +1,114 @@
+package trace
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+)
+
+const (
+	ethernetLen = 14
+	ipv4Len     = 20
+	ipv6Len     = 40
+	srhLen      = 8
+	segmentLen  = 16
+	hopLimit    = 64
+	largestSize = 65535
+)
+
+// HeaderLength returns the length of the packet's IP and transport headers, or says why there is no such packet.
+func (p Packet) HeaderLength() (int, error) {
+	if !p.Source.IsValid() || !p.Destination.IsValid() || p.Source.Is4() != p.Destination.Is4() {
+		return 0, errors.New("the source and the destination must be addresses of one family")
+	}
+	_, transport := p.transport()
+	if transport == nil {
+		return 0, fmt.Errorf("protocol %q is not tcp, udp, sctp or icmp", p.Protocol)
+	}
+	length := p.ipLength() + len(transport)
+	if p.Size != 0 && (p.Size < length || p.Size > largestSize) {
+		return 0, fmt.Errorf("size %d is not from %d, the packet's headers, to %d", p.Size, length, largestSize)
+	}
+	return length, nil
+}
+
+func (p Packet) ipLength() int {
+	if p.Source.Is4() {
+		return ipv4Len
+	}
+	return ipv6Len
+}
+
+// transport returns the protocol's number, and the header that would open a flow.
+func (p Packet) transport() (byte, []byte) {
+	ports := binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(nil, p.SourcePort), p.DestinationPort)
+	identifier := ports[:2]
+	switch {
+	case p.Protocol == "tcp":
+		const fiveWords, syn = 5 << 4, 0x02
+		return unix.IPPROTO_TCP, slices.Concat(ports, make([]byte, 8), []byte{fiveWords, syn}, make([]byte, 6))
+	case p.Protocol == "udp":
+		return unix.IPPROTO_UDP, slices.Concat(ports, make([]byte, 4))
+	case p.Protocol == "sctp":
+		return unix.IPPROTO_SCTP, slices.Concat(ports, make([]byte, 8))
+	case p.Protocol == "icmp" && p.Source.Is4():
+		const echoRequest = 8
+		return unix.IPPROTO_ICMP, slices.Concat([]byte{echoRequest, 0, 0, 0}, identifier, []byte{0, 1})
+	case p.Protocol == "icmp":
+		const echoRequest = 128
+		return unix.IPPROTO_ICMPV6, slices.Concat([]byte{echoRequest, 0, 0, 0}, identifier, []byte{0, 1})
+	}
+	return 0, nil
+}
+
+// Frame returns a packet that HeaderLength accepts as an Ethernet frame. No data plane reads checksums, so it has none.
+func (p Packet) Frame(mac [6]byte) []byte {
+	protocol, transport := p.transport()
+	size := max(p.Size, p.ipLength()+len(transport))
+
+	frame := slices.Concat(mac[:], mac[:])
+	if p.Source.Is4() {
+		const dontFragment = 0x40
+		frame = binary.BigEndian.AppendUint16(frame, unix.ETH_P_IP)
+		frame = binary.BigEndian.AppendUint16(append(frame, 0x45, 0), uint16(size))
+		frame = append(frame, 0, 0, dontFragment, 0, hopLimit, protocol, 0, 0)
+	} else {
+		frame = binary.BigEndian.AppendUint16(frame, unix.ETH_P_IPV6)
+		frame = binary.BigEndian.AppendUint16(append(frame, 0x60, 0, 0, 0), uint16(size-ipv6Len))
+		frame = append(frame, protocol, hopLimit)
+	}
+	frame = slices.Concat(frame, p.Source.AsSlice(), p.Destination.AsSlice(), transport)
+	return append(frame, make([]byte, ethernetLen+size-len(frame))...)
+}
+
+// ReadEncapsulation reads the outer header of a frame that a headend has just written.
+func ReadEncapsulation(frame []byte) *Encapsulation {
+	outer := frame[ethernetLen:]
+	addressAt := func(offset int) netip.Addr { return netip.AddrFrom16([16]byte(outer[offset:])) }
+	read := &Encapsulation{
+		Behavior:  v1alpha1.EncapsulationReduced,
+		FlowLabel: binary.BigEndian.Uint32(outer) & 0xfffff,
+		Source:    addressAt(8),
+		Segments:  []Segment{{SID: addressAt(24)}},
+		Overhead:  ipv6Len,
+	}
+	if nextHeader := outer[6]; nextHeader != unix.IPPROTO_ROUTING {
+		return read
+	}
+
+	segmentsLeft, lastEntry := int(outer[ipv6Len+3]), int(outer[ipv6Len+4])
+	if segmentsLeft == lastEntry {
+		read.Behavior = v1alpha1.EncapsulationFull
+	}
+	read.Overhead += srhLen + (lastEntry+1)*segmentLen
+	for i := segmentsLeft - 1; i >= 0; i-- {
+		read.Segments = append(read.Segments, Segment{SID: addressAt(ipv6Len + srhLen + i*segmentLen)})
+	}
+	return read
+}
