@@ -22,7 +22,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [sixlane.dev]
     resources: [srnodestatuses]
-    verbs: [get, create, update]
+    verbs: [list, watch, create, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

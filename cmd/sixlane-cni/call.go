@@ -1,0 +1,71 @@
+package main
+
+import (
+	"encoding/json"
+
+	"github.com/containernetworking/cni/pkg/skel"
+	"github.com/containernetworking/cni/pkg/types"
+	current "github.com/containernetworking/cni/pkg/types/100"
+	cniversion "github.com/containernetworking/cni/pkg/version"
+
+	"sixlane.dev/sixlane/internal/nodeapi"
+)
+
+// call is the plugin's configuration, and what the runtime asks of it.
+type call struct {
+	types.PluginConf
+	// Socket is the agent's.
+	Socket        string `json:"socket"`
+	RuntimeConfig struct {
+		Bandwidth struct {
+			IngressRate uint64 `json:"ingressRate"`
+			EgressRate  uint64 `json:"egressRate"`
+		} `json:"bandwidth"`
+	} `json:"runtimeConfig"`
+
+	sandbox  nodeapi.Sandbox
+	previous *current.Result
+}
+
+// kubernetesArgs are the CNI_ARGS that name the pod. The library finds the fields by these names.
+type kubernetesArgs struct {
+	types.CommonArgs
+	K8S_POD_NAMESPACE types.UnmarshallableString //nolint:staticcheck // named as the argument is
+	K8S_POD_NAME      types.UnmarshallableString //nolint:staticcheck // named as the argument is
+}
+
+func parsed(command func(call) error) func(*skel.CmdArgs) error {
+	return func(args *skel.CmdArgs) error {
+		call, err := parse(args)
+		if err != nil {
+			return types.NewError(types.ErrDecodingFailure, "cannot read the call", err.Error())
+		}
+		return command(call)
+	}
+}
+
+func parse(args *skel.CmdArgs) (call, error) {
+	c := call{Socket: nodeapi.Socket}
+	if err := json.Unmarshal(args.StdinData, &c); err != nil {
+		return c, err
+	}
+	pod := kubernetesArgs{CommonArgs: types.CommonArgs{IgnoreUnknown: true}}
+	if err := types.LoadArgs(args.Args, &pod); err != nil {
+		return c, err
+	}
+
+	limits := c.RuntimeConfig.Bandwidth
+	c.sandbox = nodeapi.Sandbox{
+		Configuration: c.Name, ContainerID: args.ContainerID, Interface: args.IfName, Netns: args.Netns,
+		LimitsIngress: limits.IngressRate > 0, LimitsEgress: limits.EgressRate > 0,
+	}
+	if pod.K8S_POD_NAME != "" {
+		c.sandbox.Pod = string(pod.K8S_POD_NAMESPACE + "/" + pod.K8S_POD_NAME)
+	}
+
+	err := cniversion.ParsePrevResult(&c.PluginConf)
+	if err == nil && c.PrevResult != nil {
+		c.previous, err = current.GetResult(c.PrevResult)
+	}
+	return c, err
+}

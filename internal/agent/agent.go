@@ -1,0 +1,156 @@
+// Package agent runs one node: it gathers a snapshot, plans, applies, and reports.
+package agent
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/cni"
+	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/dataplane/ebpf"
+	"sixlane.dev/sixlane/internal/host"
+	"sixlane.dev/sixlane/internal/ipam"
+	"sixlane.dev/sixlane/internal/kube"
+	"sixlane.dev/sixlane/internal/nodeapi"
+	"sixlane.dev/sixlane/internal/plan"
+	"sixlane.dev/sixlane/internal/wake"
+)
+
+const (
+	// recheckInterval bounds how long drift lasts that the kernel sends no event for: maps, links, nftables, files.
+	recheckInterval = 5 * time.Second
+	// settleTime lets a burst of netlink events end before we look.
+	settleTime = 50 * time.Millisecond
+)
+
+// Options are what an agent is started with.
+type Options struct {
+	NodeName   string
+	Config     config.Config
+	Kubernetes *kube.Config
+	// Plugin is the path of the sixlane-cni that came with this agent.
+	Plugin string
+}
+
+type agent struct {
+	pool     *ipam.Pool
+	attacher *cni.Attacher
+	// reportDue is raised when report has changed.
+	reportDue wake.Signal
+
+	// mu guards all that follows. Whoever changes an input calls update.
+	mu        sync.Mutex
+	view      *kube.NodeView // nil until the cluster has been read
+	plane     dataplane.DataPlane
+	installer cni.Installer
+	planner   plan.Planner
+	snapshot  plan.Snapshot
+	// result is the last good plan, or nil. It stays in force while there is a problem.
+	result *plan.Result
+	// problem says why the node is not ready.
+	problem *plan.Problem
+	findings
+	report v1alpha1.NodeReport
+}
+
+// Run runs the agent until the context ends. The node goes on forwarding afterwards.
+func Run(ctx context.Context, options Options) error {
+	if err := os.MkdirAll(config.StateDir, 0o700); err != nil {
+		return err
+	}
+	pool, err := ipam.Open(config.StateDir)
+	if err != nil {
+		return err
+	}
+	plane, err := ebpf.Open(ebpf.Options{PinDir: config.PinDir, StateDir: config.StateDir, Limits: options.Config.Limits})
+	if err != nil {
+		return err
+	}
+	defer plane.Close()
+
+	a := &agent{
+		pool: pool, plane: plane, reportDue: wake.New(),
+		installer: cni.Installer{Program: options.Plugin, CNI: options.Config.CNI},
+		snapshot:  plan.Snapshot{Config: options.Config},
+		problem:   plan.Problemf(v1alpha1.ReasonAgentPending, "the agent is waiting for the API server"),
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	if a.attacher, err = cni.NewAttacher(pool, func() error { return a.program(ctx) }); err != nil {
+		return err
+	}
+
+	hostChanged := wake.New()
+	group.Go(func() error { return host.Watch(ctx, hostChanged.Raise) })
+	group.Go(func() error { return a.server().Serve(ctx, nodeapi.Socket) })
+	group.Go(func() error {
+		view, err := kube.WatchNode(ctx, options.Kubernetes, options.NodeName)
+		if err != nil {
+			return err
+		}
+		if err := a.begin(ctx, view); err != nil {
+			return err
+		}
+		group.Go(func() error { return a.sendReports(ctx, view) })
+		return a.loop(ctx, view.Changed, hostChanged)
+	})
+	return group.Wait()
+}
+
+// begin picks up what the last agent chose, from its report.
+func (a *agent) begin(ctx context.Context, view *kube.NodeView) error {
+	stored, err := view.StoredReport(ctx)
+	if err != nil {
+		return err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.view, a.report, a.served = view, stored, stored.DataPlanes
+	a.snapshot.Underlay.Address, a.snapshot.BindingSIDs = remembered(stored)
+	debug.FreeOSMemory() // starting takes more than running does
+	return nil
+}
+
+// loop is the one loop. Every event means the same: look again.
+func (a *agent) loop(ctx context.Context, clusterChanged, hostChanged wake.Signal) error {
+	recheck := time.NewTimer(0)
+	settling := false
+	for {
+		thorough := false
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-hostChanged:
+			if !settling {
+				settling = true
+				recheck.Reset(settleTime)
+			}
+			continue
+		case <-recheck.C:
+			thorough, settling = true, false
+			recheck.Reset(recheckInterval)
+			if err := a.attacher.Collect(); err != nil {
+				slog.Error("collecting leases; will try again", "error", err)
+			}
+		case <-clusterChanged:
+		}
+		a.update(ctx, thorough)
+	}
+}
+
+// Restore removes all that an agent put on the node. Its pods lose their network.
+func Restore(cniConfig config.CNI) error {
+	// The configuration goes first, so that the runtime starts no more pods.
+	if err := errors.Join(cni.Uninstall(cniConfig), cni.RemoveAll(), ebpf.Remove(config.PinDir, config.StateDir)); err != nil {
+		return err
+	}
+	return ipam.Remove(config.StateDir)
+}

@@ -1,0 +1,95 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/ipam"
+	"sixlane.dev/sixlane/internal/kube"
+	"sixlane.dev/sixlane/internal/plan"
+	"sixlane.dev/sixlane/internal/version"
+)
+
+// pressurePercent is how full a table gets before the node says so.
+const pressurePercent = 90
+
+func (a *agent) composeReport() v1alpha1.NodeReport {
+	report := v1alpha1.NodeReport{
+		Conditions: plan.NodeConditions(a.report.Conditions, a.problem, a.warnings(), time.Now()),
+		Version:    version.Version, DataPlanes: a.served, Pods: int32(len(a.pool.Leases())),
+		Drops: a.stats.Drops, Repairs: a.stats.Repairs,
+	}
+	for _, table := range a.stats.Tables {
+		report.Tables = append(report.Tables, v1alpha1.TableUsage{Name: table.Name, Used: int64(table.Used), Size: int64(table.Size)})
+	}
+	if a.result == nil {
+		// With no plan, what the last agent applied is still in force.
+		report.Blocks, report.Policies = a.report.Blocks, a.report.Policies
+		return report
+	}
+
+	report.PodMTU, report.Policies = int32(a.result.State.Node.MTU), a.result.Policies
+	for _, uplink := range a.result.State.Node.Uplinks {
+		report.Uplinks = append(report.Uplinks, uplink.Name)
+	}
+	for _, block := range a.result.Blocks {
+		report.Blocks = append(report.Blocks, v1alpha1.BlockUsage{CIDR: v1alpha1.CIDR(block.String()), Used: a.pool.Used(block), Size: ipam.Size(block)})
+	}
+	return report
+}
+
+func (a *agent) warnings() []*plan.Problem {
+	var warnings []*plan.Problem
+	if a.result != nil {
+		warnings = slices.Clone(a.result.Warnings)
+	}
+	for _, table := range a.stats.Tables {
+		if table.Used*100 >= table.Size*pressurePercent {
+			warnings = append(warnings, plan.Problemf(v1alpha1.ReasonTablePressure,
+				"table %s is over %d%% of its limit of %d; see the chart's limits", table.Name, pressurePercent, table.Size))
+		}
+	}
+	if len(a.missingPlugins) > 0 {
+		warnings = append(warnings, plan.Problemf(v1alpha1.ReasonCNIPluginMissing,
+			"%s has no %s, so pods start without", a.installer.CNI.BinDir, strings.Join(a.missingPlugins, " or ")))
+	}
+	return warnings
+}
+
+// remembered returns the choices that a report records.
+func remembered(report v1alpha1.NodeReport) (address netip.Addr, bindingSIDs map[plan.PolicyID]netip.Addr) {
+	for _, plane := range report.DataPlanes {
+		address, _ = netip.ParseAddr(string(plane.Address)) // if there is none, any will do
+	}
+	bindingSIDs = map[plan.PolicyID]netip.Addr{}
+	for _, policy := range report.Policies {
+		if sid, err := netip.ParseAddr(policy.BindingSID); err == nil {
+			bindingSIDs[plan.PolicyID{Endpoint: policy.Endpoint, Color: uint32(policy.Color)}] = sid
+		}
+	}
+	return address, bindingSIDs
+}
+
+// sendReports stores the latest report. It runs by itself, so that a slow API server holds up no pod and no path.
+func (a *agent) sendReports(ctx context.Context, view *kube.NodeView) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-a.reportDue:
+		}
+		a.mu.Lock()
+		report := a.report
+		a.mu.Unlock()
+
+		if err := view.Report(ctx, report); err != nil && !errors.Is(err, kube.ErrStale) && ctx.Err() == nil {
+			slog.Warn("storing the node's report; will try again", "error", err)
+		}
+	}
+}

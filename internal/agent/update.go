@@ -1,0 +1,171 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/netip"
+	"slices"
+	"time"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/host"
+	"sixlane.dev/sixlane/internal/kube"
+	"sixlane.dev/sixlane/internal/plan"
+)
+
+// findings are what the agent has last seen of its node, kept so that a quick update need not look again.
+type findings struct {
+	interfaces     []plan.Interface
+	firstSegments  []netip.Addr
+	announced      []dataplane.Interface
+	served         []v1alpha1.DataPlane
+	installed      bool
+	missingPlugins []string
+	stats          dataplane.Stats
+	statsRead      time.Time
+}
+
+// update takes the node from its inputs to its report. A thorough update trusts nothing that it has seen or written
+// before. A problem goes into the report, and the next update tries again.
+func (a *agent) update(ctx context.Context, thorough bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.view == nil {
+		return
+	}
+
+	problem := cmp.Or(a.replan(ctx, thorough), a.apply(thorough))
+	if problem == nil {
+		problem = a.open(thorough)
+	}
+	if problem == nil && a.problem != nil {
+		slog.Info("the node is ready", "address", a.result.Served.Address, "locator", a.result.Served.Locator, "blocks", a.result.Blocks)
+	} else if problem != nil && (a.problem == nil || *problem != *a.problem) {
+		slog.Warn("the node is not ready", "reason", problem.Reason, "message", problem.Message)
+	}
+	a.problem = problem
+	a.report = a.composeReport()
+	a.reportDue.Raise()
+}
+
+// program makes the data plane hold the attachments.
+func (a *agent) program(ctx context.Context) error {
+	a.update(ctx, false)
+	return a.ready()
+}
+
+func (a *agent) ready() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.problem != nil {
+		return a.problem
+	}
+	return nil
+}
+
+func failed(err error) *plan.Problem {
+	if err == nil {
+		return nil
+	}
+	return &plan.Problem{Reason: v1alpha1.ReasonDataPlaneFailed, Message: err.Error()}
+}
+
+// replan brings the snapshot up to date, and plans from it.
+func (a *agent) replan(ctx context.Context, thorough bool) *plan.Problem {
+	s := &a.snapshot
+	if err := a.view.Fill(ctx, s); errors.Is(err, kube.ErrNoNode) {
+		return &plan.Problem{Reason: v1alpha1.ReasonNodeDeleted, Message: err.Error()}
+	} else if err != nil {
+		return failed(err)
+	}
+
+	if thorough || a.interfaces == nil {
+		interfaces, err := host.Interfaces()
+		if err != nil {
+			return failed(err)
+		}
+		a.interfaces = interfaces
+	}
+	underlay, problem := plan.ChooseUnderlay(s.Config, s.Node, a.interfaces, s.Underlay.Address)
+	if problem != nil {
+		a.announced = nil
+		return problem
+	}
+	s.Underlay = underlay
+
+	if first := a.planner.FirstSegments(*s); thorough || !slices.Equal(first, a.firstSegments) {
+		unreachable, err := host.Unreachable(underlay.Address, first)
+		if err != nil {
+			return failed(err)
+		}
+		a.firstSegments, s.Unreachable = first, unreachable
+	}
+
+	result, problem := a.planner.Plan(*s)
+	if problem == nil {
+		a.result, s.BindingSIDs = &result, result.BindingSIDs
+	}
+	return problem
+}
+
+// apply puts the last good plan into the data plane, with the pods that there are now.
+func (a *agent) apply(thorough bool) *plan.Problem {
+	if a.result == nil {
+		return nil
+	}
+	if thorough {
+		a.plane.Distrust()
+	}
+	a.result.State.Attachments = a.attacher.Attachments()
+	err := a.plane.Apply(a.result.State)
+	if err == nil {
+		a.served = []v1alpha1.DataPlane{a.result.Served}
+	}
+	return failed(errors.Join(err, a.readStats(thorough)))
+}
+
+// readStats reads the counters. Each change of one is a write to the API server, so the larger the cluster the
+// less often: all of its nodes together make about ten a second.
+func (a *agent) readStats(thorough bool) (err error) {
+	const perNode = 100 * time.Millisecond
+	if !thorough || time.Since(a.statsRead) < max(time.Second, time.Duration(len(a.snapshot.SRNodes))*perNode) {
+		return nil
+	}
+	a.statsRead = time.Now()
+	a.stats, err = a.plane.Stats()
+	return err
+}
+
+// open lets pods onto the node, once the other nodes know the way to it.
+func (a *agent) open(thorough bool) *plan.Problem {
+	if node := a.result.State.Node; !slices.Equal(a.announced, node.Uplinks) {
+		a.announce(node)
+	}
+	if !a.result.Published {
+		return plan.Problemf(v1alpha1.ReasonAwaitingSRNode, "the controller has not published the node's SIDs yet")
+	}
+	if a.installed && !thorough {
+		return nil
+	}
+	var err error
+	a.missingPlugins, err = a.installer.Install()
+	a.installed = err == nil
+	return failed(err)
+}
+
+// announce only hastens what neighbour discovery does anyway, so a failure does not make the node unready.
+func (a *agent) announce(node dataplane.Node) {
+	a.announced = node.Uplinks
+	for _, iface := range a.interfaces {
+		if !iface.Ethernet || !slices.Contains(iface.Addresses, node.Address) {
+			continue
+		}
+		if err := host.Announce(node.Address, iface.Index); err != nil {
+			slog.Debug("announcing the node's address; will try again", "uplink", iface.Name, "error", err)
+			a.announced = nil
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package cni
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"sixlane.dev/sixlane/internal/config"
+)
+
+// PluginName is the name of the program that the runtime calls.
+const PluginName = "sixlane-cni"
+
+// The runtime takes the first configuration by name, and most plugins start theirs with 10.
+const configName = "05-sixlane.conflist"
+
+// Installer puts the plugin and its configuration where the runtime looks for them.
+type Installer struct {
+	// Program is the plugin that came with this agent.
+	Program string
+	CNI     config.CNI
+	// installed is the plugin's file as we left it.
+	installed fs.FileInfo
+}
+
+// Install writes whichever of the two files is not as it should be. It returns the plugins that the chart chains
+// but the node lacks; they are left out, as every pod would fail otherwise.
+func (i *Installer) Install() (missing []string, err error) {
+	if err := i.installProgram(); err != nil {
+		return nil, err
+	}
+	text, missing, err := i.configuration()
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(i.CNI.ConfDir, configName)
+	if held, err := os.ReadFile(path); err == nil && bytes.Equal(held, text) {
+		return missing, nil
+	}
+	return missing, replace(path, bytes.NewReader(text), 0o644)
+}
+
+func (i *Installer) installProgram() error {
+	path := filepath.Join(i.CNI.BinDir, PluginName)
+	if held, err := os.Stat(path); err == nil && os.SameFile(held, i.installed) && held.ModTime().Equal(i.installed.ModTime()) {
+		return nil
+	}
+	program, err := os.Open(i.Program)
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	if err := replace(path, program, 0o755); err != nil {
+		return err
+	}
+	i.installed, err = os.Stat(path)
+	return err
+}
+
+type pluginConfig struct {
+	Type         string          `json:"type"`
+	Capabilities map[string]bool `json:"capabilities,omitempty"`
+}
+
+func (i *Installer) configuration() (text []byte, missing []string, err error) {
+	plugins := []pluginConfig{{Type: PluginName}}
+	chain := func(wanted bool, name, capability string) bool {
+		if !wanted {
+			return false
+		}
+		if _, err := os.Stat(filepath.Join(i.CNI.BinDir, name)); err != nil {
+			missing = append(missing, name)
+			return false
+		}
+		plugins = append(plugins, pluginConfig{name, map[string]bool{capability: true}})
+		return true
+	}
+	chain(i.CNI.Portmap, "portmap", "portMappings")
+	if chain(i.CNI.Bandwidth, "bandwidth", "bandwidth") {
+		// We are told the limits too, so as to send a limited pod's packets through that plugin's queues.
+		plugins[0].Capabilities = map[string]bool{"bandwidth": true}
+	}
+
+	text, err = json.MarshalIndent(struct {
+		Version string         `json:"cniVersion"`
+		Name    string         `json:"name"`
+		Plugins []pluginConfig `json:"plugins"`
+	}{i.CNI.Version, "sixlane", plugins}, "", "  ")
+	return append(text, '\n'), missing, err
+}
+
+// Uninstall removes the two files, the configuration first.
+func Uninstall(cni config.CNI) error {
+	return errors.Join(os.RemoveAll(filepath.Join(cni.ConfDir, configName)), os.RemoveAll(filepath.Join(cni.BinDir, PluginName)))
+}
+
+// replace renames a new file into place, so that a call which is running keeps the old one, and no call sees half
+// of one. The new file starts in the same folder: containerd 1.6 ignores one that is renamed in from elsewhere.
+func replace(path string, content io.Reader, mode fs.FileMode) (err error) {
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Cleanup()) }()
+	if _, err := io.Copy(file, content); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}

@@ -1,0 +1,129 @@
+// Package controller does what needs a view of the whole cluster: it gives nodes their blocks and locators,
+// publishes what they serve, and sums up their reports.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/kube"
+)
+
+const (
+	leaseName = "sixlane-controller"
+	// retryInterval is the wait after a failed write, and longestSleep that when nothing is due.
+	retryInterval = time.Second
+	longestSleep  = time.Hour
+)
+
+// Run runs the controller, whenever it is the leader, until the context ends.
+func Run(ctx context.Context, kubernetes *kube.Config, namespace string, cfg config.Config) error {
+	view, err := kube.WatchCluster(ctx, kubernetes)
+	if err != nil {
+		return err
+	}
+	return kube.Lead(ctx, kubernetes, namespace, leaseName, controller{cfg, view}.loop)
+}
+
+type controller struct {
+	config config.Config
+	view   *kube.ClusterView
+}
+
+func (c controller) loop(ctx context.Context) error {
+	for {
+		sleep, err := c.update(ctx)
+		if err != nil && ctx.Err() == nil {
+			sleep = min(sleep, retryInterval)
+			if !errors.Is(err, kube.ErrStale) {
+				slog.Error("updating the cluster; will try again", "error", err)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-c.view.Changed:
+		case <-time.After(sleep):
+		}
+	}
+}
+
+// update makes one pass over the cluster, and says how soon the next is due if nothing changes.
+func (c controller) update(ctx context.Context) (time.Duration, error) {
+	cluster, err := c.view.Read(ctx)
+	if err != nil {
+		return retryInterval, err
+	}
+	now := time.Now()
+	nodes := planNodes(c.config, cluster, now)
+
+	// An allocation that the cache has not seen yet could be given out again.
+	if nodes.allocates() {
+		if cluster.SRNodes, err = c.view.LatestSRNodes(ctx); err != nil {
+			return retryInterval, err
+		}
+		nodes = planNodes(c.config, cluster, now)
+	}
+	return nodes.nextChange.Sub(now), errors.Join(c.writeNodes(ctx, nodes), c.writePolicies(ctx, cluster, now))
+}
+
+func (c controller) writeNodes(ctx context.Context, nodes nodePlan) error {
+	var problems []error
+	for _, change := range nodes.changes {
+		if err := c.writeNode(ctx, change); err != nil {
+			problems = append(problems, fmt.Errorf("SRNode %s: %w", change.want.Name, err))
+		}
+	}
+	for _, object := range nodes.obsolete {
+		problems = append(problems, c.view.Delete(ctx, object))
+	}
+	return errors.Join(problems...)
+}
+
+func (c controller) writeNode(ctx context.Context, change nodeChange) error {
+	object := change.want.DeepCopy()
+	if change.specDiffers() {
+		if err := c.view.Save(ctx, object); err != nil {
+			return err
+		}
+		slog.Info("wrote an SRNode", "node", object.Name, "blocks", object.Spec.PodBlocks)
+	} else if equality.Semantic.DeepEqual(change.have.Status, change.want.Status) {
+		return nil
+	}
+	change.want.Status.DeepCopyInto(&object.Status)
+	return c.view.SaveStatus(ctx, object)
+}
+
+func (c controller) writePolicies(ctx context.Context, cluster kube.Cluster, now time.Time) error {
+	summary := newSummary(cluster)
+	var problems []error
+	for _, policy := range cluster.SRPolicies {
+		status := summary.of(policy, now)
+		if equality.Semantic.DeepEqual(policy.Status, status) {
+			continue
+		}
+		object := policy.DeepCopy()
+		status.DeepCopyInto(&object.Status)
+		if err := c.view.SaveStatus(ctx, object); err != nil {
+			problems = append(problems, fmt.Errorf("SRPolicy %s: %w", policy.Name, err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// nodeChange is an SRNode as it is, which is nil if there is none, and as it should be.
+type nodeChange struct{ have, want *v1alpha1.SRNode }
+
+func (c nodeChange) specDiffers() bool {
+	return c.have == nil || !equality.Semantic.DeepEqual(c.have.Spec, c.want.Spec)
+}
+
+func (p nodePlan) allocates() bool { return slices.ContainsFunc(p.changes, nodeChange.specDiffers) }

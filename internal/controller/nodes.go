@@ -1,0 +1,184 @@
+package controller
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/kube"
+	"sixlane.dev/sixlane/internal/plan"
+	"sixlane.dev/sixlane/internal/srv6"
+)
+
+// podCIDRWait is how long a new Node gets to receive podCIDRs from Kubernetes before we give it blocks of our own.
+const podCIDRWait = 2 * time.Second
+
+// nodePlan is what the SRNodes should be.
+type nodePlan struct {
+	changes  []nodeChange
+	obsolete []kube.Object
+	// nextChange is when the plan would differ although the cluster did not.
+	nextChange time.Time
+}
+
+// share is one node's part of the cluster's addresses, while it is being worked out.
+type share struct {
+	name   string
+	node   *plan.Node       // nil once the Node is deleted
+	have   *v1alpha1.SRNode // nil for a new node
+	report *v1alpha1.NodeReport
+
+	locator srv6.Locator
+	blocks  []netip.Prefix
+
+	problem  *plan.Problem
+	warnings []*plan.Problem
+}
+
+// planNodes does no I/O. A node keeps all that it has been given, for as long as it lives and the hold time after.
+func planNodes(cfg config.Config, cluster kube.Cluster, now time.Time) nodePlan {
+	out := nodePlan{nextChange: now.Add(longestSleep)}
+	shares, reports := gatherShares(cluster)
+	out.obsolete = reports
+
+	pool := newPool(cfg, cluster, shares)
+	// Claims on particular addresses come before requests for any.
+	for _, s := range shares {
+		if s.node != nil {
+			pool.recover(s)
+			pool.adoptPodCIDRs(s)
+		}
+	}
+	for _, s := range shares {
+		if s.node == nil {
+			out.retire(s, cfg.Pods.HoldTime.Duration, now)
+		} else if due := s.node.Created.Add(podCIDRWait); s.have == nil && len(s.blocks) == 0 && now.Before(due) {
+			out.wakeAt(due)
+		} else {
+			pool.fill(s)
+			out.changes = append(out.changes, nodeChange{s.have, s.live(now)})
+		}
+	}
+	return out
+}
+
+// gatherShares returns a share for each Node and each SRNode, and the reports of nodes that are gone.
+func gatherShares(cluster kube.Cluster) (shares []*share, orphans []kube.Object) {
+	byName := map[string]*share{}
+	for i, node := range cluster.Nodes {
+		byName[node.Name] = &share{name: node.Name, node: &cluster.Nodes[i]}
+		shares = append(shares, byName[node.Name])
+	}
+	for _, report := range cluster.Reports {
+		if s := byName[report.Name]; s != nil {
+			s.report = &report.Status
+		} else {
+			orphans = append(orphans, report)
+		}
+	}
+	for _, srNode := range cluster.SRNodes {
+		s := byName[srNode.Name]
+		if s == nil {
+			s = &share{name: srNode.Name}
+			shares = append(shares, s)
+		}
+		s.have, s.blocks, s.locator = srNode, plan.ParseCIDRs(srNode.Spec.PodBlocks), locatorOf(srNode.Spec.DataPlanes)
+	}
+	return shares, orphans
+}
+
+// locatorOf returns no locator for one that cannot be read, so that the node gets a new one.
+func locatorOf(planes []v1alpha1.DataPlane) (locator srv6.Locator) {
+	if len(planes) > 0 {
+		locator, _ = srv6.ParseLocator(string(planes[0].Locator))
+	}
+	return locator
+}
+
+func (p *nodePlan) wakeAt(due time.Time) {
+	if due.Before(p.nextChange) {
+		p.nextChange = due
+	}
+}
+
+// retire withdraws a deleted node at once, but keeps its addresses from others while packets may still seek them.
+func (p *nodePlan) retire(s *share, holdTime time.Duration, now time.Time) {
+	want := s.object()
+	if want.Status.ReleaseAt == nil {
+		want.Status.ReleaseAt = &metav1.Time{Time: now.Add(holdTime).Truncate(time.Second)}
+	}
+	release := want.Status.ReleaseAt.Time
+	if !now.Before(release) {
+		p.obsolete = append(p.obsolete, s.have)
+		return
+	}
+	p.wakeAt(release)
+	problem := plan.Problemf(v1alpha1.ReasonNodeDeleted, "the Node is deleted; its blocks and locator are held until %s", release.UTC().Format(time.RFC3339))
+	want.Status.Conditions = plan.NodeConditions(want.Status.Conditions, problem, nil, now)
+	p.changes = append(p.changes, nodeChange{s.have, want})
+}
+
+// object returns the SRNode with the share's addresses, and with nothing published.
+func (s *share) object() *v1alpha1.SRNode {
+	object := &v1alpha1.SRNode{ObjectMeta: metav1.ObjectMeta{Name: s.name}}
+	if s.have != nil {
+		object = s.have.DeepCopy()
+	}
+	object.Spec.PodBlocks, object.Spec.DataPlanes = nil, nil
+	for _, block := range s.blocks {
+		object.Spec.PodBlocks = append(object.Spec.PodBlocks, v1alpha1.CIDR(block.String()))
+	}
+	if s.locator.IsValid() {
+		object.Spec.DataPlanes = []v1alpha1.DataPlane{{Name: v1alpha1.DataPlaneEBPF, Locator: v1alpha1.CIDR(s.locator.String())}}
+		if object.Spec.RouterID == "" {
+			// From the node's number, which is unique among clusters that peer. It need not be an address.
+			object.Spec.RouterID = fmt.Sprintf("10.95.%d.%d", s.locator.Node()>>8, s.locator.Node()&0xff)
+		}
+	}
+	return object
+}
+
+// live returns the SRNode of a Node that exists.
+func (s *share) live(now time.Time) *v1alpha1.SRNode {
+	object := s.object()
+	// What the agent says that it serves; failing that, what it last said.
+	if s.report != nil && s.serves(s.report.DataPlanes) {
+		object.Spec.DataPlanes = s.report.DataPlanes
+	} else if s.have != nil && s.serves(s.have.Spec.DataPlanes) {
+		object.Spec.DataPlanes = s.have.Spec.DataPlanes
+	}
+
+	problem, warnings := s.reported()
+	object.Status = v1alpha1.SRNodeSummary{
+		Conditions: plan.NodeConditions(object.Status.Conditions, cmp.Or(s.problem, problem), slices.Concat(s.warnings, warnings), now),
+	}
+	return object
+}
+
+func (s *share) serves(planes []v1alpha1.DataPlane) bool {
+	return s.locator.IsValid() && locatorOf(planes) == s.locator
+}
+
+// reported returns what the agent's own conditions say.
+func (s *share) reported() (problem *plan.Problem, warnings []*plan.Problem) {
+	var conditions []metav1.Condition
+	if s.report != nil {
+		conditions = s.report.Conditions
+	}
+	if ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady); ready == nil {
+		problem = plan.Problemf(v1alpha1.ReasonAgentPending, "the node's agent has not reported")
+	} else if ready.Status != metav1.ConditionTrue {
+		problem = &plan.Problem{Reason: ready.Reason, Message: ready.Message}
+	}
+	if degraded := meta.FindStatusCondition(conditions, v1alpha1.ConditionDegraded); degraded != nil && degraded.Status == metav1.ConditionTrue {
+		warnings = append(warnings, &plan.Problem{Reason: degraded.Reason, Message: degraded.Message})
+	}
+	return problem, warnings
+}

@@ -1,0 +1,194 @@
+package controller
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"go4.org/netipx"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/ipam"
+	"sixlane.dev/sixlane/internal/kube"
+	"sixlane.dev/sixlane/internal/plan"
+	"sixlane.dev/sixlane/internal/srv6"
+)
+
+// mostBlocks is the API's limit on one node's blocks.
+const mostBlocks = 256
+
+// pool gives out pod blocks and locators.
+type pool struct {
+	config   config.Config
+	cluster  kube.Cluster
+	shares   []*share
+	locators map[srv6.Locator]bool
+	// free is what the chart's usable ranges have left. rangeProblems says why the others cannot be used.
+	free          netipx.IPSetBuilder
+	rangeProblems map[netip.Prefix]*plan.Problem
+	// fromTop is set where Kubernetes gives out podCIDRs, which it does from the bottom of what may be the same range.
+	fromTop bool
+}
+
+func newPool(cfg config.Config, cluster kube.Cluster, shares []*share) *pool {
+	p := &pool{
+		config: cfg, cluster: cluster, shares: shares,
+		locators: map[srv6.Locator]bool{}, rangeProblems: map[netip.Prefix]*plan.Problem{},
+	}
+	for _, cidr := range cfg.Pods.CIDRs {
+		if p.rangeProblems[cidr] = p.clash("pods.cidrs", cidr); p.rangeProblems[cidr] == nil {
+			p.free.AddPrefix(cidr)
+		}
+	}
+	for _, s := range shares {
+		p.locators[s.locator] = true
+		for _, block := range s.blocks {
+			p.free.RemovePrefix(block)
+		}
+	}
+	for _, node := range cluster.Nodes {
+		for _, cidr := range node.PodCIDRs {
+			p.free.RemovePrefix(cidr)
+			p.fromTop = true
+		}
+	}
+	return p
+}
+
+// clash says why pods cannot have a range: routing it would cut off a node, or the Services.
+func (p *pool) clash(what string, cidr netip.Prefix) *plan.Problem {
+	for _, services := range slices.Concat(p.cluster.ServiceRanges, p.config.Services.CIDRs) {
+		if cidr.Overlaps(services) {
+			return plan.Problemf(v1alpha1.ReasonRangesOverlap, "%s %s overlaps the Service range %s", what, cidr, services)
+		}
+	}
+	for _, node := range p.cluster.Nodes {
+		if i := slices.IndexFunc(node.Addresses, cidr.Contains); i >= 0 {
+			return plan.Problemf(v1alpha1.ReasonRangesOverlap, "%s %s holds %s, the address of node %s", what, cidr, node.Addresses[i], node.Name)
+		}
+	}
+	return nil
+}
+
+func (p *pool) holderOf(cidr netip.Prefix) *share {
+	for _, s := range p.shares {
+		if slices.ContainsFunc(s.blocks, cidr.Overlaps) {
+			return s
+		}
+	}
+	return nil
+}
+
+func (p *pool) give(s *share, block netip.Prefix) {
+	s.blocks = append(s.blocks, block)
+	p.free.RemovePrefix(block)
+}
+
+// recover gives a running node back what it has, should its SRNode have been deleted.
+func (p *pool) recover(s *share) {
+	if s.have != nil || s.report == nil {
+		return
+	}
+	if locator := locatorOf(s.report.DataPlanes); locator.IsValid() && !p.locators[locator] {
+		s.locator, p.locators[locator] = locator, true
+	}
+	for _, usage := range s.report.Blocks {
+		if block, err := netip.ParsePrefix(string(usage.CIDR)); err == nil && p.holderOf(block) == nil {
+			p.give(s, block)
+		}
+	}
+}
+
+func (p *pool) adoptPodCIDRs(s *share) {
+	for _, cidr := range s.node.PodCIDRs {
+		if slices.Contains(s.blocks, cidr) {
+			continue
+		}
+		// Kubernetes knows no hold time: it gives a deleted node's podCIDR to the next at once.
+		for holder := p.holderOf(cidr); holder != nil && holder.node == nil; holder = p.holderOf(cidr) {
+			holder.blocks = slices.DeleteFunc(holder.blocks, cidr.Overlaps)
+		}
+
+		problem := p.clash("podCIDR", cidr)
+		if holder := p.holderOf(cidr); holder != nil {
+			problem = plan.Problemf(v1alpha1.ReasonRangesOverlap, "podCIDR %s overlaps a block of node %s, and is not used", cidr, holder.name)
+		} else if ipam.Size(cidr) == 0 {
+			problem = plan.Problemf(v1alpha1.ReasonRangeExhausted, "podCIDR %s is too small for a node and a pod, and is not used", cidr)
+		}
+		if problem != nil {
+			s.warnings = append(s.warnings, problem)
+		} else {
+			p.give(s, cidr)
+		}
+	}
+}
+
+// fill gives a node a locator if it has none, and a block of each family in which it has no free address.
+func (p *pool) fill(s *share) {
+	if !s.locator.IsValid() {
+		s.problem = p.giveLocator(s)
+	}
+	for _, family := range []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()} {
+		ranges := plan.OfFamily(p.config.Pods.CIDRs, family)
+		open := plan.OfFamily(plan.OpenBlocks(s.blocks, s.node.PodCIDRs, ranges), family)
+		if len(ranges) == 0 || slices.ContainsFunc(open, s.hasRoomIn) {
+			continue
+		}
+		if problem := p.giveBlock(s, ranges); problem != nil && len(open) == 0 {
+			s.problem = cmp.Or(s.problem, problem)
+		} else if problem != nil {
+			s.warnings = append(s.warnings, problem)
+		}
+	}
+}
+
+// hasRoomIn is true of a block until the agent reports it full.
+func (s *share) hasRoomIn(block netip.Prefix) bool {
+	return s.report == nil || !slices.ContainsFunc(s.report.Blocks, func(usage v1alpha1.BlockUsage) bool {
+		return string(usage.CIDR) == block.String() && usage.Used >= usage.Size
+	})
+}
+
+func (p *pool) giveLocator(s *share) *plan.Problem {
+	locators := p.config.Locators
+	for node := locators.FirstNode; node <= locators.LastNode; node++ {
+		if locator := srv6.NewLocator(locators.Block, node); !p.locators[locator] {
+			s.locator, p.locators[locator] = locator, true
+			return nil
+		}
+	}
+	return plan.Problemf(v1alpha1.ReasonRangeExhausted, "every locator from locators.firstNode %#x to lastNode %#x is taken", locators.FirstNode, locators.LastNode)
+}
+
+func (p *pool) giveBlock(s *share, ranges []netip.Prefix) *plan.Problem {
+	if len(s.blocks) >= mostBlocks {
+		return plan.Problemf(v1alpha1.ReasonRangeExhausted, "a node can have %d blocks; raise pods.blockSize", mostBlocks)
+	}
+	free, err := p.free.IPSet()
+	if err != nil {
+		return &plan.Problem{Reason: v1alpha1.ReasonRangeExhausted, Message: err.Error()}
+	}
+	gaps, bits := free.Prefixes(), p.config.Pods.BlockSize.Of(ranges[0])
+	if p.fromTop {
+		slices.Reverse(gaps)
+	}
+	for _, gap := range plan.OfFamily(gaps, ranges[0].Addr()) {
+		if gap.Bits() > bits {
+			continue
+		}
+		inGap := gap.Addr()
+		if p.fromTop {
+			inGap = netipx.PrefixLastIP(gap)
+		}
+		p.give(s, netip.PrefixFrom(inGap, bits).Masked())
+		return nil
+	}
+
+	for _, cidr := range ranges {
+		if problem := p.rangeProblems[cidr]; problem != nil {
+			return problem
+		}
+	}
+	return plan.Problemf(v1alpha1.ReasonRangeExhausted, "pods.cidrs %v has no free /%d block", ranges, bits)
+}

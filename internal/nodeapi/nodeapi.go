@@ -1,0 +1,58 @@
+// Package nodeapi is how programs on a node talk to its agent: one JSON request and one JSON reply over a unix socket.
+// A request can bring an open file, so the agent needs no view of the paths at which a runtime keeps namespaces.
+//
+// A plugin and an agent of different releases meet during an upgrade, so fields are only ever added.
+package nodeapi
+
+import (
+	"encoding/json"
+
+	"github.com/containernetworking/cni/pkg/types"
+)
+
+// Socket is where the agent listens. Only root can connect.
+const Socket = "/run/sixlane/agent.sock"
+
+// Operation names what a request asks for.
+type Operation string
+
+// The operations.
+const (
+	Add   Operation = "add"   // Sandbox, with its namespace, to a CNI result
+	Del   Operation = "del"   // Sandbox to nothing
+	Check Operation = "check" // Sandbox, with its namespace, to a CNI result
+	GC    Operation = "gc"    // Survivors to nothing
+	Ready Operation = "ready" // nothing to nothing
+	Trace Operation = "trace" // trace.Packet to trace.Result
+)
+
+// Nothing is the body of a request or a reply that has none.
+type Nothing struct{}
+
+// Sandbox is one interface of one pod sandbox.
+type Sandbox struct {
+	// Configuration is the name of the CNI configuration.
+	Configuration string `json:"configuration"`
+	ContainerID   string `json:"containerID"`
+	Interface     string `json:"interface"`
+	Netns         string `json:"netns,omitempty"`
+	Pod           string `json:"pod,omitempty"`
+	LimitsIngress bool   `json:"limitsIngress,omitempty"`
+	LimitsEgress  bool   `json:"limitsEgress,omitempty"`
+}
+
+// Survivors lists all of a CNI configuration's attachments that the runtime still knows.
+type Survivors struct {
+	Configuration string               `json:"configuration"`
+	Attachments   []types.GCAttachment `json:"attachments"`
+}
+
+type request struct {
+	Operation Operation       `json:"operation"`
+	Body      json.RawMessage `json:"body"`
+}
+
+type reply struct {
+	Error *types.Error    `json:"error,omitempty"`
+	Body  json.RawMessage `json:"body,omitempty"`
+}

@@ -1,0 +1,74 @@
+// Package plan turns all that a node knows into all that its data plane should do. It does no I/O, and the same
+// snapshot always gives the same result.
+package plan
+
+import (
+	"fmt"
+	"net/netip"
+	"time"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/config"
+)
+
+// Snapshot is all that a node knows. Its sections are read-only, and its lists are sorted by name.
+type Snapshot struct {
+	Config config.Config
+
+	// From Kubernetes.
+	Node          Node
+	SRNodes       []SRNode
+	SRPolicies    []SRPolicy
+	ServiceRanges []netip.Prefix
+
+	// From the node.
+	Underlay Underlay
+	// Unreachable holds those of FirstSegments for which the underlay has no route.
+	Unreachable map[netip.Addr]bool
+
+	// BindingSIDs are those of the last plan. An SR policy keeps its own for as long as it can.
+	BindingSIDs map[PolicyID]netip.Addr
+}
+
+// Node is what matters of a Kubernetes Node.
+type Node struct {
+	Name     string
+	Labels   map[string]string
+	Created  time.Time
+	PodCIDRs []netip.Prefix
+	// Addresses are its InternalIPs.
+	Addresses []netip.Addr
+}
+
+// SRNode is an SRNode without its status.
+type SRNode struct {
+	Name string
+	Spec v1alpha1.SRNodeSpec
+}
+
+// SRPolicy is an SRPolicy without its status.
+type SRPolicy struct {
+	Source v1alpha1.Source
+	Spec   v1alpha1.SRPolicySpec
+}
+
+// PolicyID names an SR policy of this headend as its status does.
+type PolicyID struct {
+	Endpoint string
+	Color    uint32
+}
+
+// Problem is something that an operator must know, with the reason that its condition gives.
+type Problem struct{ Reason, Message string }
+
+// Problemf returns a Problem with a formatted message.
+func Problemf(reason, format string, args ...any) *Problem {
+	return &Problem{reason, fmt.Sprintf(format, args...)}
+}
+
+func (p *Problem) Error() string { return p.Message }
+
+// SourceOf names one version of an SRPolicy.
+func SourceOf(policy *v1alpha1.SRPolicy) v1alpha1.Source {
+	return v1alpha1.Source{Kind: v1alpha1.SourceSRPolicy, Name: policy.Name, UID: string(policy.UID), Generation: policy.Generation}
+}

@@ -1,0 +1,102 @@
+package plan
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"go4.org/netipx"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/ipam"
+)
+
+type stackInput struct {
+	cluster       *cluster
+	underlay      Underlay
+	serviceRanges []netip.Prefix
+	services      config.Services
+	masquerade    config.Masquerade
+}
+
+type stacking struct {
+	stack    dataplane.Stack
+	warnings []*Problem
+	problem  *Problem
+}
+
+func planStack(in stackInput) stacking {
+	c := in.cluster
+	out := stacking{stack: dataplane.Stack{
+		Blocks: c.self.blocks, Masquerade: in.masquerade.Enabled, MasqueradeExcept: in.masquerade.Except,
+	}}
+	// Open blocks first: a family's address is that of a closed one only while it has no other.
+	for _, block := range slices.Concat(c.openBlocks, c.self.blocks) {
+		if !firstOfFamily(out.stack.Addresses, block.Addr()).IsValid() {
+			out.stack.Addresses = append(out.stack.Addresses, ipam.NodeAddress(block))
+		}
+	}
+
+	nodeAddresses := append([]netip.Addr{in.underlay.Address}, in.underlay.Internal...)
+	podRanges := slices.Clone(c.ranges)
+	for _, m := range c.members() {
+		for _, block := range m.blocks {
+			if covered(block, c.ranges) {
+				continue
+			}
+			// Another node's bad block must not stop this one.
+			if problem := swallows("pod block", block, nodeAddresses); problem != nil && m != c.self {
+				out.warnings = append(out.warnings, problem)
+				continue
+			}
+			podRanges = append(podRanges, block)
+		}
+	}
+	for _, cidr := range podRanges {
+		if out.problem = swallows("pod range", cidr, nodeAddresses); out.problem != nil {
+			return out
+		}
+		out.route(cidr, netip.Addr{})
+	}
+
+	serviceRanges := slices.Concat(in.serviceRanges, in.services.CIDRs)
+	slices.SortFunc(serviceRanges, netipx.ComparePrefix)
+	for _, cidr := range slices.Compact(serviceRanges) {
+		if problem := swallows("Service range", cidr, nodeAddresses); problem != nil {
+			out.warnings = append(out.warnings, problem)
+		} else if i := slices.IndexFunc(podRanges, cidr.Overlaps); i >= 0 {
+			out.warnings = append(out.warnings, Problemf(v1alpha1.ReasonRangesOverlap, "Service range %s overlaps pod range %s", cidr, podRanges[i]))
+		} else {
+			// From the node's own address, so that its connections to the API server do not hang on ours.
+			out.route(cidr, firstOfFamily(in.underlay.Internal, cidr.Addr()))
+		}
+	}
+	return out
+}
+
+// route leads a range into the pod network, if the node has an address there of its family.
+func (out *stacking) route(cidr netip.Prefix, source netip.Addr) {
+	own := firstOfFamily(out.stack.Addresses, cidr.Addr())
+	if own.IsValid() {
+		out.stack.Routes = append(out.stack.Routes, dataplane.StackRoute{Prefix: cidr, Source: cmp.Or(source, own)})
+	}
+}
+
+// swallows says why a range cannot be routed into the pod network without cutting the node off.
+func swallows(what string, cidr netip.Prefix, nodeAddresses []netip.Addr) *Problem {
+	if i := slices.IndexFunc(nodeAddresses, cidr.Contains); i >= 0 {
+		return Problemf(v1alpha1.ReasonRangesOverlap, "%s %s holds the node's own address %s", what, cidr, nodeAddresses[i])
+	}
+	return nil
+}
+
+func firstOfFamily(addrs []netip.Addr, like netip.Addr) netip.Addr {
+	for _, addr := range addrs {
+		if addr.Is4() == like.Is4() {
+			return addr
+		}
+	}
+	return netip.Addr{}
+}
