@@ -50,6 +50,8 @@ masquerade:
   except: []
 
 cni:
+  # The configuration's cniVersion, which the runtime and every chained plugin must know. 1.1.0 adds GC and STATUS.
+  version: 1.0.0
   # Where the container runtime looks for plugins and for their configuration.
   binDir: /opt/cni/bin
   confDir: /etc/cni/net.d

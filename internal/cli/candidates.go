@@ -22,6 +22,9 @@ func policyTitle(headend string, policy v1alpha1.PolicyReport) string {
 // policyLines shows every candidate path of an SR policy, and why it won, lost or is invalid.
 func policyLines(policy v1alpha1.PolicyReport) []string {
 	var lines []string
+	if policy.BindingSIDProblem != "" {
+		lines = append(lines, "Binding SID: "+policy.BindingSIDProblem)
+	}
 	carried := false
 	for _, candidate := range policy.Candidates {
 		lines = append(lines, candidateLines(candidate)...)

@@ -126,3 +126,11 @@ func TestSRPolicyWithNoValidPathSaysWhereTrafficGoes(t *testing.T) {
 		}
 	}
 }
+
+func TestSRPolicyShowsItsBindingSIDProblem(t *testing.T) {
+	policy := contestedPolicy()
+	policy.BindingSIDProblem = "cafe::1 is taken"
+	if first := policyLines(policy)[0]; first != "Binding SID: cafe::1 is taken" {
+		t.Errorf("got %q", first)
+	}
+}
