@@ -3,14 +3,16 @@ VERSION ?= $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' internal/version/vers
 # Every distinct set of build flags compiles the Kubernetes libraries again, so all targets share one.
 export CGO_ENABLED = 0
 
+IS_ROOT := $(filter 0,$(shell id -u))
+
 # Under sudo the cache is still the calling user's, as in hack/setup.sh.
-CALLER_HOME := $(if $(SUDO_USER),$(shell getent passwd $(SUDO_USER) | cut -d: -f6),$(HOME))
+CALLER_HOME := $(if $(and $(IS_ROOT),$(SUDO_USER)),$(shell getent passwd $(SUDO_USER) | cut -d: -f6),$(HOME))
 export SIXLANE_CACHE ?= $(CALLER_HOME)/.cache/sixlane
 TOOLS := $(SIXLANE_CACHE)/bin
 export PATH := $(TOOLS):$(PATH):/usr/sbin:/sbin
 
 # Only what must be root is: the tests run as root, but are compiled by the caller.
-SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=SIXLANE_CACHE,CI env "PATH=$(PATH)")
+SUDO := $(if $(IS_ROOT),,sudo --preserve-env=SIXLANE_CACHE,CI env "PATH=$(PATH)")
 GO_TEST := go test -p 1 -count=1 -timeout 45m $(if $(SUDO),-exec '$(SUDO)')
 
 .PHONY: help build programs test lint generate dist demo bench interop clean

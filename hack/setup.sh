@@ -16,9 +16,10 @@ cluster_packages=(
 linter_package=golangci-lint=2.12.2
 
 # Under sudo the cache is still the calling user's, so that `make build` and `sudo sixlane-lab` share it.
-home=$HOME
+home=$HOME caller=
 if [[ -n ${SUDO_USER:-} && $EUID == 0 ]]; then
-	home=$(getent passwd "$SUDO_USER" | cut -d: -f6)
+	caller=$SUDO_USER
+	home=$(getent passwd "$caller" | cut -d: -f6)
 fi
 cache=${SIXLANE_CACHE:-$home/.cache/sixlane}
 
@@ -168,8 +169,13 @@ setup_interop() {
 }
 
 command -v apt-get >/dev/null || die "this script needs Debian or Ubuntu; docs/lab.md lists what to install elsewhere"
+if [[ -n $caller && $cache == "$home/.cache/sixlane" ]]; then
+	# Leave nothing in the caller's home that they could not change later without sudo.
+	runuser -u "$caller" -- mkdir -p "$cache"
+	trap 'chown -R "$caller:" "$cache"' EXIT
+fi
 mkdir -p "$cache/bin"
-exec 9>"$cache/.lock"
+exec 9<"$cache"
 flock 9
 
 for group in "${@:-lab}"; do
