@@ -47,7 +47,8 @@ func candidateLines(c v1alpha1.CandidateReport) []string {
 	}
 	for _, list := range c.SegmentLists {
 		line := fmt.Sprintf(margin+"weight %d: %s", "", list.Weight, waypoints(list))
-		if list.Problem != "" {
+		// The message of a path with one invalid list has given the problem already.
+		if list.Problem != "" && list.Problem != c.Message {
 			line += " (invalid: " + list.Problem + ")"
 		}
 		lines = append(lines, line)
