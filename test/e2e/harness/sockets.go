@@ -1,0 +1,155 @@
+package harness
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// socketBuffer is enough that a test which is starved of processor time loses nothing.
+const socketBuffer = 64 << 20
+
+// ListenTCP listens in the place until the test ends.
+func (p Place) ListenTCP(t testing.TB, at netip.AddrPort) (listener *net.TCPListener) {
+	t.Helper()
+	config := net.ListenConfig{KeepAlive: -1}
+	config.SetMultipathTCP(false)
+	Must(t, p.Do(func() error {
+		opened, err := config.Listen(t.Context(), "tcp", at.String())
+		listener, _ = opened.(*net.TCPListener)
+		return err
+	}))
+	t.Cleanup(func() { listener.Close() })
+	return listener
+}
+
+// ListenUDP binds a socket in the place until the test ends.
+func (p Place) ListenUDP(t testing.TB, at netip.AddrPort) (socket *net.UDPConn) {
+	t.Helper()
+	Must(t, p.Do(func() (err error) {
+		socket, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(at))
+		return err
+	}))
+	t.Cleanup(func() { socket.Close() })
+	SetOption(t, socket, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, socketBuffer)
+	return socket
+}
+
+// Dial connects from the place, by "tcp" or "udp", until the test ends.
+func (p Place) Dial(t testing.TB, network string, to netip.AddrPort) net.Conn {
+	t.Helper()
+	return p.DialFrom(t, network, netip.AddrPort{}, to)
+}
+
+// DialFrom is Dial from a chosen address and port.
+func (p Place) DialFrom(t testing.TB, network string, from, to netip.AddrPort) net.Conn {
+	t.Helper()
+	connection, err := p.connect(network, from, to, Patience)
+	Must(t, err)
+	t.Cleanup(func() { connection.Close() })
+	if network == "udp" {
+		SetOption(t, connection, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, socketBuffer)
+	}
+	return connection
+}
+
+func (p Place) connect(network string, from, to netip.AddrPort, limit time.Duration) (connection net.Conn, err error) {
+	dialer := net.Dialer{Timeout: limit, KeepAlive: -1}
+	if from.IsValid() && network == "tcp" {
+		dialer.LocalAddr = net.TCPAddrFromAddrPort(from)
+	} else if from.IsValid() {
+		dialer.LocalAddr = net.UDPAddrFromAddrPort(from)
+	}
+	err = p.Do(func() error {
+		connection, err = dialer.Dial(network, to.String())
+		return err
+	})
+	return connection, err
+}
+
+// Echo connects to an echo server, and checks that so many bytes come back as they were sent.
+func (p Place) Echo(network string, to netip.AddrPort, size int) error {
+	return p.echo(network, to, size, Patience)
+}
+
+// Probe is an Echo that soon gives up, for use with Eventually, or where no answer should come.
+func (p Place) Probe(network string, to netip.AddrPort) error {
+	return p.echo(network, to, 16, 500*time.Millisecond)
+}
+
+func (p Place) echo(network string, to netip.AddrPort, size int, limit time.Duration) error {
+	connection, err := p.connect(network, netip.AddrPort{}, to, limit)
+	if err == nil {
+		defer connection.Close()
+		err = exchange(connection, size, limit)
+	}
+	if err != nil {
+		return fmt.Errorf("from %s: %w", p.Name, err)
+	}
+	return nil
+}
+
+// Exchange is Echo on a connection that is already open. Over UDP the bytes are one datagram, which is sent once.
+func Exchange(connection net.Conn, size int) error { return exchange(connection, size, Patience) }
+
+func exchange(connection net.Conn, size int, limit time.Duration) error {
+	if err := connection.SetDeadline(time.Now().Add(limit)); err != nil {
+		return err
+	}
+	sent, received := make([]byte, size), make([]byte, size)
+	rand.Read(sent)
+	written := make(chan error, 1)
+	go func() {
+		_, err := connection.Write(sent)
+		if err != nil {
+			err = errors.Join(err, connection.SetReadDeadline(time.Now()))
+		}
+		written <- err
+	}()
+	length, err := io.ReadFull(connection, received)
+	if err := errors.Join(<-written, err); err != nil {
+		return fmt.Errorf("after %d of %d bytes: %w", length, size, err)
+	}
+	if !bytes.Equal(sent, received) {
+		return fmt.Errorf("%s echoed other bytes than it was sent", connection.RemoteAddr())
+	}
+	return nil
+}
+
+// LocalAddress returns a connection's own end.
+func LocalAddress(connection net.Conn) netip.AddrPort {
+	return netip.MustParseAddrPort(connection.LocalAddr().String())
+}
+
+// SetOption sets a socket option.
+func SetOption(t testing.TB, connection net.Conn, level, name, value int) {
+	t.Helper()
+	control(t, connection, func(fd int) error { return unix.SetsockoptInt(fd, level, name, value) })
+}
+
+// Option reads a socket option.
+func Option(t testing.TB, connection net.Conn, level, name int) (value int) {
+	t.Helper()
+	control(t, connection, func(fd int) (err error) {
+		value, err = unix.GetsockoptInt(fd, level, name)
+		return err
+	})
+	return value
+}
+
+func control(t testing.TB, connection net.Conn, use func(fd int) error) {
+	t.Helper()
+	raw, err := connection.(syscall.Conn).SyscallConn()
+	Must(t, err)
+	Must(t, raw.Control(func(fd uintptr) { err = use(int(fd)) }))
+	Must(t, err)
+}

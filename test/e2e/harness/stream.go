@@ -1,0 +1,90 @@
+package harness
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"net"
+	"net/netip"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Stream is steady traffic to an echo server, for showing that a change loses nothing: one TCP connection, and a
+// numbered UDP datagram every millisecond.
+type Stream struct {
+	udp          net.Conn
+	stop         context.CancelFunc
+	senders      errgroup.Group
+	sent, echoed atomic.Uint64
+}
+
+// StartStream returns once the traffic flows.
+func (p Place) StartStream(t testing.TB, to netip.AddrPort) *Stream {
+	t.Helper()
+	ctx, stop := context.WithCancel(t.Context())
+	tcp := p.Dial(t, "tcp", to)
+	s := &Stream{udp: p.Dial(t, "udp", to), stop: stop}
+	go s.countEchoes()
+	s.senders.Go(func() error { return every(ctx, time.Millisecond, s.sendDatagram) })
+	s.senders.Go(func() error { return every(ctx, 5*time.Millisecond, func() error { return Exchange(tcp, 4096) }) })
+	s.Flow(t)
+	return s
+}
+
+// Flow waits until another hundred datagrams have come back.
+func (s *Stream) Flow(t testing.TB) {
+	t.Helper()
+	s.awaitEchoes(t, s.echoed.Load()+100)
+}
+
+// Finish stops the traffic, and fails the test if the connection broke or a datagram was lost.
+func (s *Stream) Finish(t testing.TB) {
+	t.Helper()
+	s.stop()
+	Must(t, s.senders.Wait())
+	s.awaitEchoes(t, s.sent.Load())
+}
+
+func (s *Stream) awaitEchoes(t testing.TB, want uint64) {
+	t.Helper()
+	Eventually(t, "the stream to "+s.udp.RemoteAddr().String(), func() error {
+		if got := s.echoed.Load(); got < want {
+			return fmt.Errorf("%d of %d datagrams came back", got, s.sent.Load())
+		}
+		return nil
+	})
+}
+
+func (s *Stream) sendDatagram() error {
+	_, err := s.udp.Write(binary.BigEndian.AppendUint64(nil, s.sent.Add(1)))
+	return err
+}
+
+// countEchoes counts each number once, so that a duplicate cannot hide a loss. An error ends the count short.
+func (s *Stream) countEchoes() {
+	answered := map[uint64]bool{}
+	for number := make([]byte, 8); ; {
+		if _, err := s.udp.Read(number); err != nil {
+			return
+		}
+		answered[binary.BigEndian.Uint64(number)] = true
+		s.echoed.Store(uint64(len(answered)))
+	}
+}
+
+func every(ctx context.Context, interval time.Duration, step func() error) error {
+	for ticks := time.Tick(interval); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticks:
+			if err := step(); err != nil {
+				return err
+			}
+		}
+	}
+}
