@@ -1,0 +1,41 @@
+package config
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func TestBadValuesNameTheirCause(t *testing.T) {
+	for text, want := range map[string]string{
+		`pods: {cidrs: []}`:                          "pods.cidrs: give at least one",
+		`pods: {cidrs: [""]}`:                        "pods.cidrs: a range is empty",
+		`pods: {cidrs: [10.244.0.0/33]}`:             "10.244.0.0/33",
+		`pods: {cidrs: [10.244.0.1/16]}`:             "host bits set; the range is 10.244.0.0/16",
+		`pods: {cidrs: [10.0.0.0/8, 10.244.0.0/16]}`: "pods.cidrs 10.244.0.0/16 overlaps pods.cidrs 10.0.0.0/8",
+		`pods: {cidrs: ["5f00::/56"]}`:               "locators.block 5f00::/32 overlaps pods.cidrs",
+		`services: {cidrs: ["fd00::/16"]}`:           "services.cidrs fd00::/16 overlaps pods.cidrs fd00:244::/56",
+		`pods: {blockSize: {ipv4: 8}}`:               "take /16 to /30",
+		`pods: {blockSize: {ipv6: 127}}`:             "take /56 to /126",
+		`pods: {holdTime: -1s}`:                      "pods.holdTime",
+		`locators: {block: "5f00::/40"}`:             "locators.block",
+		`locators: {block: 11.0.0.0/16}`:             "locators.block",
+		`locators: {firstNode: 5}`:                   "locators.firstNode",
+		`maxSegments: 17`:                            "maxSegments: 17",
+		`underlay: {mtu: 1400}`:                      "leaves pods 1256 bytes",
+		`underlay: {interfaces: ["eth["]}`:           "underlay.interfaces",
+		`srDomain: {prefixes: [10.0.0.0/8]}`:         "not an IPv6 range",
+		`limits: {flows: 0}`:                         "limits",
+	} {
+		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestValuesOfANewerChartAreIgnored(t *testing.T) {
+	got, err := Parse([]byte("somethingNew: true"))
+	if err != nil || !reflect.DeepEqual(got, Default()) {
+		t.Errorf("got %+v, %v; want the defaults", got, err)
+	}
+}
