@@ -56,9 +56,9 @@ func agentCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return agent.Run(ctx, agent.Options{
+			return untilStopped(ctx, agent.Run(ctx, agent.Options{
 				NodeName: node, Config: cfg, Kubernetes: kubernetes, Plugin: filepath.Join(filepath.Dir(self), cni.PluginName),
-			})
+			}))
 		}))
 }
 
@@ -66,7 +66,7 @@ func controllerCommand() *cobra.Command {
 	var cfg config.Config
 	return withConfig(&cfg, inCluster("controller", "Give nodes their addresses, and sum up their reports", "POD_NAMESPACE",
 		func(ctx context.Context, kubernetes *kube.Config, namespace string) error {
-			return controller.Run(ctx, kubernetes, namespace, cfg)
+			return untilStopped(ctx, controller.Run(ctx, kubernetes, namespace, cfg))
 		}))
 }
 
@@ -87,7 +87,7 @@ func restoreCommand() *cobra.Command {
 			nodeapi.Handle(server, nodeapi.Ready, func(_ context.Context, nothing nodeapi.Nothing, _ *os.File) (nodeapi.Nothing, error) {
 				return nothing, nil
 			})
-			return server.Serve(cmd.Context(), nodeapi.Socket)
+			return untilStopped(cmd.Context(), server.Serve(cmd.Context(), nodeapi.Socket))
 		},
 	}
 	cmd.Flags().StringVar(&dirs.BinDir, "cni-bin-dir", dirs.BinDir, "where the runtime looks for plugins")

@@ -18,12 +18,19 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := newRoot().ExecuteContext(ctx)
-	askedToStop := ctx.Err() != nil && errors.Is(err, context.Canceled)
 	stop()
-	if err != nil && !askedToStop {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "sixlaned:", err)
 		os.Exit(1)
 	}
+}
+
+// untilStopped is for the commands whose work has no end: being told to stop is their success.
+func untilStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
 }
 
 func newRoot() *cobra.Command {

@@ -26,6 +26,7 @@ type findings struct {
 	missingPlugins []string
 	stats          dataplane.Stats
 	statsRead      time.Time
+	statsPolicies  int
 }
 
 // update takes the node from its inputs to its report. A thorough update trusts nothing that it has seen or written
@@ -128,13 +129,14 @@ func (a *agent) apply(thorough bool) *plan.Problem {
 }
 
 // readStats reads the counters. Each change of one is a write to the API server, so the larger the cluster the
-// less often: all of its nodes together make about ten a second.
+// less often: all of its nodes together make about ten a second. A new SR policy is a write anyway.
 func (a *agent) readStats(thorough bool) (err error) {
 	const perNode = 100 * time.Millisecond
-	if !thorough || time.Since(a.statsRead) < max(time.Second, time.Duration(len(a.snapshot.SRNodes))*perNode) {
+	due := thorough && time.Since(a.statsRead) >= max(time.Second, time.Duration(len(a.snapshot.SRNodes))*perNode)
+	if !due && a.statsPolicies == len(a.result.State.Policies) {
 		return nil
 	}
-	a.statsRead = time.Now()
+	a.statsRead, a.statsPolicies = time.Now(), len(a.result.State.Policies)
 	a.stats, err = a.plane.Stats()
 	return err
 }
