@@ -172,6 +172,9 @@ func TestARangeThatWouldCutSomethingOffIsNotUsed(t *testing.T) {
 	w.Nodes[1].Addresses = []netip.Addr{netip.MustParseAddr("10.244.9.9")}
 	w.settle().expect(t, "a", "[fd00:244::/112]", "RangesOverlap: pods.cidrs 10.244.0.0/16 holds 10.244.9.9, the address of node b")
 
+	w.join("c", "10.9.0.0/24")
+	w.settle().expect(t, "c", "[10.9.0.0/24 ", "Degraded=True RangesOverlap: pods.cidrs 10.244.0.0/16")
+
 	w = newWorld("a")
 	w.ServiceRanges = plan.ParseCIDRs([]string{"fd00:244::/112"})
 	w.settle().expect(t, "a", "[10.244.0.0/24]", "overlaps the Service range fd00:244::/112")

@@ -141,6 +141,12 @@ func (p *pool) fill(s *share) {
 			s.warnings = append(s.warnings, problem)
 		}
 	}
+	// A bad range shows even where podCIDRs, or another range, have spared the node.
+	for _, cidr := range p.config.Pods.CIDRs {
+		if problem := p.rangeProblems[cidr]; problem != nil && problem != s.problem && !slices.Contains(s.warnings, problem) {
+			s.warnings = append(s.warnings, problem)
+		}
+	}
 }
 
 // hasRoomIn is true of a block until the agent reports it full.
