@@ -30,8 +30,8 @@ type call struct {
 // kubernetesArgs are the CNI_ARGS that name the pod. The library finds the fields by these names.
 type kubernetesArgs struct {
 	types.CommonArgs
-	K8S_POD_NAMESPACE types.UnmarshallableString //nolint:staticcheck // named as the argument is
-	K8S_POD_NAME      types.UnmarshallableString //nolint:staticcheck // named as the argument is
+	K8S_POD_NAMESPACE types.UnmarshallableString
+	K8S_POD_NAME      types.UnmarshallableString
 }
 
 func parsed(command func(call) error) func(*skel.CmdArgs) error {

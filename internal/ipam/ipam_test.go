@@ -85,12 +85,9 @@ func TestSize(t *testing.T) {
 func TestANearlyFullPoolNeitherLeaksNorDoubles(t *testing.T) {
 	from := blocks("10.0.0.0/30", "10.0.1.0/29", "fd00::/125")
 	const capacity = 5 // IPv6 runs out first; IPv4 has 6
-	parent := t.TempDir()
+	tempDir := t.TempDir
 	proptest.Check(t, func(t *rapid.T) {
-		dir, err := os.MkdirTemp(parent, "")
-		if err != nil {
-			t.Fatal(err)
-		}
+		dir := tempDir()
 		pool, held := mustOpen(t, dir), map[Holder][]netip.Addr{}
 		holder := rapid.Map(rapid.IntRange(0, 7), func(n int) Holder { return Holder{fmt.Sprint(n), "eth0"} })
 		t.Repeat(map[string]func(*rapid.T){

@@ -25,8 +25,8 @@ nft list ruleset 2>/dev/null | grep -i sixlane
 find /sys/fs/bpf /etc/cni /opt/cni /var/lib/sixlane /run/sixlane -mindepth 1 ! -name '*.debug' 2>/dev/null | sort
 grep . /proc/sys/net/ipv[46]/conf/*/forwarding /proc/sys/net/ipv[46]/conf/*/accept_r[ae]* /proc/sys/net/ipv4/conf/*/rp_filter`
 
-func footprintOf(t *testing.T, node string) string {
-	output, err := harness.Lab(t).NodeCommand(t.Context(), node, "sh", "-c", footprint).Output()
+func footprintOfWorker1(t *testing.T) string {
+	output, err := harness.Lab(t).NodeCommand(t.Context(), "worker1", "sh", "-c", footprint).Output()
 	harness.Must(t, err)
 	return string(output)
 }
@@ -74,7 +74,7 @@ func singleStack(t *testing.T, family harness.Family) (harness.Pod, netip.AddrPo
 }
 
 func TestFromInstallToUninstall(t *testing.T) {
-	before := footprintOf(t, "worker1")
+	before := footprintOfWorker1(t)
 	hostServer := harness.Host(t, "worker1").Serve(t, 7)
 	for _, family := range harness.Families {
 		defer harness.Host(t, "outside").StartStream(t, hostServer.Address(family)).Finish(t)
@@ -86,7 +86,7 @@ func TestFromInstallToUninstall(t *testing.T) {
 		}
 		harness.Must(t, helm(t, "pods.cidrs={10.0.0.0/16}"))
 		awaitCause(t, "the address of node master")
-		harness.Equal(t, "the node's routes", strings.Contains(footprintOf(t, "worker1"), "sixlane0"), false)
+		harness.Equal(t, "the node's routes", strings.Contains(footprintOfWorker1(t), "sixlane0"), false)
 
 		harness.Must(t, helm(t, "pods.cidrs={10.244.0.0/16}", "underlay.cidrs={fd77::/64}"))
 		awaitCause(t, "node worker1 has no IPv6 address")
@@ -111,11 +111,11 @@ func TestFromInstallToUninstall(t *testing.T) {
 	})
 
 	t.Run("uninstalling restores the node", func(t *testing.T) {
-		if footprintOf(t, "worker1") == before {
+		if footprintOfWorker1(t) == before {
 			t.Fatal("the footprint misses an install")
 		}
 		harness.Must(t, harness.Lab(t).Uninstall(t.Context()))
-		harness.Equal(t, "worker1", footprintOf(t, "worker1"), before)
+		harness.Equal(t, "worker1", footprintOfWorker1(t), before)
 		harness.Equal(t, "what is left", strings.TrimSpace(harness.Kubectl(t, "get", "srnodes,srnodestatuses", "--output=name")), "")
 	})
 }

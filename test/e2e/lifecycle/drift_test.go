@@ -66,7 +66,9 @@ func TestTrafficReturnsWithTheUplink(t *testing.T) {
 		}
 		return nil
 	})
-	harness.EachFamily(t, func(t *testing.T, family harness.Family) { harness.Must(t, near.Echo("udp", server.Address(family), 100)) })
+	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
+		harness.Must(t, near.Echo("udp", server.Address(family), 100))
+	})
 }
 
 func TestDeletedObjectsComeBackTheSame(t *testing.T) {
