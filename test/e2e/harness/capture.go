@@ -18,13 +18,20 @@ type Capture struct {
 	packets []Packet
 }
 
+// AnyInterface captures on all of a place's interfaces.
+const AnyInterface = "any"
+
 // Capture records an interface's packets until the test ends.
 func (p Place) Capture(t testing.TB, name string) *Capture {
 	t.Helper()
 	c := &Capture{where: name + " of " + p.Name, socket: p.packetSocket(t)}
 	Must(t, unix.SetsockoptInt(c.socket, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, socketBuffer))
 	everything := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_ALL))
-	Must(t, unix.Bind(c.socket, &unix.SockaddrLinklayer{Protocol: everything, Ifindex: p.Link(t, name).Attrs().Index}))
+	address := unix.SockaddrLinklayer{Protocol: everything}
+	if name != AnyInterface {
+		address.Ifindex = p.Link(t, name).Attrs().Index
+	}
+	Must(t, unix.Bind(c.socket, &address))
 	return c
 }
 

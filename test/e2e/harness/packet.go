@@ -46,6 +46,15 @@ func (p Packet) To() netip.AddrPort { return netip.AddrPortFrom(p.Destination, p
 // Length is that of the outermost IP packet.
 func (p Packet) Length() int { return len(p.Frame) - ethernetLength }
 
+// ChecksumIsRight verifies a whole TCP or UDP packet's checksum, which a veth would take on trust (RFC 1071).
+func (p Packet) ChecksumIsRight() bool {
+	sum := uint32(p.Protocol) + uint32(len(p.Transport))
+	for _, part := range [][]byte{p.Source.AsSlice(), p.Destination.AsSlice(), p.Transport} {
+		sum = gopacket.ComputeChecksum(part, sum)
+	}
+	return gopacket.FoldChecksum(sum) == 0
+}
+
 // To matches the packets for an address and port.
 func To(destination netip.AddrPort) func(Packet) bool {
 	return func(p Packet) bool { return p.To() == destination }
@@ -84,7 +93,7 @@ func decodeFrame(frame []byte) (packet Packet, isIP bool) {
 }
 
 func decodeIP(data []byte) (packet Packet, ok bool) {
-	if len(data) > 0 && data[0]>>4 == 4 {
+	if familyOfPacket(data) == IPv4 {
 		packet.Header, packet.Transport, ok = decodeIPv4(data)
 	} else {
 		packet.Header, packet.Transport, ok = decodeIPv6(data)

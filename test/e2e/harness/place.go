@@ -34,6 +34,11 @@ func Host(t testing.TB, name string) Place {
 // Address returns the place's first address of a family.
 func (p Place) Address(family Family) netip.Addr { return family.Pick(p.Addresses) }
 
+// At returns the place's first address of a family, with a port.
+func (p Place) At(family Family, port uint16) netip.AddrPort {
+	return netip.AddrPortFrom(p.Address(family), port)
+}
+
 // Do calls f in the place. The sockets that f opens stay there; the goroutines that it starts do not.
 func (p Place) Do(f func() error) error { return p.lab.Do(p.Name, f) }
 

@@ -1,10 +1,10 @@
 package harness
 
 import (
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
-	"slices"
 	"sync"
 	"testing"
 )
@@ -13,6 +13,7 @@ import (
 type Server struct {
 	addresses []netip.Addr
 	port      uint16
+	sockets   []io.Closer
 
 	mutex       sync.Mutex
 	clients     []netip.AddrPort
@@ -23,11 +24,13 @@ type Server struct {
 func (p Place) Serve(t testing.TB, port uint16) *Server {
 	t.Helper()
 	server := &Server{addresses: p.Addresses, port: port, connections: map[net.Conn]bool{}}
-	t.Cleanup(server.hangUp)
+	t.Cleanup(server.Stop)
 	for _, address := range p.Addresses {
 		at := netip.AddrPortFrom(address, port)
-		go server.acceptStreams(p.ListenTCP(t, at))
-		go server.echoDatagrams(p.ListenUDP(t, at))
+		listener, socket := p.ListenTCP(t, at), p.ListenUDP(t, at)
+		server.sockets = append(server.sockets, listener, socket)
+		go server.acceptStreams(listener)
+		go server.echoDatagrams(socket)
 	}
 	return server
 }
@@ -43,7 +46,20 @@ func (s *Server) Clients() []netip.AddrPort {
 	defer s.mutex.Unlock()
 	clients := s.clients
 	s.clients = nil
-	return slices.Clip(clients)
+	return clients
+}
+
+// Say has the server speak first, on its connection from a client.
+func (s *Server) Say(client netip.AddrPort, words string) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for connection := range s.connections {
+		if connection.RemoteAddr().String() == client.String() {
+			_, err := io.WriteString(connection, words)
+			return err
+		}
+	}
+	return fmt.Errorf("the server has no connection from %s", client)
 }
 
 func (s *Server) locked(change func()) {
@@ -52,7 +68,11 @@ func (s *Server) locked(change func()) {
 	change()
 }
 
-func (s *Server) hangUp() {
+// Stop closes the server's port and its connections before the test ends.
+func (s *Server) Stop() {
+	for _, socket := range s.sockets {
+		socket.Close()
+	}
 	s.locked(func() {
 		for connection := range s.connections {
 			connection.Close()
@@ -64,7 +84,7 @@ func (s *Server) acceptStreams(listener *net.TCPListener) {
 	for {
 		connection, err := listener.Accept()
 		if err != nil {
-			return // the test has ended
+			return // the server has stopped
 		}
 		s.locked(func() {
 			s.clients = append(s.clients, connection.RemoteAddr().(*net.TCPAddr).AddrPort())
@@ -86,7 +106,7 @@ func (s *Server) echoDatagrams(socket *net.UDPConn) {
 	for {
 		length, client, err := socket.ReadFromUDPAddrPort(buffer)
 		if err != nil {
-			return // the test has ended
+			return // the server has stopped
 		}
 		s.locked(func() { s.clients = append(s.clients, client) })
 		_, _ = socket.WriteToUDPAddrPort(buffer[:length], client) // the client misses its answer

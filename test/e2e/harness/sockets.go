@@ -125,6 +125,23 @@ func exchange(connection net.Conn, size int, limit time.Duration) error {
 	return nil
 }
 
+// Receive waits for a datagram, and returns what it holds.
+func Receive(t testing.TB, socket net.Conn) string {
+	t.Helper()
+	buffer := make([]byte, 1<<16)
+	Must(t, socket.SetReadDeadline(time.Now().Add(Patience)))
+	length, err := socket.Read(buffer)
+	Must(t, err)
+	return string(buffer[:length])
+}
+
+// Send writes so many bytes, and expects no answer.
+func Send(t testing.TB, connection net.Conn, size int) {
+	t.Helper()
+	_, err := connection.Write(make([]byte, size))
+	Must(t, err)
+}
+
 // LocalAddress returns a connection's own end.
 func LocalAddress(connection net.Conn) netip.AddrPort {
 	return netip.MustParseAddrPort(connection.LocalAddr().String())

@@ -1,0 +1,44 @@
+package backbone
+
+import (
+	"context"
+	"net/netip"
+	"testing"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/test/e2e/harness"
+)
+
+// With routable locators a tunnel is its SID alone: no SRH without waypoints, and room for one more with them.
+func TestRoutableLocators(t *testing.T) {
+	b := newBed(t)
+	t.Cleanup(func() { b.reinstall(t, injectorInDomain) })
+	b.reinstall(t, injectorInDomain, "locators.routable=true")
+	b.routable = true
+	viaTwo := route{waypoints: endSIDs(5, 7), hosts: "r3 r4 r5 r6 r7 r8"}
+	viaFive := route{waypoints: endSIDs(1, 4, 5, 6, 7), hosts: longest.hosts}
+	viaMaster := route{waypoints: []netip.Addr{harness.SID(t, master, v1alpha1.BehaviorEnd)}, hosts: "r3 master r3 r2 r7 r8", reduced: true}
+
+	t.Run("paths", func(t *testing.T) { b.expectToFollow(t, shortest, viaR5, viaFive, viaMaster) })
+	t.Run("a binding SID", b.expectBindingSIDToSteer)
+	t.Run("tshark", func(t *testing.T) { b.expectTsharkToDecode(t, shortest, viaFive) })
+	t.Run("full size", func(t *testing.T) { b.expectFullSizeToFit(t, viaFive) })
+	t.Run("offloads", func(t *testing.T) { b.expectBulkTCP(t, shortest, viaTwo) })
+	t.Run("guards", b.expectGuards)
+	t.Run("a narrow hop", func(t *testing.T) {
+		const narrow, overhead = 1380, 40
+		harness.EachFamily(t, func(t *testing.T, family harness.Family) {
+			narrowLastLink(t, harness.DecapsulationSID(t, endpoint, family), narrow)
+			b.expectToLearnFromUnderlay(t, b.echo(family), narrow-overhead)
+		})
+	})
+}
+
+// reinstall returns once the pods reach each other again.
+func (b bed) reinstall(t *testing.T, values ...string) {
+	t.Helper()
+	harness.Must(t, harness.Lab(t).Install(context.WithoutCancel(t.Context()), values...))
+	for _, family := range harness.Families {
+		harness.Eventually(t, "the tunnels", func() error { return b.client.Probe("udp", b.echo(family)) })
+	}
+}
