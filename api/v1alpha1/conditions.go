@@ -23,6 +23,7 @@ const (
 	ReasonDataPlaneFailed  = "DataPlaneFailed"
 	ReasonTableFull        = "TableFull"
 	ReasonTablePressure    = "TablePressure"
+	ReasonReportAbridged   = "ReportAbridged"
 	ReasonCNIPluginMissing = "CNIPluginMissing"
 )
 

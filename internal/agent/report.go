@@ -34,7 +34,7 @@ func (a *agent) composeReport() v1alpha1.NodeReport {
 		return report
 	}
 
-	report.PodMTU, report.Policies = int32(a.result.State.Node.MTU), a.result.Policies
+	report.PodMTU, report.Policies = int32(a.result.State.Node.MTU), a.result.Reported
 	for _, uplink := range a.result.State.Node.Uplinks {
 		report.Uplinks = append(report.Uplinks, uplink.Name)
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -11,8 +12,8 @@ import (
 	"sixlane.dev/sixlane/api/v1alpha1"
 )
 
-// mostWarnings keeps a condition readable, and within the API's limit.
-const mostWarnings = 8
+// longestMessage keeps a condition readable, and within the API's limit.
+const longestMessage = 2000
 
 // NodeConditions returns a node's Ready and Degraded conditions, as successors of the previous ones.
 func NodeConditions(previous []metav1.Condition, problem *Problem, warnings []*Problem, now time.Time) []metav1.Condition {
@@ -23,7 +24,7 @@ func NodeConditions(previous []metav1.Condition, problem *Problem, warnings []*P
 	degraded := metav1.Condition{Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonHealthy}
 	if len(warnings) > 0 {
 		var messages []string
-		for _, warning := range warnings[:min(len(warnings), mostWarnings)] {
+		for _, warning := range warnings {
 			messages = append(messages, warning.Message)
 		}
 		degraded = metav1.Condition{Status: metav1.ConditionTrue, Reason: warnings[0].Reason, Message: strings.Join(messages, "; ")}
@@ -37,6 +38,7 @@ func WithConditions(previous []metav1.Condition, now time.Time, conditions ...me
 	next := slices.Clone(previous)
 	for _, condition := range conditions {
 		condition.LastTransitionTime = metav1.NewTime(now.Truncate(time.Second)) // as the API server will store it
+		condition.Message = fmt.Sprintf("%.*s", longestMessage, condition.Message)
 		meta.SetStatusCondition(&next, condition)
 	}
 	return next

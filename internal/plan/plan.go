@@ -20,8 +20,9 @@ type Result struct {
 	Served    v1alpha1.DataPlane
 	Published bool
 
-	Policies    []v1alpha1.PolicyReport
-	BindingSIDs map[PolicyID]netip.Addr
+	// Policies says why each path won, lost or is invalid. Reported is as much of that as fits in an SRNodeStatus.
+	Policies, Reported []v1alpha1.PolicyReport
+	BindingSIDs        map[PolicyID]netip.Addr
 	// Roles says what each address and SID of a node is, such as "End.DT4 of worker2".
 	Roles map[netip.Addr]string
 
@@ -65,8 +66,8 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 		},
 		Blocks: self.blocks, OpenBlocks: cluster.openBlocks,
 		Served: self.served(), Published: cluster.published,
-		Policies: steering.reports, BindingSIDs: steering.bindingSIDs, Roles: cluster.roles,
-		Warnings: slices.Concat(stacking.warnings, routing.warnings),
+		Policies: steering.reports, Reported: steering.abridged, BindingSIDs: steering.bindingSIDs, Roles: cluster.roles,
+		Warnings: slices.Concat(stacking.warnings, routing.warnings, steering.warnings),
 	}, nil
 }
 

@@ -21,10 +21,11 @@ type policiesInput struct {
 }
 
 type steering struct {
-	policies    map[dataplane.PolicyKey]dataplane.Policy
-	sids        map[netip.Addr]dataplane.SID
-	bindingSIDs map[PolicyID]netip.Addr
-	reports     []v1alpha1.PolicyReport
+	policies          map[dataplane.PolicyKey]dataplane.Policy
+	sids              map[netip.Addr]dataplane.SID
+	bindingSIDs       map[PolicyID]netip.Addr
+	reports, abridged []v1alpha1.PolicyReport
+	warnings          []*Problem
 }
 
 // outcome is how one contest ended.
@@ -68,6 +69,11 @@ func planPolicies(in policiesInput) steering {
 			report.BindingSID = sid.String()
 		}
 		out.reports = append(out.reports, report)
+	}
+
+	var tooLong *Problem
+	if out.abridged, tooLong = abridge(out.reports); tooLong != nil {
+		out.warnings = append(out.warnings, tooLong)
 	}
 	return out
 }

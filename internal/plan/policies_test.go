@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -117,6 +118,25 @@ func TestPastTheLimitNothingThatShouldDropGetsThrough(t *testing.T) {
 	report := mustPlan(t, s).Policies[1]
 	if c := report.Candidates[0]; !report.Dropping || c.Reason != v1alpha1.ReasonTableFull || !strings.Contains(c.Message, "limits.policies is 1") {
 		t.Errorf("got %+v", report)
+	}
+}
+
+func TestAReportAlwaysFitsInTheAPIServer(t *testing.T) {
+	for count, complete := range map[int]bool{1500: true, 2000: false, 5000: false} {
+		s := snapshot()
+		for color := range count {
+			policy := srPolicy(fmt.Sprint("policy-", color), "node2", via(1, "fcff:5::1", "fcff:6::1"))
+			policy.Source.UID, policy.Spec.Color = "3f2b6c1e-8f0a-4c57-9d1e-5b7a2c9e4d10", int64(color)
+			s.SRPolicies = append(s.SRPolicies, policy)
+		}
+		result := mustPlan(t, s)
+		text, err := json.Marshal(result.Reported)
+		if err != nil || len(text) > reportBudget || len(result.Reported) < min(count, 2000) || len(result.State.Policies) != count {
+			t.Errorf("of %d SR policies, %d are applied and %d reported in %d bytes: %v", count, len(result.State.Policies), len(result.Reported), len(text), err)
+		}
+		if (len(result.Warnings) == 0) != complete || result.Policies[0].Candidates[0].SegmentLists == nil {
+			t.Errorf("with %d SR policies, the warnings are %v and the first is %+v", count, result.Warnings, result.Policies[0])
+		}
 	}
 }
 
