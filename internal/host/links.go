@@ -33,7 +33,7 @@ func DeleteLink(name string) error {
 }
 
 // SegmentTunnelsEarly makes the kernel segment other tunnels' GSO packets before they leave by an interface.
-// It could not do so once they are inside ours as well.
+// It could not do so once they are inside ours as well. SCTP's go the same way: eBPF may not encapsulate them.
 func SegmentTunnelsEarly(name string) error {
 	tool, err := ethtool.NewEthtool()
 	if err != nil {
@@ -44,6 +44,7 @@ func SegmentTunnelsEarly(name string) error {
 		"tx-gre-segmentation": false, "tx-gre-csum-segmentation": false,
 		"tx-ipxip4-segmentation": false, "tx-ipxip6-segmentation": false,
 		"tx-udp_tnl-segmentation": false, "tx-udp_tnl-csum-segmentation": false,
+		"tx-sctp-segmentation": false,
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/netip"
 	"reflect"
+	"slices"
 
 	"github.com/google/nftables"
 	"github.com/google/nftables/userdata"
@@ -34,9 +35,9 @@ func natRules(stack dataplane.Stack) []rule {
 
 	for _, protocol := range []byte{unix.IPPROTO_TCP, unix.IPPROTO_UDP, unix.IPPROTO_SCTP} {
 		add("keep translated flows off the ports of direct ones",
-			leavesBy(doorName), cameFrom(doorName), wasDNATed(), protocolIs(protocol), moveSourcePort(firstTranslatedPort, lastTranslatedPort))
+			leavesBy(doorName), cameInByDoor(), wasDNATed(), protocolIs(protocol), moveSourcePort(firstTranslatedPort, lastTranslatedPort))
 	}
-	add("pods see each other's addresses", leavesBy(doorName), cameFrom(doorName), accept())
+	add("pods see each other's addresses", leavesBy(doorName), cameInByDoor(), accept())
 	for _, block := range stack.Blocks {
 		add("local pods see the real client", leavesBy(doorName), destinationIn(block), accept())
 	}
@@ -48,17 +49,36 @@ func natRules(stack dataplane.Stack) []rule {
 	}
 	if stack.Masquerade {
 		for _, except := range stack.MasqueradeExcept {
-			add("masquerade.except", cameFrom(doorName), destinationIn(except), accept())
+			add("masquerade.except", cameInByDoor(), destinationIn(except), accept())
 		}
-		add("pods leave under the node's address", cameFrom(doorName), masquerade())
+		add("pods leave under the node's address", cameInByDoor(), masquerade())
 	}
 	return rules
 }
 
 // nat keeps our nftables table.
 type nat struct {
-	// written is the chain as the kernel gave it back, which is not quite as it was sent.
-	written []*nftables.Rule
+	// written is as the kernel gave it back, which is not quite as it was sent.
+	written natContents
+}
+
+// natContents is all that decides what our table does. A table can be made dormant, and a chain made to drop.
+type natContents struct {
+	table  *nftables.Table
+	chains []*nftables.Chain
+	rules  []*nftables.Rule
+}
+
+// readNAT returns nothing for a table that has gone.
+func readNAT(conn *nftables.Conn) (natContents, error) {
+	table, tableErr := conn.ListTableOfFamily(natTable.Name, natTable.Family)
+	chains, chainsErr := conn.ListChainsOfTableFamily(natTable.Family)
+	chains = slices.DeleteFunc(chains, func(chain *nftables.Chain) bool { return chain.Table.Name != natTable.Name })
+	rules, rulesErr := conn.GetRules(natTable, natChain)
+	if err := errors.Join(tableErr, chainsErr, rulesErr); !errors.Is(err, unix.ENOENT) {
+		return natContents{table, chains, rules}, err
+	}
+	return natContents{}, nil
 }
 
 func (n *nat) ensure(fixes *fixer, stack dataplane.Stack, changed bool) error {
@@ -67,8 +87,8 @@ func (n *nat) ensure(fixes *fixer, stack dataplane.Stack, changed bool) error {
 		return err
 	}
 	if !changed {
-		held, err := conn.GetRules(natTable, natChain)
-		if err != nil && !errors.Is(err, unix.ENOENT) {
+		held, err := readNAT(conn)
+		if err != nil {
 			return err
 		}
 		if reflect.DeepEqual(held, n.written) {
@@ -89,7 +109,7 @@ func (n *nat) ensure(fixes *fixer, stack dataplane.Stack, changed bool) error {
 	if err := fixes.did(conn.Flush()); err != nil {
 		return err
 	}
-	n.written, err = conn.GetRules(natTable, natChain)
+	n.written, err = readNAT(conn)
 	return err
 }
 

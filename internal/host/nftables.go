@@ -30,7 +30,7 @@ func interfaceName(name string) []byte {
 	return padded
 }
 
-func cameFrom(name string) clause     { return metaIs(expr.MetaKeyIIFNAME, interfaceName(name)) }
+func cameInByDoor() clause            { return metaIs(expr.MetaKeyIIFNAME, interfaceName(doorName)) }
 func leavesBy(name string) clause     { return metaIs(expr.MetaKeyOIFNAME, interfaceName(name)) }
 func protocolIs(protocol byte) clause { return metaIs(expr.MetaKeyL4PROTO, []byte{protocol}) }
 

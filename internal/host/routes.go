@@ -2,6 +2,7 @@ package host
 
 import (
 	"errors"
+	"maps"
 	"net/netip"
 	"slices"
 
@@ -50,9 +51,13 @@ func ensureRoutes(fixes *fixer, door Door, want []dataplane.StackRoute) error {
 		return err
 	}
 	held := make(map[netip.Prefix]netlink.Route, len(listed))
+	var stale []netlink.Route
 	for _, route := range listed {
-		prefix, _ := netipx.FromStdIPNet(route.Dst)
-		held[prefix] = route
+		if prefix, _ := netipx.FromStdIPNet(route.Dst); route.Priority == routeMetric {
+			held[prefix] = route
+		} else {
+			stale = append(stale, route)
+		}
 	}
 
 	var problems []error
@@ -63,8 +68,8 @@ func ensureRoutes(fixes *fixer, door Door, want []dataplane.StackRoute) error {
 		}
 		delete(held, route.Prefix)
 	}
-	for prefix, stale := range held {
-		problems = append(problems, annotate(prefix.String(), fixes.did(netlink.RouteDel(&stale))))
+	for _, route := range slices.AppendSeq(stale, maps.Values(held)) {
+		problems = append(problems, annotate(route.Dst.String(), fixes.did(netlink.RouteDel(&route))))
 	}
 	return errors.Join(problems...)
 }

@@ -55,11 +55,12 @@ func Unreachable(source netip.Addr, sids []netip.Addr) (map[netip.Addr]bool, err
 		routes, err := netlink.RouteGetWithOptions(sid.AsSlice(), &netlink.RouteGetOptions{SrcAddr: source.AsSlice()})
 		// The kernel reports a missing, unreachable, prohibited or blackhole route as one of these.
 		var errno unix.Errno
-		if errors.As(err, &errno) && (errno == unix.ENETUNREACH || errno == unix.EHOSTUNREACH || errno == unix.EACCES || errno == unix.EINVAL) {
+		switch {
+		case errors.As(err, &errno) && (errno == unix.ENETUNREACH || errno == unix.EHOSTUNREACH || errno == unix.EACCES || errno == unix.EINVAL):
 			unreachable[sid] = true
-		} else if err != nil {
+		case err != nil:
 			return nil, annotate("route to "+sid.String(), err)
-		} else if len(routes) == 0 || routes[0].Type != unix.RTN_UNICAST {
+		case len(routes) == 0 || routes[0].Type != unix.RTN_UNICAST:
 			unreachable[sid] = true
 		}
 	}
