@@ -66,15 +66,32 @@ func (l *links) readBack() (drifted int64, err error) {
 			}
 			continue
 		}
-		pinned, err := ensurePinned(hook.link, l.path(ifindex))
-		if err != nil {
+		swapped, swapErr := hook.forgetUnless(info.Program)
+		pinned, pinErr := ensurePinned(hook.link, l.path(ifindex))
+		if err := errors.Join(swapErr, pinErr); err != nil {
 			return drifted, err
 		}
-		if pinned {
+		if swapped || pinned {
 			drifted++
 		}
 	}
 	return drifted, nil
+}
+
+// forgetUnless forgets the hook's program unless it is the one attached, and says whether it did.
+func (h *hook) forgetUnless(attached ebpf.ProgramID) (bool, error) {
+	if h.program == nil {
+		return false, nil
+	}
+	info, err := h.program.Info()
+	if err != nil {
+		return false, err
+	}
+	if id, _ := info.ID(); id == attached {
+		return false, nil
+	}
+	h.program = nil
+	return true, nil
 }
 
 func (l *links) apply(want map[int]*ebpf.Program) error {
@@ -114,11 +131,11 @@ func (l *links) attach(ifindex int, program *ebpf.Program) error {
 	return err
 }
 
-// detach lets go of a link. The kernel takes the program off once the pin and the descriptor are both gone.
+// detach takes a program off at once. Letting go of the link would do so only when no one else holds it.
 func (l *links) detach(ifindex int) error {
 	held := l.held[ifindex].link
 	delete(l.held, ifindex)
-	return errors.Join(held.Unpin(), held.Close())
+	return errors.Join(held.Detach(), held.Unpin(), held.Close())
 }
 
 func (l *links) close() error {

@@ -10,6 +10,9 @@ type meaning struct {
 }
 
 var outcomes = map[bpfOutcome]meaning{
+	bpfOutcomePASS:          {trace.VerdictStack, "Passed", "goes on to the interface's other programs and queues, and then to the node's stack"},
+	bpfOutcomeRECEIVE_AGAIN: {trace.VerdictStack, "NextSegment", "one segment is done, and the node receives the packet again for the next"},
+
 	bpfOutcomeTO_POD:        {trace.VerdictDeliver, "", "delivered to a pod on the same node"},
 	bpfOutcomeTO_SHAPED_POD: {trace.VerdictDeliver, "", "delivered to a pod on the same node, through its bandwidth limit"},
 	bpfOutcomeTO_UNDERLAY:   {trace.VerdictEncapsulate, "", "encapsulated and sent into the underlay"},
@@ -22,7 +25,7 @@ var outcomes = map[bpfOutcome]meaning{
 
 	bpfOutcomeDROP_MALFORMED:         {trace.VerdictDrop, "Malformed", "a header is cut short or contradicts itself"},
 	bpfOutcomeDROP_NOT_IP:            {trace.VerdictDrop, "NotIP", "neither IPv4 nor IPv6"},
-	bpfOutcomeDROP_NOT_UNICAST:       {trace.VerdictDrop, "NotUnicast", "multicast, broadcast and link-local packets are not routed"},
+	bpfOutcomeDROP_NOT_UNICAST:       {trace.VerdictDrop, "NotUnicast", "multicast, broadcast, IPv4 loopback and IPv6 link-local addresses are not routed"},
 	bpfOutcomeDROP_TOO_MANY_HEADERS:  {trace.VerdictDrop, "TooManyHeaders", "more than six IPv6 extension headers"},
 	bpfOutcomeDROP_UNKNOWN_SENDER:    {trace.VerdictDrop, "UnknownSender", "the interface belongs to no pod"},
 	bpfOutcomeDROP_FORGED_SOURCE:     {trace.VerdictDrop, "ForgedSource", "the source is not the pod's own address"},

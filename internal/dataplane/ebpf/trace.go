@@ -36,22 +36,23 @@ func (d *DataPlane) Trace(packet trace.Packet) (trace.Result, error) {
 	program, ifindex, mac := d.entrance(packet.Source)
 	context := skbContext{Ifindex: uint32(ifindex)}
 
-	headers, err := packet.HeaderLength()
-	if err != nil {
+	if _, err := packet.HeaderLength(); err != nil {
 		return trace.Result{}, err
 	}
+	// The programs ask only whether a packet fits the MTU, so a shorter one can stand in. They measure a GSO packet by
+	// its segment size, which makes a short one too big. Only from_pod asks: the stack has its own check.
 	sample := packet
-	if packet.Size > longestTestFrame {
-		// The programs measure a GSO packet by its segment size, so a short one can stand in.
-		sample.Size, context.GSOSize = longestTestFrame, uint32(packet.Size-headers)
+	sample.Size = min(packet.Size, longestTestFrame)
+	if packet.Size > d.state.Node.MTU && program == d.objects.FromPod {
+		context.GSOSize = uint32(packet.Size)
 	}
 
 	decision, output, err := d.dryRun(program, sample.Frame(mac), context)
 	if err != nil {
 		return trace.Result{}, fmt.Errorf("running %s: %w", program, err)
 	}
-	if program == d.objects.FromStack && d.staysInStack(packet.Destination) {
-		decision.Outcome = bpfOutcomeSTACK_OUTSIDE
+	if why, stays := d.staysInStack(packet); stays && program == d.objects.FromStack {
+		decision.Outcome = why
 	}
 	meaning := outcomes[decision.Outcome]
 	result := trace.Result{
@@ -84,10 +85,16 @@ func (d *DataPlane) entrance(source netip.Addr) (program *ebpf.Program, ifindex 
 	return d.objects.FromStack, d.door.PeerIndex, [6]byte{}
 }
 
-// staysInStack says whether the node's own packet to an address would never come to the data plane as it is.
-func (d *DataPlane) staysInStack(destination netip.Addr) bool {
-	_, route, routed := d.state.Route(dataplane.DefaultNetwork, destination)
-	return !routed || route.Kind == dataplane.RouteForbidden || slices.Contains(d.state.Stack.Addresses, destination)
+// staysInStack says whether the node's own packet would never come to the data plane as it is, and why.
+func (d *DataPlane) staysInStack(packet trace.Packet) (why bpfOutcome, stays bool) {
+	_, route, routed := d.state.Route(dataplane.DefaultNetwork, packet.Destination)
+	switch {
+	case slices.Contains(d.state.Stack.Addresses, packet.Destination):
+		return bpfOutcomeSTACK_NODE, true
+	case !routed || route.Kind == dataplane.RouteForbidden:
+		return bpfOutcomeSTACK_OUTSIDE, true
+	}
+	return bpfOutcomeSTACK_TOO_BIG, packet.Size > d.state.Node.MTU
 }
 
 // dryRun returns what a program decides for a frame, and the frame as the program leaves it.

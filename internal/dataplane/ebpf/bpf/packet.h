@@ -76,6 +76,7 @@ struct extension_header {
 };
 
 #define IPV6_FRAGMENT_OFFSET 0xfff8
+#define IPV6_MORE_FRAGMENTS 0x0001
 
 INLINE bool is_extension(__u8 protocol)
 {
@@ -99,7 +100,9 @@ SUBPROGRAM skip_extensions(struct __sk_buff *skb, struct packet *packet)
 
 		packet->protocol = header.next_header;
 		packet->payload_offset += kind == IPPROTO_FRAGMENT ? sizeof(header) : (header.length + 1) * 8;
-		if (kind != IPPROTO_FRAGMENT)
+		// A fragment that is both the first and the last is a whole packet (RFC 8200 §4.5).
+		if (kind != IPPROTO_FRAGMENT ||
+		    !(header.fragment_offset & bpf_htons(IPV6_FRAGMENT_OFFSET | IPV6_MORE_FRAGMENTS)))
 			continue;
 
 		packet->fragment_id = header.fragment_id;
@@ -123,7 +126,7 @@ INLINE enum outcome parse_ipv6(struct __sk_buff *skb, __u32 offset, struct packe
 
 	packet->source = header.source;
 	packet->destination = header.destination;
-	packet->length = header.payload_length ? sizeof(header) + bpf_ntohs(header.payload_length) : 0;
+	packet->length = header.payload_length || !skb->gso_size ? sizeof(header) + bpf_ntohs(header.payload_length) : 0;
 	packet->protocol = header.next_header;
 	packet->traffic_class = first_word >> 20;
 	packet->flow_label = first_word & FLOW_LABEL_MASK;
@@ -142,10 +145,10 @@ INLINE enum outcome parse_ip(struct __sk_buff *skb, __u32 offset, bool ipv4, str
 }
 
 // check_length holds a frame's first header to what it says of itself. A length of 0 means "all of the frame",
-// as in a GSO packet that is too long for 16 bits.
+// which only a GSO packet may say, since it can be too long for 16 bits.
 INLINE enum outcome check_length(struct __sk_buff *skb, const struct packet *packet)
 {
-	if (packet->ipv4 && packet->length == 0 && !skb->gso_size)
+	if (packet->length == 0 && !skb->gso_size)
 		return DROP_MALFORMED;
 
 	__u32 end = packet->length ? ETH_HLEN + packet->length : skb->len;
@@ -247,6 +250,6 @@ INLINE __u32 wire_length(struct __sk_buff *skb, const struct packet *packet)
 INLINE bool is_routable(const union addr *address)
 {
 	if (addr_is_ipv4(address))
-		return address->bytes[12] < 224; // multicast, reserved and broadcast
+		return address->bytes[12] < 224 && address->bytes[12] != 127; // RFC 1812 §5.3.7
 	return address->bytes[0] != 0xff && (address->words[0] & bpf_htonl(0xffc00000)) != bpf_htonl(0xfe800000);
 }

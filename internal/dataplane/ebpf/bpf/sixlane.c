@@ -124,8 +124,9 @@ INLINE enum outcome route_from_stack(struct __sk_buff *skb, struct decision *dec
 	if (!node)
 		return DROP_NOT_CONFIGURED;
 	TRY(parse(skb, &packet));
+	// The stack reports its multicast groups on every link. No one hears them here, and that is no loss to count.
 	if (!is_routable(&packet.destination))
-		return DROP_NOT_UNICAST;
+		return skb->pkt_type == PACKET_MULTICAST ? PASS : DROP_NOT_UNICAST;
 
 	enum outcome outcome = find_target(&packet, &target);
 

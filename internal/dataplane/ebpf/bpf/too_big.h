@@ -62,7 +62,7 @@ INLINE enum outcome write_ipv4_error(struct __sk_buff *skb, const struct too_big
 	TRY(keep_quote(skb, error->quote_offset, sizeof(headers), ROOM_DECAP_IPV4, &sum));
 	headers.ip.check = fold(add_to_sum(0, &headers.ip, sizeof(headers.ip)));
 	headers.icmp.checksum = fold(add_to_sum(sum, &headers.icmp, sizeof(headers.icmp)));
-	return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN, &headers, sizeof(headers), 0));
+	return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN, &headers, sizeof(headers), BPF_F_RECOMPUTE_CSUM));
 }
 
 INLINE enum outcome write_ipv6_error(struct __sk_buff *skb, const struct too_big *error)
@@ -87,15 +87,24 @@ INLINE enum outcome write_ipv6_error(struct __sk_buff *skb, const struct too_big
 
 	TRY(keep_quote(skb, error->quote_offset, sizeof(headers), 0, &sum));
 	headers.icmp.checksum = fold(add_to_sum(sum, &headers.ip.source, 2 * sizeof(union addr) + sizeof(headers.icmp)));
-	return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN, &headers, sizeof(headers), 0));
+	return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN, &headers, sizeof(headers), BPF_F_RECOMPUTE_CSUM));
 }
 
 // write_too_big turns the frame into the ICMP error.
-SUBPROGRAM write_too_big(struct __sk_buff *skb, const struct too_big *error)
+SUBPROGRAM write_too_big(struct __sk_buff *skb, struct too_big *error)
 {
 	if (!error)
 		return DROP_MALFORMED;
-	return addr_is_ipv4(&error->to) ? write_ipv4_error(skb, error) : write_ipv6_error(skb, error);
+	if (addr_is_ipv4(&error->to))
+		return write_ipv4_error(skb, error);
+
+	// IPv6 senders go no lower (RFC 8201 §4), so what lies between stays too big. Counting it is all that we can do.
+	if (error->mtu < IPV6_MINIMUM_MTU) {
+		error->mtu = IPV6_MINIMUM_MTU;
+		if (!is_dry_run(skb))
+			count_drop(DROP_TOO_BIG);
+	}
+	return write_ipv6_error(skb, error);
 }
 
 // The error comes from the far end, as a Linux tunnel's does: the stack would refuse one from its own address.
@@ -144,16 +153,7 @@ SUBPROGRAM read_too_big(struct __sk_buff *skb, __u32 icmp_offset, struct too_big
 
 	error->quote_offset = icmp_offset + sizeof(message.icmp) + overhead;
 	error->mtu = mtu - overhead;
-	if (read_quoted_addresses(skb, payload == IPPROTO_IPIP, error))
-		return PASS;
-
-	// IPv6 senders go no lower, so what lies between stays too big. Counting it is all that we can do.
-	if (payload == IPPROTO_IPV6 && error->mtu < IPV6_MINIMUM_MTU) {
-		error->mtu = IPV6_MINIMUM_MTU;
-		if (!is_dry_run(skb))
-			count_drop(DROP_TOO_BIG);
-	}
-	return CONTINUE;
+	return read_quoted_addresses(skb, payload == IPPROTO_IPIP, error) ? PASS : CONTINUE;
 }
 
 // tell_headend sends the error to the SR domain's member that steered a packet into our binding SID.
@@ -176,5 +176,8 @@ INLINE enum outcome relay_too_big(struct __sk_buff *skb, const struct node *node
 	TRY(read_too_big(skb, message->payload_offset, &error));
 	if (find_local(DEFAULT_NETWORK, &error.to))
 		return write_too_big(skb, &error);
+	// A binding SID carries only IPv6, from other members of the domain. The rest is about the host's own tunnels.
+	if (addr_is_ipv4(&error.to) || addr_equal(&error.to, &node->address))
+		return PASS;
 	return in_domain(&error.to) ? tell_headend(skb, node, &error, decision) : PASS;
 }

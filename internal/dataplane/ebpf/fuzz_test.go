@@ -1,0 +1,111 @@
+package ebpf
+
+import (
+	"bytes"
+	"errors"
+	"net/netip"
+	"slices"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func seedFrames() (fromPod, fromUplink [][]byte) {
+	fromUplink = hostTraffic()
+	for _, f := range families {
+		c := f.outbound()
+		for _, p := range append(c.udpOfSize(1100).fragments(1),
+			c.udp(), c.tcp(syn), c.sctp(), echoRequest(c.from, c.to, 1), portUnreachable(c.reply().udp()),
+			between(f.pod, f.neighbor).udp(), between(f.pod, f.outside).udp(), between(f.neighbor, f.remotePod).udp(),
+			c.udp().encaps(ipv6.pod, peerNode, f.peerSID).withOptions(2),
+		) {
+			fromPod = append(fromPod, p.frame(podPort.mac))
+		}
+		in := f.inbound().tcp(ack).withClass(ect0)
+		for _, p := range []packet{
+			f.fromPeer(in), in.inside(peerNode, f.sid), in.inside(stranger, f.sid), f.fromPeer(in).inside(peerNode, endSID),
+			in.encaps(peerNode, endSID, waypoint(0)), in.encaps(peerNode, bindingSID, f.peerSID), underlaySays(1400, f.toPeer(c.udp())),
+		} {
+			fromUplink = append(fromUplink, p.frame(uplink.mac))
+		}
+	}
+	return fromPod, fromUplink
+}
+
+// FuzzPrograms gives each frame to all three programs.
+func FuzzPrograms(f *testing.F) {
+	shared := newNode(f)
+	for _, frame := range slices.Concat(seedFrames()) {
+		f.Add(frame[12:], uint16(0))
+		f.Add(frame[12:], uint16(1200))
+	}
+	f.Fuzz(func(t *testing.T, afterMACs []byte, gsoSize uint16) {
+		n := shared.within(t)
+		if r, ran := n.try(n.at(podPort, framed(podPort, afterMACs)), gsoSize); ran && r.action != actionDrop {
+			if source, _ := addressesOf(r.sent); source != ipv4.pod && source != ipv6.pod {
+				t.Errorf("a pod's packet from %s got %s", source, r)
+			}
+		}
+		if r, ran := n.try(n.at(uplink, framed(uplink, afterMACs)), gsoSize); ran {
+			checkUplink(t, r)
+		}
+		n.try(arrival{n.objects.FromStack, framed(podPort, afterMACs), skbContext{Ifindex: uint32(n.door.PeerIndex)}}, gsoSize)
+	})
+}
+
+func framed(p port, afterMACs []byte) []byte { return slices.Concat(p.mac[:], p.mac[:], afterMACs) }
+
+// try sends a frame, unless the kernel will not run a program on it, and demands an outcome with a name.
+func (n *node) try(a arrival, gsoSize uint16) (result, bool) {
+	a = a.segmentedAt(int(gsoSize))
+	if len(a.frame) > longestTestFrame {
+		return result{}, false
+	}
+	const shortestThatAlwaysRuns = ethernetLength + 40
+	if _, _, err := n.dryRun(a.program, a.frame, a.context); errors.Is(err, unix.EINVAL) {
+		if source, _ := addressesOf(a.frame); len(a.frame) < shortestThatAlwaysRuns || !source.IsValid() && gsoSize != 0 {
+			return result{}, false
+		}
+	}
+	r := n.send(a)
+	if outcomes[r.Outcome].verdict == "" {
+		n.t.Errorf("%s has no name", r)
+	}
+	return r, true
+}
+
+// checkUplink holds that only the SR domain, and the underlay's Packet Too Big, get anything done to a packet.
+func checkUplink(t *testing.T, r result) {
+	source, destination := addressesOf(r.sent)
+	state := usualState()
+	if destination != thisNode && !state.Node.Locator.Contains(destination) {
+		r.passesUntouched()
+		return
+	}
+	if source == thisNode || source == peerNode || r.action == actionDrop {
+		return
+	}
+	if r.action == actionNext {
+		r.passesUntouched()
+	} else if !isTooBig(r.frame) {
+		t.Errorf("a packet from %s, outside the SR domain, got %s", source, r)
+	}
+}
+
+func isTooBig(frame []byte) bool {
+	ip := frame[ethernetLength:]
+	if ip[0]>>4 == 4 {
+		return ip[9] == unix.IPPROTO_ICMP && bytes.HasPrefix(ip[20:], []byte{3, 4})
+	}
+	return ip[6] == unix.IPPROTO_ICMPV6 && bytes.HasPrefix(ip[40:], []byte{2, 0})
+}
+
+func addressesOf(frame []byte) (source, destination netip.Addr) {
+	switch {
+	case len(frame) >= ethernetLength+20 && bytes.HasPrefix(frame[12:], []byte{0x08, 0x00}):
+		return netip.AddrFrom4([4]byte(frame[ethernetLength+12:])), netip.AddrFrom4([4]byte(frame[ethernetLength+16:]))
+	case len(frame) >= ethernetLength+40 && bytes.HasPrefix(frame[12:], []byte{0x86, 0xdd}):
+		return netip.AddrFrom16([16]byte(frame[ethernetLength+8:])), netip.AddrFrom16([16]byte(frame[ethernetLength+24:]))
+	}
+	return source, destination
+}

@@ -1,0 +1,154 @@
+package ebpf
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/btf"
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestProgramsUseUnderHalfTheVerifiersBudget(t *testing.T) {
+	t.Parallel()
+	const budget = 1_000_000
+	n := newNode(t)
+	for _, program := range []*ebpf.Program{n.objects.FromPod, n.objects.FromStack, n.objects.FromUplink} {
+		info, err := program.Info()
+		must(t, err)
+		verified, known := info.VerifiedInstructions()
+		t.Logf("%s: %d instructions verified", info.Name, verified)
+		if !known || verified >= budget/2 {
+			t.Errorf("%s uses too much of the budget of %d", info.Name, budget)
+		}
+	}
+}
+
+// Linux 6.6 allows 512 bytes along a chain of calls, and rounds each frame up to 32. Later kernels are laxer, so
+// loading the programs does not show this.
+func TestProgramsFitTheStackOfLinux66(t *testing.T) {
+	spec, err := loadBpf()
+	must(t, err)
+	for name, program := range spec.Programs {
+		depth, chain := deepestChain(functionsOf(program.Instructions), name)
+		t.Logf("%d bytes: %s", depth, chain)
+		if depth > 512 || depth <= 32 {
+			t.Errorf("%s needs %d bytes of stack", name, depth)
+		}
+	}
+}
+
+type function struct {
+	frame int
+	calls []string
+}
+
+// functionsOf finds each frame's size as the furthest that an access, or a pointer, reaches below the frame pointer.
+func functionsOf(instructions asm.Instructions) map[string]*function {
+	functions := map[string]*function{}
+	var current *function
+	holdsFramePointer := map[asm.Register]bool{}
+	for _, ins := range instructions {
+		if name := ins.Symbol(); name != "" {
+			current = &function{}
+			functions[name] = current
+		}
+		switch class := ins.OpCode.Class(); {
+		case ins.IsFunctionCall():
+			current.calls = append(current.calls, ins.Reference())
+		case class.IsLoad() && ins.Src == asm.RFP, class.IsStore() && ins.Dst == asm.RFP:
+			current.frame = max(current.frame, -int(ins.Offset))
+		case class.IsALU():
+			if ins.OpCode == asm.Add.Op(asm.ImmSource) && holdsFramePointer[ins.Dst] {
+				current.frame = max(current.frame, -int(ins.Constant))
+			}
+			holdsFramePointer[ins.Dst] = ins.OpCode == asm.Mov.Op(asm.RegSource) && ins.Src == asm.RFP
+		}
+	}
+	return functions
+}
+
+func deepestChain(functions map[string]*function, name string) (depth int, chain string) {
+	for _, callee := range functions[name].calls {
+		if d, c := deepestChain(functions, callee); d > depth {
+			depth, chain = d, " > "+c
+		}
+	}
+	frame := (max(functions[name].frame, 1) + 31) / 32 * 32
+	return frame + depth, fmt.Sprintf("%s (%d)%s", name, frame, chain)
+}
+
+const (
+	flowKeyV1 = "48{low@0:16 high@16:16 low_port@32:2 high_port@34:2 network@36:4 protocol@40:8}"
+	tunnelV1  = "40{endpoint@0:16 sid@16:16 routable@32:1}"
+)
+
+// layouts are the pinned maps of each release. Never edit one: add another under a new layoutVersion.
+var layouts = map[string]map[string]string{
+	"v1": {
+		"connections": "LRUHash " + flowKeyV1 + " => 8{seen@0:4 closing@4:1}",
+		"flows":       "LRUHash " + flowKeyV1 + " => 8{seen@0:4 closing@4:1}",
+		"fragments":   "LRUHash 40{source@0:16 destination@16:16 network@32:4 id@36:4} => " + flowKeyV1,
+		"domain":      "LPMTrie 24{bits@0:4 network@4:4 address@8:16} => 1",
+		"routes":      "LPMTrie 24{bits@0:4 network@4:4 address@8:16} => 48{tunnel@0:" + tunnelV1 + " kind@40:4}",
+		"drops":       "PerCPUArray 4 => 8",
+		"dry_run":     "Array 4 => 24{outcome@0:4 ifindex@4:4 next_hop@8:16}",
+		"locals":      "Hash 24{address@0:16 network@16:4 unused@20:4} => 12{ifindex@0:4 mac@4:6x1 is_node@10:1 shaped@11:1}",
+		"node":        "Array 4 => 56{address@0:16 locator@16:16 locator_mask@32:16 stack_ifindex@48:4 mtu@52:4}",
+		"policies": "Hash 24{endpoint@0:16 color@16:4 unused@20:4} => " +
+			"1992{count@0:4 lists@8:8x248{last_hash@0:4 count@4:1 reduced@5:1 waypoints@8:15x16}}",
+		"senders": "Hash 4 => 40{ipv4@0:16 ipv6@16:16 network@32:4 shaped@36:1}",
+		"sids":    "Hash 16 => 56{behavior@0:4 network@4:4 tunnel@8:" + tunnelV1 + " color@48:4}",
+	},
+}
+
+func TestThePinnedLayoutIsFrozen(t *testing.T) {
+	spec, err := loadBpf()
+	must(t, err)
+	layout := map[string]string{}
+	for name, m := range spec.Maps {
+		layout[name] = fmt.Sprintf("%s %s => %s", m.Type, describe(m.Key), describe(m.Value))
+	}
+	if diff := cmp.Diff(layouts[layoutVersion], layout); diff != "" {
+		t.Errorf("the pinned maps differ from layout %s, so they need a new layoutVersion:\n%s", layoutVersion, diff)
+	}
+}
+
+// describe gives a type's size, with each field as name@offset:type.
+func describe(typ btf.Type) string {
+	size, err := btf.Sizeof(typ)
+	if err != nil {
+		return err.Error()
+	}
+	var parts []string
+	switch typ := btf.UnderlyingType(typ).(type) {
+	case *btf.Struct:
+		for _, field := range typ.Members {
+			parts = append(parts, fmt.Sprintf("%s@%d:%s", field.Name, field.Offset.Bytes(), describe(field.Type)))
+		}
+	case *btf.Array:
+		return fmt.Sprintf("%dx%s", typ.Nelems, describe(typ.Type))
+	}
+	if len(parts) == 0 {
+		return fmt.Sprint(size)
+	}
+	return fmt.Sprintf("%d{%s}", size, strings.Join(parts, " "))
+}
+
+// Pinned entries hold these numbers, and the pinned drop counters are indexed by them.
+func TestThePinnedNumbersAreFrozen(t *testing.T) {
+	kinds := []bpfRouteKind{bpfRouteKindROUTE_LOCAL, bpfRouteKindROUTE_TUNNEL, bpfRouteKindROUTE_UNREACHABLE, bpfRouteKindROUTE_FORBIDDEN}
+	if diff := cmp.Diff([]bpfRouteKind{1, 2, 3, 4}, kinds); diff != "" {
+		t.Errorf("the kinds of route have new numbers:\n%s", diff)
+	}
+	const firstDrop = 32
+	for i, reason := range strings.Fields(`Malformed NotIP NotUnicast TooManyHeaders UnknownSender ForgedSource PodEntersDomain
+		NoRoute NoSuchPod OrphanFragment NoValidPath NoUnderlayRoute OutsideDomain UnknownSID BadSRH WrongPayload
+		FragmentedTunnel Congestion TooBig HopLimitExceeded CannotRewrite NotConfigured`) {
+		if got := outcomes[bpfOutcome(firstDrop+i)].reason; got != reason {
+			t.Errorf("counter %d was %s and is now %s", firstDrop+i, reason, got)
+		}
+	}
+}
