@@ -19,14 +19,30 @@ const (
 )
 
 // Install installs the chart, or upgrades it, with just these values. It returns when pods can run.
+// The caller's pods from before an Uninstall stay without a network.
 func (l *Lab) Install(ctx context.Context, values ...string) error {
 	if err := Values(values).check(); err != nil {
+		return err
+	}
+	if err := l.replaceStrandedDNS(ctx); err != nil {
 		return err
 	}
 	if err := l.applyChart(ctx, values); err != nil {
 		return err
 	}
 	return l.WaitReady(ctx)
+}
+
+// replaceStrandedDNS deletes a CoreDNS pod that an uninstall left with no network, since only new pods get one.
+func (l *Lab) replaceStrandedDNS(ctx context.Context) error {
+	client, err := l.Clientset()
+	if err != nil {
+		return err
+	}
+	if _, err := client.AppsV1().DaemonSets(Namespace).Get(ctx, agentName, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return client.CoreV1().Pods(metav1.NamespaceSystem).DeleteCollection(ctx, *metav1.NewDeleteOptions(0), runningDNS)
 }
 
 // Uninstall removes the chart, and returns when its hooks have run and its objects are gone.

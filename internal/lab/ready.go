@@ -17,6 +17,13 @@ import (
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 
+const (
+	agentName      = "sixlane-agent"
+	controllerName = "sixlane-controller"
+)
+
+var runningDNS = metav1.ListOptions{LabelSelector: "k8s-app=kube-dns", FieldSelector: "status.phase=Running"}
+
 // WaitReady waits until the API server serves, Sixlane is rolled out, and every node resolves a name through
 // kube-dns. It needs Sixlane to be installed.
 func (l *Lab) WaitReady(ctx context.Context) error {
@@ -65,7 +72,7 @@ func (l *Lab) waitForSixlane(ctx context.Context) error {
 }
 
 func agentsRolledOut(ctx context.Context, client kubernetes.Interface) error {
-	agents, err := client.AppsV1().DaemonSets(Namespace).Get(ctx, "sixlane-agent", metav1.GetOptions{})
+	agents, err := client.AppsV1().DaemonSets(Namespace).Get(ctx, agentName, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
@@ -78,7 +85,7 @@ func agentsRolledOut(ctx context.Context, client kubernetes.Interface) error {
 }
 
 func controllerRolledOut(ctx context.Context, client kubernetes.Interface) error {
-	controller, err := client.AppsV1().Deployments(Namespace).Get(ctx, "sixlane-controller", metav1.GetOptions{})
+	controller, err := client.AppsV1().Deployments(Namespace).Get(ctx, controllerName, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
@@ -120,9 +127,7 @@ func nodesTakePods(ctx context.Context, client kubernetes.Interface) error {
 
 // dnsServes proves the whole chain: a pod runs, reaches the API server, and is reached from every node through a Service.
 func (l *Lab) dnsServes(ctx context.Context, client kubernetes.Interface) error {
-	pods, err := client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{
-		LabelSelector: "k8s-app=kube-dns", FieldSelector: "status.phase=Running",
-	})
+	pods, err := client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, runningDNS)
 	if err != nil {
 		return err
 	}
