@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sixlane.dev/sixlane/internal/bench"
+)
+
+var benchFormats = map[string]func(io.Writer, []bench.Result) error{"table": bench.WriteTable, "json": bench.WriteJSON}
+
+func newBenchCommand(name *string) *cobra.Command {
+	var options bench.Options
+	var format string
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Measure Sixlane against plain routing and VXLAN",
+		Long: `Measure Sixlane against plain routing and VXLAN, in about three minutes.
+
+It makes its own networks and its own lab, named "bench" unless --name is given, and removes them.`,
+		Example: `  sixlane-lab bench -o json
+  sixlane-lab bench --variants routed,srv6-routable --tests tcp,pps`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			write := benchFormats[format]
+			if write == nil {
+				return fmt.Errorf("there is no output format %q: choose table or json", format)
+			}
+			options.Lab = "bench"
+			if cmd.Flags().Changed("name") {
+				options.Lab = *name
+			}
+			results, err := runBench(cmd.Context(), options, cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			return write(cmd.OutOrStdout(), results)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&format, "output", "o", "table", "table or json")
+	flags.IntVar(&options.Rounds, "rounds", 20, "how often the networks are built and measured")
+	flags.DurationVar(&options.Duration, "duration", 400*time.Millisecond, "each variant's time in one test of a round")
+	flags.StringSliceVar(&options.Variants, "variants", nil, "some of "+strings.Join(bench.Variants(), ","))
+	flags.StringSliceVar(&options.Tests, "tests", nil, "some of "+strings.Join(bench.Tests(), ","))
+	flags.BoolVar(&options.NoCluster, "no-cluster", false, "leave out the tests that need a lab")
+	return cmd
+}
+
+func runBench(ctx context.Context, options bench.Options, progress io.Writer) (results []bench.Result, err error) {
+	if options.Programs, err = programsFolder(); err != nil {
+		return nil, err
+	}
+	start := time.Now()
+	options.Progress = func(step string) { fmt.Fprintf(progress, "%5.1fs  %s\n", time.Since(start).Seconds(), step) }
+
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	results, err = bench.Run(ctx, options)
+	if err != nil && ctx.Err() != nil {
+		return nil, fmt.Errorf("interrupted: %w", err)
+	}
+	return results, err
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"sixlane.dev/sixlane/internal/demo"
+	"sixlane.dev/sixlane/internal/lab"
+)
+
+func newDemoCommand(name *string) *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Watch two pods' traffic change path across a backbone",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			show := &demo.Demo{Out: cmd.OutOrStdout(), Program: invocation(), NameFlag: nameFlag(*name)}
+			if term.IsTerminal(int(os.Stdout.Fd())) {
+				show.Pause = 3 * time.Second
+			}
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			defer stop()
+			return runDemo(ctx, show, *name)
+		},
+	}
+}
+
+// runDemo leaves the lab up unless it is interrupted. It never takes over a lab, which may hold someone's work.
+func runDemo(ctx context.Context, show *demo.Demo, name string) error {
+	down := show.Program + " down" + show.NameFlag
+	if _, err := lab.Open(name); err == nil {
+		return fmt.Errorf("lab %q is already up, and the demo needs a fresh one: remove it with `%s`, or give the demo another --name", name, down)
+	} else if !errors.Is(err, lab.ErrNotUp) {
+		return err
+	}
+
+	show.Introduce()
+	l, err := up(ctx, lab.Options{Name: name, Topology: "backbone"}, show.Out)
+	if err != nil {
+		return err
+	}
+	err = show.Run(ctx, l)
+	if ctx.Err() != nil {
+		return errors.Join(errors.New("interrupted: removing the lab"), l.Down())
+	} else if err != nil {
+		return fmt.Errorf("%w\nthe lab is still up, with its logs in %s: remove it with `%s`", err, l.Logs(), down)
+	}
+	return nil
+}
+
+// invocation is how the user would start this program again from the same shell.
+func invocation() string {
+	if os.Getenv("SUDO_USER") != "" {
+		return "sudo " + os.Args[0]
+	}
+	return os.Args[0]
+}

@@ -1,0 +1,63 @@
+package bench
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+
+	"sixlane.dev/sixlane/internal/bench/capture"
+	"sixlane.dev/sixlane/internal/testenv"
+)
+
+func TestEveryVariantCarriesTraffic(t *testing.T) {
+	testenv.RequireRoot(t)
+	testenv.RequireProgram(t, "iptables-restore")
+	if _, err := os.Stat(bridgeNetfilter); err != nil {
+		testenv.Unavailable(t, "needs br_netfilter: run `modprobe br_netfilter`")
+	}
+	results, err := Run(t.Context(), Options{NoCluster: true, Rounds: 2, Duration: turnLength, Progress: func(string) {}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(results) != 12 {
+		t.Errorf("got %d results, want three tests of four variants", len(results))
+	}
+	for _, result := range results {
+		if !(result.Value > 0) || result.VsRouted == nil || result.VsVXLAN == nil {
+			t.Errorf("incomplete: %+v", result)
+		}
+	}
+}
+
+func TestAVariantThatIsNotWhatItClaimsFails(t *testing.T) {
+	testenv.RequireRoot(t)
+	b := &benchmark{
+		Options:      Options{Rounds: 2, Duration: turnLength, Progress: func(string) {}},
+		variants:     []variant{{name: "impostor", install: installRouted, tunnel: capture.VXLAN, conntrack: true}},
+		trafficTests: []trafficTest{{name: testPPS, open: openPPS, usesGSO: true}},
+	}
+	_, wrongTunnel := b.measureTraffic(t.Context())
+	b.variants[0].tunnel = capture.NoTunnel
+	_, noGSO := b.measureTraffic(t.Context())
+	for _, want := range []string{"saw no tunnel, and should see VXLAN", "conntrack of the pods' flow is false", "GSO is false"} {
+		if err := errors.Join(wrongTunnel, noGSO); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestBadOptionsAreExplained(t *testing.T) {
+	for want, options := range map[string]Options{
+		`no variant "ipip": choose from routed,`: {Variants: []string{"ipip"}},
+		`no test "udp": choose from tcp,`:        {Tests: []string{"udp"}},
+		"cni-add needs the cluster":              {Tests: []string{testCNIAdd}, NoCluster: true},
+		"and the variant srv6":                   {Tests: []string{testCNIAdd}, Variants: []string{variantRouted}},
+		"at least 2 rounds":                      {Rounds: 1},
+		"at least 10ms":                          {Rounds: 2},
+	} {
+		if _, err := Run(t.Context(), options); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

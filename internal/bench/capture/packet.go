@@ -1,0 +1,98 @@
+package capture
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// VXLANPort is Linux's default, which Flannel keeps.
+const VXLANPort = 8472
+
+// Tunnel is what a packet is wrapped in.
+type Tunnel string
+
+// The tunnels that a capture tells apart.
+const (
+	NoTunnel Tunnel = "no tunnel"
+	VXLAN    Tunnel = "VXLAN"
+	WithSRH  Tunnel = "IPv6 with an SRH"
+	NoSRH    Tunnel = "IPv6 with no SRH"
+)
+
+// Ends are the addresses in an IP header.
+type Ends struct{ Source, Destination netip.Addr }
+
+// Reversed returns the ends of a reply.
+func (e Ends) Reversed() Ends { return Ends{e.Destination, e.Source} }
+
+// Packet is one captured IP packet.
+type Packet struct {
+	Tunnel Tunnel
+	// Outer and Inner are the same where there is no tunnel.
+	Outer, Inner Ends
+	// Segments are the SRH's, in the order of travel.
+	Segments     []netip.Addr
+	SegmentsLeft int
+	// Length exceeds the MTU for a GSO packet.
+	Length   int
+	Outgoing bool
+}
+
+// parse is written out because gopacket refuses a routing header of type 4.
+func parse(data []byte) (Packet, bool) {
+	outer, protocol, payload, ok := parseIP(data)
+	if !ok {
+		return Packet{}, false
+	}
+	packet := Packet{Outer: outer}
+	switch {
+	case protocol == unix.IPPROTO_ROUTING:
+		packet.Tunnel = WithSRH
+		payload = packet.readSRH(payload)
+	case outer.Source.Is6() && (protocol == unix.IPPROTO_IPIP || protocol == unix.IPPROTO_IPV6):
+		packet.Tunnel = NoSRH
+	case protocol == unix.IPPROTO_UDP && len(payload) >= vxlanHeaders && binary.BigEndian.Uint16(payload[2:]) == VXLANPort:
+		packet.Tunnel, payload = VXLAN, payload[vxlanHeaders:]
+	default:
+		packet.Tunnel, payload = NoTunnel, data
+	}
+	packet.Inner, _, _, ok = parseIP(payload)
+	return packet, ok
+}
+
+// vxlanHeaders is the length of UDP, VXLAN and the inner Ethernet header (RFC 7348 §5).
+const vxlanHeaders = 8 + 8 + 14
+
+func parseIP(data []byte) (ends Ends, protocol byte, payload []byte, ok bool) {
+	switch {
+	case len(data) >= 40 && data[0]>>4 == 6:
+		return Ends{ipv6At(data, 8), ipv6At(data, 24)}, data[6], data[40:], true
+	case len(data) >= 20 && data[0]>>4 == 4:
+		ends = Ends{netip.AddrFrom4([4]byte(data[12:])), netip.AddrFrom4([4]byte(data[16:]))}
+		return ends, data[9], data[min(4*int(data[0]&0xf), len(data)):], true
+	}
+	return Ends{}, 0, nil, false
+}
+
+// readSRH returns what follows the header (RFC 8754 §2), or nothing if it is not a whole SRH.
+func (p *Packet) readSRH(header []byte) []byte {
+	const fixed, segmentRouting = 8, 4
+	if len(header) < fixed || header[2] != segmentRouting {
+		return nil
+	}
+	length, segments := fixed+8*int(header[1]), int(header[4])+1
+	if length > len(header) || fixed+16*segments > length {
+		return nil
+	}
+	for i := range segments {
+		p.Segments = append(p.Segments, ipv6At(header, fixed+16*i))
+	}
+	slices.Reverse(p.Segments)
+	p.SegmentsLeft = int(header[3])
+	return header[length:]
+}
+
+func ipv6At(data []byte, offset int) netip.Addr { return netip.AddrFrom16([16]byte(data[offset:])) }

@@ -1,0 +1,148 @@
+package bench
+
+import (
+	"errors"
+	"net/netip"
+	"path/filepath"
+
+	current "github.com/containernetworking/cni/pkg/types/100"
+	"go4.org/netipx"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/cni"
+	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/dataplane/ebpf"
+	"sixlane.dev/sixlane/internal/host"
+	"sixlane.dev/sixlane/internal/ipam"
+	"sixlane.dev/sixlane/internal/nodeapi"
+	"sixlane.dev/sixlane/internal/plan"
+	"sixlane.dev/sixlane/internal/srv6"
+)
+
+var serviceRanges = []netip.Prefix{netip.MustParsePrefix("10.96.0.0/16"), netip.MustParsePrefix("fd00:96::/112")}
+
+func installSixlane(r *rig) error { return r.runSixlane(config.Default()) }
+
+func installRoutableSixlane(r *rig) error {
+	values := config.Default()
+	values.Locators.Routable = true
+	for _, n := range r.nodes {
+		if err := r.router.do(addRoute(netip.MustParsePrefix(n.locator(values).String()), n.ipv6().Addr())); err != nil {
+			return err
+		}
+	}
+	return r.runSixlane(values)
+}
+
+// runSixlane stands in for Kubernetes alone. The plan, the data plane and the attachment are the agent's own.
+func (r *rig) runSixlane(values config.Config) error {
+	var cluster []plan.SRNode
+	for _, n := range r.nodes {
+		srNode := n.allocation(values)
+		first, err := n.plan(values, []plan.SRNode{srNode})
+		if err != nil {
+			return err
+		}
+		srNode.Spec.DataPlanes = []v1alpha1.DataPlane{first.Served}
+		cluster = append(cluster, srNode)
+	}
+	for _, n := range r.nodes {
+		result, err := n.plan(values, cluster)
+		if err != nil {
+			return err
+		}
+		options, err := r.newStorage(values.Limits)
+		if err != nil {
+			return err
+		}
+		if err := n.do(func() error { return r.program(n, options, result) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *node) locator(values config.Config) srv6.Locator {
+	return srv6.NewLocator(values.Locators.Block, values.Locators.FirstNode+n.number)
+}
+
+// allocation is the SRNode that the controller would make for a new node.
+func (n *node) allocation(values config.Config) plan.SRNode {
+	return plan.SRNode{Name: n.name, Spec: v1alpha1.SRNodeSpec{
+		PodBlocks:  []v1alpha1.CIDR{v1alpha1.CIDR(n.blockIPv4().String()), v1alpha1.CIDR(n.blockIPv6().String())},
+		DataPlanes: []v1alpha1.DataPlane{{Name: v1alpha1.DataPlaneEBPF, Locator: v1alpha1.CIDR(n.locator(values).String())}},
+	}}
+}
+
+func (n *node) plan(values config.Config, cluster []plan.SRNode) (plan.Result, error) {
+	var interfaces []plan.Interface
+	if err := n.do(func() (err error) { interfaces, err = host.Interfaces(); return err }); err != nil {
+		return plan.Result{}, err
+	}
+	self := plan.Node{Name: n.name, Addresses: []netip.Addr{n.ipv6().Addr(), n.ipv4().Addr()}}
+	underlay, problem := plan.ChooseUnderlay(values, self, interfaces, netip.Addr{})
+	if problem != nil {
+		return plan.Result{}, problem
+	}
+	result, problem := new(plan.Planner).Plan(plan.Snapshot{
+		Config: values, Node: self, SRNodes: cluster, ServiceRanges: serviceRanges, Underlay: underlay,
+	})
+	if problem != nil {
+		return plan.Result{}, problem
+	}
+	return result, nil
+}
+
+// newStorage gives a node its own places for pins and leases.
+func (r *rig) newStorage(limits config.Limits) (ebpf.Options, error) {
+	pins, err := newFileSystem("bpf")
+	if err != nil {
+		return ebpf.Options{}, err
+	}
+	r.add(pins)
+	state, err := newFileSystem("tmpfs")
+	if err != nil {
+		return ebpf.Options{}, err
+	}
+	r.add(state)
+	return ebpf.Options{PinDir: filepath.Join(pathOf(pins), "sixlane"), StateDir: pathOf(state), Limits: limits}, nil
+}
+
+// program applies a plan and attaches the pod. It runs in the node's namespace.
+func (r *rig) program(n *node, options ebpf.Options, result plan.Result) error {
+	plane, err := ebpf.Open(options)
+	if err != nil {
+		return err
+	}
+	r.add(plane)
+	n.plane = plane
+
+	pool, err := ipam.Open(options.StateDir)
+	if err != nil {
+		return err
+	}
+	var attacher *cni.Attacher
+	attacher, err = cni.NewAttacher(pool, func() error {
+		result.State.Attachments = attacher.Attachments()
+		return plane.Apply(result.State)
+	})
+	if err != nil {
+		return err
+	}
+	sandbox := nodeapi.Sandbox{Configuration: "sixlane", ContainerID: n.name, Interface: uplink, Netns: pathOf(n.pod.File)}
+	attached, err := attacher.Add(sandbox, n.pod.File, cni.Terms{Blocks: result.OpenBlocks, MTU: result.State.Node.MTU})
+	if err != nil {
+		return err
+	}
+	n.pod.address, err = ipv4Of(attached)
+	return err
+}
+
+func ipv4Of(attached *current.Result) (netip.Addr, error) {
+	for _, ip := range attached.IPs {
+		if address, _ := netipx.FromStdIP(ip.Address.IP); address.Is4() {
+			return address, nil
+		}
+	}
+	return netip.Addr{}, errors.New("the pod got no IPv4 address")
+}

@@ -1,0 +1,98 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/sys/unix"
+)
+
+// writeSize is iperf3's.
+const writeSize = 128 << 10
+
+// stream is one TCP connection that carries bulk data from the client to the server.
+type stream struct {
+	client, server socket
+	sent, received []byte
+	closers
+}
+
+func openStream(client, server pod) (*stream, error) {
+	s := &stream{sent: make([]byte, writeSize), received: make([]byte, writeSize)}
+	// Memory that was never written is all one shared page, which is faster to read than real data.
+	for i := range s.sent {
+		s.sent[i] = byte(i)
+	}
+	if err := s.connect(client, server); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *stream) connect(client, server pod) error {
+	listener, err := server.open(unix.SOCK_STREAM)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if s.client, err = client.open(unix.SOCK_STREAM); err != nil {
+		return err
+	}
+	s.add(s.client)
+	if err := errors.Join(
+		unix.Listen(int(listener), 1),
+		// The end of a write must not wait for an ACK, as the same thread is about to read it.
+		unix.SetsockoptInt(int(s.client), unix.IPPROTO_TCP, unix.TCP_NODELAY, 1),
+		// The machine's default may be one that paces, and so sends from timers.
+		annotate("choosing CUBIC", unix.SetsockoptString(int(s.client), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "cubic")),
+		// A reset on Close leaves no TIME-WAIT behind.
+		unix.SetsockoptLinger(int(s.client), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}),
+	); err != nil {
+		return err
+	}
+	if err := s.client.connectTo(listener); err != nil {
+		return err
+	}
+	if err := listener.await(unix.POLLIN); err != nil {
+		return err
+	}
+	accepted, _, err := unix.Accept4(int(listener), unix.SOCK_CLOEXEC)
+	if err != nil {
+		return fmt.Errorf("accepting the connection: %w", err)
+	}
+	s.server = socket(accepted)
+	s.add(s.server)
+	return nil
+}
+
+// carry makes one write and reads all of it. It returns the bytes carried.
+func (s *stream) carry() (int, error) {
+	sent, err := s.client.send(s.sent)
+	if err != nil {
+		return 0, err
+	}
+	for got := 0; got < sent; {
+		n, err := s.server.receive(s.received[got:sent])
+		if err != nil {
+			return 0, err
+		} else if n == 0 {
+			return 0, io.ErrUnexpectedEOF
+		}
+		got += n
+	}
+	return sent, nil
+}
+
+// checkLoss finds the loss that TCP hides. A retransmission that the server reports as a duplicate (RFC 2883) was
+// only a probe for a delayed ACK.
+func (s *stream) checkLoss() error {
+	info, err := unix.GetsockoptTCPInfo(int(s.client), unix.IPPROTO_TCP, unix.TCP_INFO)
+	if err != nil {
+		return fmt.Errorf("reading TCP's counters: %w", err)
+	}
+	if info.Total_retrans > info.Dsack_dups {
+		return fmt.Errorf("TCP lost %d segments", info.Total_retrans-info.Dsack_dups)
+	}
+	return nil
+}

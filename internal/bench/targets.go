@@ -1,0 +1,49 @@
+package bench
+
+import "slices"
+
+// target is a figure that Sixlane sets out to reach.
+type target struct {
+	text string
+	cell
+	figure func(Result) *Estimate
+	meets  func(float64) bool
+}
+
+var targets = []target{
+	{"srv6-routable: tcp at least 0.90 of routed", cell{variantRoutable, testTCP}, vsRouted, atLeast(0.90)},
+	{"srv6-routable: pps at least 1.7 times kernel-vxlan", cell{variantRoutable, testPPS}, vsVXLAN, atLeast(1.7)},
+	{"a CNI ADD takes under 50 ms", cell{variantSRv6, testCNIAdd}, itself, under(50)},
+	{"an SR policy is in force within 200 ms", cell{variantSRv6, testPolicyLatency}, itself, under(200)},
+	{"an idle agent holds under 60 MB", cell{variantSRv6, testAgentMemory}, itself, under(60)},
+}
+
+func vsRouted(r Result) *Estimate { return r.VsRouted }
+func vsVXLAN(r Result) *Estimate  { return r.VsVXLAN }
+func itself(r Result) *Estimate   { return &r.Estimate }
+
+func atLeast(limit float64) func(float64) bool { return func(v float64) bool { return v >= limit } }
+func under(limit float64) func(float64) bool   { return func(v float64) bool { return v < limit } }
+
+// find returns the target's figure, or nil if the run left it out.
+func (t target) find(results []Result) *Estimate {
+	i := slices.IndexFunc(results, func(r Result) bool { return cell{r.Variant, r.Test} == t.cell })
+	if i < 0 {
+		return nil
+	}
+	return t.figure(results[i])
+}
+
+func (t target) verdict(figure *Estimate) string {
+	if figure == nil {
+		return "not measured"
+	}
+	verdict := "missed"
+	if t.meets(figure.Value) {
+		verdict = "met"
+	}
+	if t.meets(figure.Low) != t.meets(figure.High) {
+		verdict += ", within the noise"
+	}
+	return verdict
+}
