@@ -156,16 +156,20 @@ setup_generate() {
 
 # The distribution's kernel is a guest for QEMU: it is unpacked, and never installed.
 setup_interop() {
-	local image modules
+	local image modules release
 	setup_test
 	install qemu-system-x86 kmod cpio xz-utils zstd
-	holds kernel linux-image && return
+	holds kernel linux-image modules.dep && return
 	refresh_lists
 	image=$(dependencies '^linux-image-[0-9]' linux-image-generic linux-image-amd64 | tail -n 1)
 	[[ -n $image ]] || die "apt knows neither linux-image-amd64 nor linux-image-generic"
 	mapfile -t modules < <(dependencies '^linux-(modules|binary)-' "$image" linux-image-generic)
 	unpack kernel "$image" "${modules[@]}"
-	completed kernel linux-image
+	# kmod looks in lib/modules, and newer packages have only usr/lib/modules.
+	[[ -e $cache/kernel/lib ]] || ln -s usr/lib "$cache/kernel/lib"
+	release=$(basename "$cache"/kernel/lib/modules/*)
+	PATH=$PATH:/usr/sbin:/sbin depmod --basedir "$cache/kernel" "$release"
+	completed kernel linux-image modules.dep
 }
 
 command -v apt-get >/dev/null || die "this script needs Debian or Ubuntu; docs/lab.md lists what to install elsewhere"
