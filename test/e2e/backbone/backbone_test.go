@@ -63,9 +63,9 @@ func addressOf(t *testing.T, host string) netip.Addr {
 	return harness.Host(t, host).Address(harness.IPv6)
 }
 
-// udpPayload returns the size of the datagram that makes an IP packet of that length.
-func udpPayload(family harness.Family, length int) int {
-	return length - harness.Choose(family, 20, 40) - 8
+// fullPayload returns the size of the datagram that just fills the pod MTU.
+func fullPayload(family harness.Family) int {
+	return podMTU - harness.Choose(family, 20, 40) - 8
 }
 
 // addRoute gives a host an IPv6 route until the test ends.

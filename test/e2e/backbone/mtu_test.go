@@ -26,7 +26,7 @@ func (b bed) expectFullSizeToFit(t *testing.T, r route) {
 	steer(t, r)
 	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
 		lastRouter := harness.Host(t, "r8").Capture(t, harness.AnyInterface)
-		harness.Must(t, b.client.Echo("udp", b.echo(family), udpPayload(family, podMTU)))
+		harness.Must(t, b.client.Echo("udp", b.echo(family), fullPayload(family)))
 		harness.Equal(t, "its length on the wire", lastRouter.Await(t, 1, arrivingFor(b.echo(family)))[0].Length(), underlayMTU)
 	})
 }
@@ -35,7 +35,7 @@ func TestLargeDatagramsArriveInFragments(t *testing.T) {
 	b := newBed(t)
 	steer(t, longest)
 	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
-		for _, size := range []int{udpPayload(family, podMTU) + 1, 4096, 60000} {
+		for _, size := range []int{fullPayload(family) + 1, 4096, 60000} {
 			harness.Must(t, b.client.Echo("udp", b.echo(family), size))
 		}
 	})
@@ -71,7 +71,7 @@ func (b bed) expectToLearnFromUnderlay(t *testing.T, to netip.AddrPort, mtu int)
 
 // expectToLearn checks that UDP and TCP each find the path's MTU by themselves, and then get through.
 func (b bed) expectToLearn(t *testing.T, to netip.AddrPort, mtu int) {
-	full := udpPayload(harness.FamilyOf(to.Addr()), podMTU)
+	full := fullPayload(harness.FamilyOf(to.Addr()))
 	t.Run("udp", func(t *testing.T) {
 		b.forgetPathMTUsAfterwards(t)
 		socket := b.client.Dial(t, "udp", to)

@@ -130,7 +130,7 @@ func TestUDPSegmentation(t *testing.T) {
 }
 
 func (b bed) expectUDPSegments(t *testing.T, family harness.Family, o offloads) {
-	to, size := b.server.At(family, sinkPort), udpPayload(family, podMTU)
+	to, size := b.server.At(family, sinkPort), fullPayload(family)
 	var datagrams []string
 	for letter := 'a'; letter <= 'z'; letter++ {
 		datagrams = append(datagrams, strings.Repeat(string(letter), size))

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gopacket/gopacket/layers"
+
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/lab/topology"
 	"sixlane.dev/sixlane/test/e2e/harness"
@@ -182,12 +184,12 @@ func TestChangingPathLosesNothing(t *testing.T) {
 		for family, stream := range streams {
 			want := r.journey(t, b.tunnel(t, family))[0].Segments
 			lastRouter.Reset(t)
-			stream.Flow(t)
-			seen := map[string]bool{}
-			for _, packet := range lastRouter.Packets(t, arrivingFor(b.echo(family))) {
-				seen[packet.Protocol.String()] = slices.Equal(packet.Outer[0].Segments, want)
+			for _, protocol := range []layers.IPProtocol{layers.IPProtocolTCP, layers.IPProtocolUDP} {
+				lastRouter.Await(t, 1, func(p harness.Packet) bool {
+					return arrivingFor(b.echo(family))(p) && p.Protocol == protocol && slices.Equal(p.Outer[0].Segments, want)
+				})
 			}
-			harness.Equal(t, "whether the last packets went by "+r.hosts, seen, map[string]bool{"TCP": true, "UDP": true})
+			stream.Flow(t)
 		}
 	}
 

@@ -5,7 +5,10 @@ import (
 	"net/netip"
 	"testing"
 
+	"github.com/vishvananda/netlink"
+
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/lab/topology"
 	"sixlane.dev/sixlane/test/e2e/harness"
 )
 
@@ -15,6 +18,7 @@ func TestRoutableLocators(t *testing.T) {
 	t.Cleanup(func() { b.reinstall(t, injectorInDomain) })
 	b.reinstall(t, injectorInDomain, "locators.routable=true")
 	b.routable = true
+	awaitLocatorRoutes(t)
 	viaTwo := route{waypoints: endSIDs(5, 7), hosts: "r3 r4 r5 r6 r7 r8"}
 	viaFive := route{waypoints: endSIDs(1, 4, 5, 6, 7), hosts: longest.hosts}
 	viaMaster := route{waypoints: []netip.Addr{harness.SID(t, master, v1alpha1.BehaviorEnd)}, hosts: "r3 master r3 r2 r7 r8", reduced: true}
@@ -32,6 +36,22 @@ func TestRoutableLocators(t *testing.T) {
 			b.expectToLearnFromUnderlay(t, b.echo(family), narrow-overhead)
 		})
 	})
+}
+
+// awaitLocatorRoutes waits for IS-IS to tell every router of every locator.
+func awaitLocatorRoutes(t *testing.T) {
+	t.Helper()
+	for _, node := range harness.Nodes {
+		sid := harness.SID(t, node, v1alpha1.BehaviorEnd)
+		for _, router := range harness.Lab(t).Topology.WithRole(topology.Router) {
+			harness.Eventually(t, router.Name+" to learn the locator of "+node, func() error {
+				return harness.Host(t, router.Name).Do(func() error {
+					_, err := netlink.RouteGet(sid.AsSlice())
+					return err
+				})
+			})
+		}
+	}
 }
 
 // reinstall returns once the pods reach each other again.

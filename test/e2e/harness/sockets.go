@@ -83,7 +83,12 @@ func (p Place) Echo(network string, to netip.AddrPort, size int) error {
 
 // Probe is an Echo that soon gives up, for use with Eventually, or where no answer should come.
 func (p Place) Probe(network string, to netip.AddrPort) error {
-	return p.echo(network, to, 16, 500*time.Millisecond)
+	return p.ProbeWith(network, to, 16)
+}
+
+// ProbeWith is a Probe of a chosen size.
+func (p Place) ProbeWith(network string, to netip.AddrPort, size int) error {
+	return p.echo(network, to, size, 500*time.Millisecond)
 }
 
 func (p Place) echo(network string, to netip.AddrPort, size int, limit time.Duration) error {
@@ -125,7 +130,7 @@ func exchange(connection net.Conn, size int, limit time.Duration) error {
 	return nil
 }
 
-// Receive waits for a datagram, and returns what it holds.
+// Receive waits for a datagram, or for the next bytes of a stream.
 func Receive(t testing.TB, socket net.Conn) string {
 	t.Helper()
 	buffer := make([]byte, 1<<16)
