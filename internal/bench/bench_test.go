@@ -3,6 +3,7 @@ package bench
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -44,6 +45,25 @@ func TestAVariantThatIsNotWhatItClaimsFails(t *testing.T) {
 		if err := errors.Join(wrongTunnel, noGSO); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestLossThatTCPRepairsFailsTheRun(t *testing.T) {
+	testenv.RequireRoot(t)
+	testenv.RequireProgram(t, "nft")
+	const dropFirstLargePacket = `add table ip lossy
+		add chain ip lossy forward { type filter hook forward priority 0; }
+		add rule ip lossy forward meta length > 1500 numgen inc mod 1000000 == 0 drop`
+	lossy := func(r *rig) error {
+		return errors.Join(installRouted(r), r.router.do(exec.Command("nft", dropFirstLargePacket).Run))
+	}
+	b := &benchmark{
+		Options:      Options{Rounds: 2, Duration: turnLength, Progress: func(string) {}},
+		variants:     []variant{{name: "lossy", install: lossy, tunnel: capture.NoTunnel}},
+		trafficTests: subset(trafficTests, []string{testTCP}),
+	}
+	if _, err := b.measureTraffic(t.Context()); err == nil || !strings.Contains(err.Error(), "TCP lost") {
+		t.Errorf("got %v, want a report of the loss", err)
 	}
 }
 

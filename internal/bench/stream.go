@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -85,14 +86,18 @@ func (s *stream) carry() (int, error) {
 }
 
 // checkLoss finds the loss that TCP hides. A retransmission that the server reports as a duplicate (RFC 2883) was
-// only a probe for a delayed ACK.
+// only a probe for a delayed ACK, and that report may still be on its way.
 func (s *stream) checkLoss() error {
-	info, err := unix.GetsockoptTCPInfo(int(s.client), unix.IPPROTO_TCP, unix.TCP_INFO)
-	if err != nil {
-		return fmt.Errorf("reading TCP's counters: %w", err)
+	const reportWait = time.Second
+	for start := time.Now(); ; time.Sleep(time.Millisecond) {
+		info, err := unix.GetsockoptTCPInfo(int(s.client), unix.IPPROTO_TCP, unix.TCP_INFO)
+		switch {
+		case err != nil:
+			return fmt.Errorf("reading TCP's counters: %w", err)
+		case info.Total_retrans <= info.Dsack_dups:
+			return nil
+		case time.Since(start) > reportWait:
+			return fmt.Errorf("TCP lost %d segments", info.Total_retrans-info.Dsack_dups)
+		}
 	}
-	if info.Total_retrans > info.Dsack_dups {
-		return fmt.Errorf("TCP lost %d segments", info.Total_retrans-info.Dsack_dups)
-	}
-	return nil
 }
