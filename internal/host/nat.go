@@ -13,11 +13,12 @@ import (
 	"sixlane.dev/sixlane/internal/dataplane"
 )
 
-// A translated flow gets a source port above the ephemeral range. It could otherwise take the tuple of a live direct
-// flow to the same backend, which conntrack has never seen, and reset it.
+// A translated flow gets a source port outside the ephemeral range. It could otherwise take the tuple of a live direct
+// flow to the same backend, which conntrack has never seen, and reset it. The 4,536 ports above that range would be
+// too few for a pod that asks DNS 150 times a second, and most ports that programs bind themselves are below ours.
 const (
-	firstTranslatedPort = 61000
-	lastTranslatedPort  = 65535
+	firstTranslatedPort = 10240
+	lastTranslatedPort  = 32767
 )
 
 var (
