@@ -26,7 +26,7 @@ linters:
             - {pkg: log, desc: this package does no I/O}
             - {pkg: k8s.io/client-go, desc: this package does no I/O}
         ebpf-stays-in-its-data-plane:
-          files: ["!**/internal/dataplane/ebpf/**", "!$test"]
+          files: ["!**/internal/dataplane/ebpf/**", "!**/internal/lab/link.go", "!$test"] # the lab drops packets with tcx
           deny:
             - {pkg: github.com/cilium/ebpf, desc: use internal/dataplane}
         netlink-stays-near-the-kernel:

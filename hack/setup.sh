@@ -125,7 +125,7 @@ expose() {
 
 setup_lab() {
 	local servers=(containerd runc containernetworking-plugins frr busybox-static iperf3) libraries
-	install iproute2 nftables iptables conntrack util-linux mount
+	install iproute2 nftables iptables conntrack util-linux mount tcpdump iputils-ping
 	if ! holds debian "${servers[@]}"; then
 		refresh_lists
 		unpack debian "${servers[@]}"
@@ -142,7 +142,7 @@ setup_lab() {
 
 setup_test() {
 	setup_lab
-	install tshark tcpdump ethtool iputils-ping
+	install tshark ethtool
 }
 
 setup_lint() {

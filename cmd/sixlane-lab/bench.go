@@ -4,10 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -59,10 +56,9 @@ func runBench(ctx context.Context, options bench.Options, progress io.Writer) (r
 	if options.Programs, err = programsFolder(); err != nil {
 		return nil, err
 	}
-	start := time.Now()
-	options.Progress = func(step string) { fmt.Fprintf(progress, "%5.1fs  %s\n", time.Since(start).Seconds(), step) }
+	options.Progress = timedSteps(progress)
 
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := untilInterrupted(ctx)
 	defer stop()
 	results, err = bench.Run(ctx, options)
 	if err != nil && ctx.Err() != nil {

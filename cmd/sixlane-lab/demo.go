@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,7 +24,7 @@ func newDemoCommand(name *string) *cobra.Command {
 			if term.IsTerminal(int(os.Stdout.Fd())) {
 				show.Pause = 3 * time.Second
 			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			ctx, stop := untilInterrupted(cmd.Context())
 			defer stop()
 			return runDemo(ctx, show, *name)
 		},

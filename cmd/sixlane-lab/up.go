@@ -4,10 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
-	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -46,10 +42,9 @@ func up(ctx context.Context, options lab.Options, progress io.Writer) (started *
 	if options.Programs, err = programsFolder(); err != nil {
 		return nil, err
 	}
-	start := time.Now()
-	options.Progress = func(step string) { fmt.Fprintf(progress, "%5.1fs  %s\n", time.Since(start).Seconds(), step) }
+	options.Progress = timedSteps(progress)
 
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := untilInterrupted(ctx)
 	defer stop()
 	return lab.Up(ctx, options)
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"sixlane.dev/sixlane/internal/bench/capture"
+	"sixlane.dev/sixlane/internal/lab/capture"
 	"sixlane.dev/sixlane/internal/testenv"
 )
 

@@ -14,7 +14,7 @@ import (
 	"go4.org/netipx"
 	"golang.org/x/sys/unix"
 
-	"sixlane.dev/sixlane/internal/bench/capture"
+	"sixlane.dev/sixlane/internal/lab/capture"
 )
 
 const (

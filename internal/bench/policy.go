@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
-	"sixlane.dev/sixlane/internal/bench/capture"
 	"sixlane.dev/sixlane/internal/lab"
+	"sixlane.dev/sixlane/internal/lab/capture"
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 

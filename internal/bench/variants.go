@@ -1,6 +1,6 @@
 package bench
 
-import "sixlane.dev/sixlane/internal/bench/capture"
+import "sixlane.dev/sixlane/internal/lab/capture"
 
 const (
 	variantRouted   = "routed"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 
-	"sixlane.dev/sixlane/internal/bench/capture"
+	"sixlane.dev/sixlane/internal/lab/capture"
 )
 
 // verify runs a load briefly, and checks that the variant carries it as it claims. The capture ends before any

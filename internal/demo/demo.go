@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"sixlane.dev/sixlane/examples"
-	"sixlane.dev/sixlane/internal/bench/capture"
 	"sixlane.dev/sixlane/internal/lab"
+	"sixlane.dev/sixlane/internal/lab/capture"
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 

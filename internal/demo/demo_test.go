@@ -8,7 +8,7 @@ import (
 
 	"github.com/fatih/color"
 
-	"sixlane.dev/sixlane/internal/bench/capture"
+	"sixlane.dev/sixlane/internal/lab/capture"
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 

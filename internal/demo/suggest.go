@@ -3,7 +3,6 @@ package demo
 import (
 	"context"
 	"fmt"
-	"os/exec"
 )
 
 const moveToR6 = `'{"spec":{"paths":[{"segmentLists":[{"segments":["fcff:6::1"]}]}]}}'`
@@ -20,15 +19,8 @@ func (d *Demo) suggest(ctx context.Context) error {
 	}
 	try("Ask the data plane what it does with a packet, and why", "run", " -- sixlane trace client server")
 	try("See every node and SR policy", "run", " -- sixlane status")
-	try("Watch the packets reach r5"+tcpdumpHint(), "run", " --on r5 -- tcpdump -c 3 -nvi to-r4 ip6 proto 43")
+	try("Watch the packets reach r5", "run", " --on r5 -- tcpdump -c 3 -nvi to-r4 ip6 proto 43")
 	try("Go through r6 instead (router N is fcff:N::1), and trace again", "run", " -- kubectl patch srpolicy via-r5 --type merge -p "+moveToR6)
 	try("Remove the lab", "down", "")
 	return nil
-}
-
-func tcpdumpHint() string {
-	if _, err := exec.LookPath("tcpdump"); err != nil {
-		return " (first: sudo apt-get install tcpdump)"
-	}
-	return ""
 }

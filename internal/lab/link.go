@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/cilium/ebpf"      //nolint:depguard // tcx is the one way to drop packets that every supported kernel has.
-	"github.com/cilium/ebpf/asm"  //nolint:depguard // As above.
-	"github.com/cilium/ebpf/link" //nolint:depguard // As above.
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/link"
 	"github.com/vishvananda/netlink"
 
 	"sixlane.dev/sixlane/internal/lab/topology"

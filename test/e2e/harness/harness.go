@@ -45,7 +45,6 @@ var shared struct {
 // Main runs a package's tests. The first that needs the lab starts it, and it goes down after the last.
 func Main(m *testing.M, options lab.Options) {
 	options.Name = fmt.Sprintf("%s-%d", options.Name, os.Getpid())
-	options.Programs = cmp.Or(os.Getenv("SIXLANE_PROGRAMS"), "../../../bin")
 	shared.options = options
 
 	interrupted := make(chan os.Signal, 1)
@@ -70,11 +69,8 @@ func exit(code int) {
 // Lab returns the package's lab. If the test fails, it shows what the lab's components logged meanwhile.
 func Lab(t testing.TB) *lab.Lab {
 	t.Helper()
-	testenv.RequireRoot(t)
-	if _, err := os.Stat(filepath.Join(shared.options.Programs, "sixlane-lab")); err != nil {
-		testenv.Unavailable(t, fmt.Sprintf("needs the programs in %s, which `make build` makes", shared.options.Programs))
-	}
-	shared.once.Do(func() { shared.err = start() })
+	programs := Programs(t)
+	shared.once.Do(func() { shared.err = start(programs) })
 	if shared.err != nil {
 		t.Fatalf("starting the lab: %v", shared.err)
 	}
@@ -82,7 +78,19 @@ func Lab(t testing.TB) *lab.Lab {
 	return shared.lab
 }
 
-func start() (err error) {
+// Programs returns the folder of the built programs, or stops a test that could not run them.
+func Programs(t testing.TB) string {
+	t.Helper()
+	testenv.RequireRoot(t)
+	folder := cmp.Or(os.Getenv("SIXLANE_PROGRAMS"), "../../../bin")
+	if _, err := os.Stat(filepath.Join(folder, "sixlane-lab")); err != nil {
+		testenv.Unavailable(t, fmt.Sprintf("needs the programs in %s, which `make build` makes", folder))
+	}
+	return folder
+}
+
+func start(programs string) (err error) {
+	shared.options.Programs = programs
 	if name := os.Getenv("SIXLANE_LAB"); name != "" {
 		shared.lab, err = lab.Open(name)
 	} else {
