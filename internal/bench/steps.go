@@ -7,6 +7,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 	"go4.org/netipx"
+	"golang.org/x/sys/unix"
 )
 
 // The functions here return steps for namespace.do.
@@ -46,7 +47,8 @@ func bringUp(name string, addresses ...netip.Prefix) func() error {
 		for _, address := range addresses {
 			held := netipx.PrefixIPNet(address)
 			held.IP = address.Addr().AsSlice()
-			if err := netlink.AddrAdd(link, &netlink.Addr{IPNet: held}); err != nil {
+			// Even with accept_dad off, an address without this flag is tentative for a moment.
+			if err := netlink.AddrAdd(link, &netlink.Addr{IPNet: held, Flags: unix.IFA_F_NODAD}); err != nil {
 				return fmt.Errorf("address %s: %w", address, err)
 			}
 		}
