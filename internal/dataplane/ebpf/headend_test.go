@@ -25,7 +25,7 @@ func TestEncapsulationWithEveryNumberOfWaypoints(t *testing.T) {
 					n.apply(state)
 
 					headend, segments := packet.encaps, slices.Concat(waypoints(count), tunnel)
-					if reduced || count == 0 { // only our own nodes read a tunnel alone
+					if reduced || (count == 0 && routable) { // one segment needs no SRH (RFC 8986 §5.1)
 						headend = packet.encapsRed
 					}
 					n.send(n.fromPod(sent)).entersUnderlayAs(headend(sent.forwarded(), thisNode, segments...))

@@ -20,7 +20,9 @@ type skbContext struct {
 	_              [6]uint32
 	IngressIfindex uint32 // 0 makes it a dry run
 	Ifindex        uint32
-	_              [33]uint32
+	_              [9]uint32
+	LinearLength   uint32 // data_end; 0 is all of the frame
+	_              [23]uint32
 	GSOSize        uint32
 	_              [3]uint32
 }

@@ -74,6 +74,10 @@ func (b bed) testPlainAddress(t *testing.T) {
 		harness.Equal(t, "who complains", complaint.Source, linuxAddress)
 		harness.Equal(t, "the pointer", complaint.Transport[4:8], []byte{0, 0, 0, segmentsLeftOffset})
 	})
+	t.Run("it accepts H.Encaps with an empty list", func(t *testing.T) {
+		path := b.steerRequests(t, full, linux)
+		b.exchangeWithLinux(t, podMTU).requests(t, linux, entering).expect(t, path.after(0))
+	})
 	for _, mode := range modes {
 		t.Run("it accepts "+string(mode.ours)+" after a waypoint", func(t *testing.T) { b.testOurWaypoint(t, mode) })
 	}

@@ -20,14 +20,18 @@ INLINE enum outcome decrement_hop_limit(struct __sk_buff *skb, const struct pack
 		return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN + offsetof(struct ipv6_header, hop_limit), &hop_limit,
 						     sizeof(hop_limit), BPF_F_RECOMPUTE_CSUM));
 
-	__u32 sum = packet->ipv4_checksum + bpf_htons(0x0100); // RFC 1624
-	struct {
-		__u8 ttl;
-		__u8 protocol;
-		__sum16 checksum;
-	} fields = {hop_limit, packet->protocol, sum + (sum >= 0xffff)};
+	struct iphdr *header = in_place(skb, ETH_HLEN, sizeof(*header));
 
-	return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN + offsetof(struct iphdr, ttl), &fields, sizeof(fields), 0));
+	if (!header && bpf_skb_pull_data(skb, ETH_HLEN + sizeof(*header)) == 0)
+		header = in_place(skb, ETH_HLEN, sizeof(*header));
+	if (!header)
+		return DROP_CANNOT_REWRITE;
+
+	__u32 sum = header->check + bpf_htons(0x0100); // RFC 1624
+
+	header->ttl = hop_limit;
+	header->check = sum + (sum >= 0xffff);
+	return CONTINUE;
 }
 
 // RFC 3168 §5
@@ -35,7 +39,7 @@ enum ecn { NOT_ECT, ECT_1, ECT_0, CONGESTED };
 #define ECN_MASK 3
 
 // copy_congestion carries the underlay's mark into the packet that it held (RFC 6040 §4.2).
-INLINE enum outcome copy_congestion(struct __sk_buff *skb, struct packet *inner, enum ecn outer)
+INLINE enum outcome copy_congestion(struct __sk_buff *skb, const struct packet *inner, enum ecn outer)
 {
 	enum ecn before = inner->traffic_class & ECN_MASK;
 
@@ -56,17 +60,19 @@ INLINE enum outcome copy_congestion(struct __sk_buff *skb, struct packet *inner,
 	__u32 checksum_at = ETH_HLEN + offsetof(struct iphdr, check);
 
 	return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN, &new_word, sizeof(new_word), 0) ||
-			 bpf_l3_csum_replace(skb, checksum_at, old_word, new_word, sizeof(new_word)) ||
-			 bpf_skb_load_bytes(skb, checksum_at, &inner->ipv4_checksum, sizeof(inner->ipv4_checksum)));
+			 bpf_l3_csum_replace(skb, checksum_at, old_word, new_word, sizeof(new_word)));
 }
 
 INLINE enum outcome address_frame(struct __sk_buff *skb, const __u8 *mac)
 {
-	struct ethhdr header = {.h_proto = skb->protocol};
+	struct ethhdr *header = in_place(skb, 0, sizeof(*header));
 
-	__builtin_memcpy(header.h_dest, mac, ETH_ALEN);
-	__builtin_memcpy(header.h_source, mac, ETH_ALEN);
-	return rewritten(bpf_skb_store_bytes(skb, 0, &header, sizeof(header), 0));
+	if (!header)
+		return DROP_CANNOT_REWRITE;
+	__builtin_memcpy(header->h_dest, mac, ETH_ALEN);
+	__builtin_memcpy(header->h_source, mac, ETH_ALEN);
+	header->h_proto = skb->protocol;
+	return CONTINUE;
 }
 
 INLINE enum outcome to_pod(struct __sk_buff *skb, const struct local *pod, struct decision *decision)

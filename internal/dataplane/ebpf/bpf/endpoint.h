@@ -30,7 +30,7 @@ INLINE enum outcome read_srh(struct __sk_buff *skb, const struct packet *outer, 
 	if (!outer->srh_offset)
 		return CONTINUE;
 	// RFC 8754 §4.3.1.1, S09 to S11
-	if (bpf_skb_load_bytes(skb, outer->srh_offset, &srh, sizeof(srh)) || srh.last_entry >= srh.length / 2 ||
+	if (READ(skb, outer->srh_offset, &srh) || srh.last_entry >= srh.length / 2 ||
 	    srh.segments_left > srh.last_entry + 1)
 		return DROP_BAD_SRH;
 
@@ -40,7 +40,7 @@ INLINE enum outcome read_srh(struct __sk_buff *skb, const struct packet *outer, 
 
 	__u32 next_offset = outer->srh_offset + sizeof(srh) + (srh.segments_left - 1) * sizeof(union addr);
 
-	if (bpf_skb_load_bytes(skb, next_offset, &cursor->next, sizeof(cursor->next)) || !is_routable(&cursor->next))
+	if (READ(skb, next_offset, &cursor->next) || !is_routable(&cursor->next))
 		return DROP_BAD_SRH;
 	return CONTINUE;
 }

@@ -5,11 +5,12 @@
 #include "deliver.h"
 
 #define OUTER_HOP_LIMIT 64
+#define SRH_OFFSET (ETH_HLEN + sizeof(struct ipv6_header))
 
 // The way that one flow takes: its waypoints, then its tunnel.
 struct path {
 	const struct tunnel *tunnel;
-	const struct segment_list *list; // NULL with no waypoints
+	const struct segment_list *list; // NULL for the tunnel alone
 	__u32 flow_label;
 };
 
@@ -36,7 +37,8 @@ INLINE enum outcome choose_path(const struct tunnel *tunnel, __u32 color, __u64 
 
 	const struct segment_list *list = &policy->lists[chosen % MAX_LISTS];
 
-	if (list->count)
+	// With no waypoints, a list adds nothing to its tunnel but the wish for a full SRH.
+	if (list->count || !(list->reduced || tunnel->routable))
 		path->list = list;
 	return CONTINUE;
 }
@@ -58,8 +60,8 @@ INLINE __u32 count_segments(const struct path *path)
 	return (path->list ? path->list->count : 0) + (path->tunnel->routable ? 1 : 2);
 }
 
-// count_entries says how many segments the SRH lists. A tunnel alone is always reduced, since only our own nodes
-// read it; with one segment that leaves no SRH at all.
+// count_entries says how many segments the SRH lists. A tunnel alone is reduced; with one segment, that leaves no
+// SRH at all.
 INLINE __u32 count_entries(const struct path *path)
 {
 	return count_segments(path) - (!path->list || path->list->reduced);
@@ -119,60 +121,74 @@ INLINE enum outcome make_room(struct __sk_buff *skb, __u32 length)
 	return rewritten(bpf_skb_adjust_room(skb, length, BPF_ADJ_ROOM_MAC, keep_offloads));
 }
 
-// All of the outer header that comes before the waypoints. A path uses as much of it as it needs.
-struct outer_header {
-	__u8 alignment[6];
-	__be16 ethertype;
-	struct ipv6_header ip;
-	struct srh srh;
-	union addr sid;
-	union addr endpoint;
-};
+INLINE enum outcome write_segment(struct __sk_buff *skb, __u32 index, const union addr *segment)
+{
+	union addr *entry = in_place(skb, SRH_OFFSET + sizeof(struct srh) + index * sizeof(*entry), sizeof(*entry));
+
+	if (!entry)
+		return DROP_CANNOT_REWRITE;
+	*entry = *segment;
+	return CONTINUE;
+}
+
+INLINE enum outcome write_srh(struct __sk_buff *skb, const struct path *path, __u8 payload)
+{
+	struct srh *srh = in_place(skb, SRH_OFFSET, sizeof(*srh));
+	__u32 entries = count_entries(path);
+
+	if (!srh)
+		return DROP_CANNOT_REWRITE;
+	*srh = (struct srh){
+		.next_header = payload,
+		.length = entries * 2,
+		.type = ROUTING_TYPE_SRH,
+		.segments_left = count_segments(path) - 1,
+		.last_entry = entries - 1,
+	};
+	TRY(write_segment(skb, 0, &path->tunnel->sid));
+	if (!path->list)
+		return CONTINUE;
+	if (!path->tunnel->routable)
+		TRY(write_segment(skb, 1, &path->tunnel->endpoint));
+
+	__u64 length = (path->list->count - path->list->reduced) * sizeof(union addr);
+
+	barrier_var(length);
+	if (length < sizeof(union addr))
+		return CONTINUE;
+	if (length > sizeof(path->list->waypoints))
+		return DROP_CANNOT_REWRITE;
+	return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN + overhead_of(path) - length, path->list->waypoints, length, 0));
+}
 
 INLINE enum outcome encapsulate(struct __sk_buff *skb, const struct node *node, const struct packet *packet,
 				const struct path *path)
 {
-	__u32 entries = count_entries(path);
-	__u32 overhead = overhead_of(path);
-	__u32 payload_length = skb->len - ETH_HLEN + overhead - sizeof(struct ipv6_header);
 	__u8 payload = packet->ipv4 ? IPPROTO_IPIP : IPPROTO_IPV6;
+	bool has_srh = count_entries(path) > 0;
 
-	struct outer_header header = {
-		.ethertype = bpf_htons(ETH_P_IPV6),
-		.ip = {
-			// DSCP and ECN both go out (RFC 6040 §4.1).
-			.class_and_label = class_and_label(packet->traffic_class, path->flow_label),
-			// Only a GSO packet can overflow this, and segmentation writes each length anew.
-			.payload_length = payload_length > 0xffff ? 0 : bpf_htons(payload_length),
-			.next_header = entries ? IPPROTO_ROUTING : payload,
-			.hop_limit = OUTER_HOP_LIMIT,
-			.source = node->address,
-			.destination = *first_segment(path),
-		},
-		.srh = {
-			.next_header = payload,
-			.length = entries * 2,
-			.type = ROUTING_TYPE_SRH,
-			.segments_left = count_segments(path) - 1,
-			.last_entry = entries - 1,
-		},
-		.sid = path->tunnel->sid,
-		.endpoint = path->tunnel->endpoint,
-	};
-	__u64 waypoints_length = path->list ? (path->list->count - path->list->reduced) * sizeof(union addr) : 0;
-	__u64 header_length = sizeof(header.ethertype) + overhead - waypoints_length;
+	TRY(make_room(skb, overhead_of(path)));
 
-	TRY(make_room(skb, overhead));
+	__u32 payload_length = skb->len - SRH_OFFSET;
+	struct ethhdr *ethernet = in_place(skb, 0, SRH_OFFSET);
 
-	barrier_var(header_length);
-	if (header_length < sizeof(header.ip) || header_length > sizeof(header) - sizeof(header.alignment))
+	if (!ethernet)
 		return DROP_CANNOT_REWRITE;
-	TRY(rewritten(bpf_skb_store_bytes(skb, offsetof(struct ethhdr, h_proto), &header.ethertype, header_length, 0)));
+	ethernet->h_proto = bpf_htons(ETH_P_IPV6);
 
-	barrier_var(waypoints_length);
-	if (path->list && waypoints_length >= sizeof(union addr) && waypoints_length <= sizeof(path->list->waypoints))
-		TRY(rewritten(bpf_skb_store_bytes(skb, ETH_HLEN + overhead - waypoints_length, path->list->waypoints,
-						  waypoints_length, 0)));
+	struct ipv6_header *outer = (void *)(ethernet + 1);
+
+	// DSCP and ECN both go out (RFC 6040 §4.1).
+	outer->class_and_label = class_and_label(packet->traffic_class, path->flow_label);
+	// Only a GSO packet can overflow this, and segmentation writes each length anew.
+	outer->payload_length = payload_length > 0xffff ? 0 : bpf_htons(payload_length);
+	outer->next_header = has_srh ? IPPROTO_ROUTING : payload;
+	outer->hop_limit = OUTER_HOP_LIMIT;
+	outer->source = node->address;
+	outer->destination = *first_segment(path);
+
+	if (has_srh)
+		TRY(write_srh(skb, path, payload));
 	return TO_UNDERLAY;
 }
 

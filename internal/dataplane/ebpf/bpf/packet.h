@@ -2,6 +2,7 @@
 // The parser. A packet is read once, into a description that is the same for IPv4 and IPv6.
 #pragma once
 
+#include "frame.h"
 #include "outcome.h"
 
 #define MAX_EXTENSION_HEADERS 6
@@ -25,7 +26,6 @@ struct packet {
 	__u16 payload_offset;
 	__be16 source_port;
 	__be16 destination_port;
-	__sum16 ipv4_checksum;
 	__u8 protocol;
 	__u8 traffic_class;
 	__u8 hop_limit;
@@ -43,7 +43,7 @@ INLINE enum outcome parse_ipv4(struct __sk_buff *skb, __u32 offset, struct packe
 {
 	struct iphdr header;
 
-	if (bpf_skb_load_bytes(skb, offset, &header, sizeof(header)) || header.version != 4 || header.ihl < 5)
+	if (READ(skb, offset, &header) || header.version != 4 || header.ihl < 5)
 		return DROP_MALFORMED;
 
 	packet->ipv4 = true;
@@ -53,7 +53,6 @@ INLINE enum outcome parse_ipv4(struct __sk_buff *skb, __u32 offset, struct packe
 	packet->protocol = header.protocol;
 	packet->traffic_class = header.tos;
 	packet->hop_limit = header.ttl;
-	packet->ipv4_checksum = header.check;
 	packet->payload_offset = offset + header.ihl * 4;
 	packet->fragment_id = header.id | header.protocol << 16; // RFC 791: an ID holds for one protocol
 
@@ -93,7 +92,7 @@ SUBPROGRAM skip_extensions(struct __sk_buff *skb, struct packet *packet)
 		struct extension_header header;
 		__u8 kind = packet->protocol;
 
-		if (bpf_skb_load_bytes(skb, packet->payload_offset, &header, sizeof(header)))
+		if (READ(skb, packet->payload_offset, &header))
 			return DROP_MALFORMED;
 		if (kind == IPPROTO_ROUTING && header.routing_type == ROUTING_TYPE_SRH && !packet->srh_offset)
 			packet->srh_offset = packet->payload_offset;
@@ -119,7 +118,7 @@ INLINE enum outcome parse_ipv6(struct __sk_buff *skb, __u32 offset, struct packe
 {
 	struct ipv6_header header;
 
-	if (bpf_skb_load_bytes(skb, offset, &header, sizeof(header)))
+	if (READ(skb, offset, &header))
 		return DROP_MALFORMED;
 
 	__u32 first_word = bpf_ntohl(header.class_and_label);
@@ -187,42 +186,46 @@ INLINE enum outcome parse_icmp(struct __sk_buff *skb, struct packet *packet)
 	return CONTINUE;
 }
 
-// The start of a TCP header. UDP and SCTP share its ports.
-struct transport_header {
+// All that an ICMP error must quote of a transport header (RFC 792). TCP, UDP and SCTP all start with their ports.
+struct transport_start {
 	__be16 source_port;
 	__be16 destination_port;
-	__be32 sequence;
-	__be32 acknowledgement;
-	__u8 words; // in the high four bits
-	__u8 flags;
-	__u8 rest[6];
+	__be32 rest;
 };
 
-// All that an ICMP error must quote of a transport header (RFC 792), and all of a UDP one.
-#define SHORT_HEADER_LENGTH 8
+// The last 8 bytes of a TCP header with no options.
+struct tcp_end {
+	__u8 words; // in the high four bits
+	__u8 flags;
+	__be16 window;
+	__be32 rest;
+};
+
+#define TCP_END_OFFSET 12
 
 INLINE enum outcome parse_transport(struct __sk_buff *skb, struct packet *packet, bool quoted)
 {
-	struct transport_header header;
+	struct transport_start start;
+	struct tcp_end tcp;
 	__u8 protocol = packet->protocol;
 
 	if (packet->fragment == LATER_FRAGMENT)
 		return CONTINUE;
-
-	if (protocol == IPPROTO_TCP && !quoted) {
-		if (bpf_skb_load_bytes(skb, packet->payload_offset, &header, sizeof(header)))
-			return DROP_MALFORMED;
-		packet->transport_header_length = (header.words >> 4) * 4;
-		packet->tcp_flags = header.flags;
-	} else if (protocol == IPPROTO_TCP || protocol == IPPROTO_UDP || protocol == IPPROTO_SCTP) {
-		if (bpf_skb_load_bytes(skb, packet->payload_offset, &header, SHORT_HEADER_LENGTH))
-			return DROP_MALFORMED;
-		packet->transport_header_length = SHORT_HEADER_LENGTH;
-	} else {
+	if (protocol != IPPROTO_TCP && protocol != IPPROTO_UDP && protocol != IPPROTO_SCTP)
 		return protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6 ? parse_icmp(skb, packet) : CONTINUE;
-	}
-	packet->source_port = header.source_port;
-	packet->destination_port = header.destination_port;
+
+	if (READ(skb, packet->payload_offset, &start))
+		return DROP_MALFORMED;
+	packet->source_port = start.source_port;
+	packet->destination_port = start.destination_port;
+	packet->transport_header_length = sizeof(start);
+	if (protocol != IPPROTO_TCP || quoted)
+		return CONTINUE;
+
+	if (READ(skb, packet->payload_offset + TCP_END_OFFSET, &tcp))
+		return DROP_MALFORMED;
+	packet->transport_header_length = (tcp.words >> 4) * 4;
+	packet->tcp_flags = tcp.flags;
 	return CONTINUE;
 }
 
