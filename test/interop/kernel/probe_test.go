@@ -3,6 +3,7 @@
 package kernel
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -24,7 +25,10 @@ func TestMain(m *testing.M) {
 	if probe, inGuest := probes[filepath.Base(os.Args[0])]; !inGuest {
 		m.Run()
 	} else if err := probe(); err != nil {
-		fmt.Printf("failed: %+v\n", err)
+		fmt.Println("failed:", err)
+		if refusal := new(cilium.VerifierError); errors.As(err, &refusal) {
+			fmt.Printf("%-40v\n", refusal) // the log's last lines
+		}
 	}
 }
 

@@ -85,7 +85,7 @@ func (p path) after(visited int) header {
 
 // applySRPolicy returns the binding SID of an SR policy, once it is in force. It lasts until the test ends.
 func applySRPolicy(t *testing.T, headend, endpoint string, color int64, mode mode, waypoints []netip.Addr) netip.Addr {
-	var list v1alpha1.SegmentList
+	list := v1alpha1.SegmentList{Segments: []v1alpha1.IPv6Address{}}
 	for _, sid := range waypoints {
 		list.Segments = append(list.Segments, v1alpha1.IPv6Address(sid.String()))
 	}

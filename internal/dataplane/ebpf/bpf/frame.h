@@ -12,6 +12,9 @@ INLINE void *in_place(struct __sk_buff *skb, __u64 offset, __u32 length)
 {
 	void *start, *end;
 
+	// Older verifiers need the bound on the very register that is added.
+	if (!__builtin_constant_p(offset))
+		barrier_var(offset);
 	if (offset > FARTHEST_HEADER)
 		return NULL;
 	// Written out, or the compiler would reuse or rearrange these loads in ways that the verifier refuses.
