@@ -48,8 +48,15 @@ func Interfaces() ([]plan.Interface, error) {
 	return interfaces, nil
 }
 
-// Unreachable returns those of the SIDs for which the underlay has no route.
+// Unreachable returns those of the SIDs for which the underlay has no route. One into the pod network is none.
 func Unreachable(source netip.Addr, sids []netip.Addr) (map[netip.Addr]bool, error) {
+	doorIndex := 0
+	if door, err := netlink.LinkByName(doorName); err == nil {
+		doorIndex = door.Attrs().Index
+	} else if !IsGone(err) {
+		return nil, err
+	}
+
 	unreachable := map[netip.Addr]bool{}
 	for _, sid := range sids {
 		routes, err := netlink.RouteGetWithOptions(sid.AsSlice(), &netlink.RouteGetOptions{SrcAddr: source.AsSlice()})
@@ -60,7 +67,7 @@ func Unreachable(source netip.Addr, sids []netip.Addr) (map[netip.Addr]bool, err
 			unreachable[sid] = true
 		case err != nil:
 			return nil, annotate("route to "+sid.String(), err)
-		case len(routes) == 0 || routes[0].Type != unix.RTN_UNICAST:
+		case len(routes) == 0 || routes[0].Type != unix.RTN_UNICAST || routes[0].LinkIndex == doorIndex:
 			unreachable[sid] = true
 		}
 	}

@@ -50,8 +50,10 @@ func TestUnreachable(t *testing.T) {
 	testenv.IP(t, `route add 5f00:1::/32 via 2001:db8::9
 		route add unreachable 5f00:2::/32
 		route add prohibit 5f00:3::/32
-		route add blackhole 5f00:4::/32`)
-	want := map[netip.Addr]bool{addr("5f00:2::1"): true, addr("5f00:3::1"): true, addr("5f00:4::1"): true, addr("5f00:5::1"): true, addr("2001:db8::1"): true}
+		route add blackhole 5f00:4::/32
+		link add sixlane0 up type veth peer name sixlane0-peer
+		route add 5f00:6::/32 dev sixlane0`)
+	want := map[netip.Addr]bool{addr("5f00:6::1"): true, addr("5f00:2::1"): true, addr("5f00:3::1"): true, addr("5f00:4::1"): true, addr("5f00:5::1"): true, addr("2001:db8::1"): true}
 	got, err := Unreachable(addr("2001:db8::1"), append(slices.Collect(maps.Keys(want)), addr("5f00:1::1"), addr("2001:db8::2")))
 	if err != nil || !maps.Equal(got, want) {
 		t.Errorf("got %v, %v, want %v", got, err, want)

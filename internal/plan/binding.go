@@ -78,6 +78,10 @@ func (b bindings) obstacle(sid netip.Addr) error {
 	if role := b.cluster.roles[sid]; role != "" {
 		return fmt.Errorf("%s is the %s", sid, role)
 	}
+	if owner := b.cluster.ownerOf(sid); owner != nil && !owner.locator.IsBindingSID(sid) {
+		return fmt.Errorf("%s is in the locator of %s, whose binding SIDs are %s to %s",
+			sid, owner.name, owner.locator.BindingSID(0), owner.locator.BindingSID(srv6.BindingSIDs-1))
+	}
 	if slices.Contains(b.ownAddresses, sid) || b.cluster.inPodRanges(sid) {
 		return fmt.Errorf("%s is an address of this node or of the pod network", sid)
 	}

@@ -27,8 +27,6 @@ type cluster struct {
 	// byName finds a member by its name, and by its address in canonical form.
 	byName map[string]*member
 	roles  map[netip.Addr]string
-	// decapsulates holds the members' End.DT4 and End.DT6 SIDs.
-	decapsulates map[netip.Addr]bool
 
 	// ranges are the chart's pod ranges from which the controller has given out blocks, having checked them.
 	ranges     []netip.Prefix
@@ -48,9 +46,7 @@ type clusterInput struct {
 }
 
 func readCluster(in clusterInput) *cluster {
-	c := &cluster{
-		byName: map[string]*member{}, roles: map[netip.Addr]string{}, decapsulates: map[netip.Addr]bool{}, locators: in.locators,
-	}
+	c := &cluster{byName: map[string]*member{}, roles: map[netip.Addr]string{}, locators: in.locators}
 	for _, node := range in.srNodes {
 		m := readMember(node)
 		if m.name == in.name {
@@ -134,7 +130,6 @@ func (c *cluster) index(m *member) {
 	c.roles[m.address] = "address of " + m.name
 	for behavior, sid := range m.sids {
 		c.roles[sid] = fmt.Sprintf("%s of %s", behavior, m.name)
-		c.decapsulates[sid] = behavior != srv6.End
 	}
 }
 
@@ -153,6 +148,17 @@ func CanonicalEndpoint(endpoint string) string {
 func (c *cluster) tunnel(to *member, behavior srv6.Behavior) (srv6.Tunnel, bool) {
 	sid, ok := to.sids[behavior]
 	return srv6.Tunnel{Endpoint: to.address, SID: sid, Routable: c.locators.Routable}, ok
+}
+
+// ownerOf returns the member in whose locator an address is, or nil.
+func (c *cluster) ownerOf(addr netip.Addr) *member {
+	if c.self.locator.Contains(addr) {
+		return c.self
+	}
+	if i := slices.IndexFunc(c.peers, func(m *member) bool { return m.locator.Contains(addr) }); i >= 0 {
+		return c.peers[i]
+	}
+	return nil
 }
 
 func (c *cluster) inPodRanges(addr netip.Addr) bool {

@@ -151,13 +151,17 @@ func (in offersInput) readList(written v1alpha1.SegmentList, tunnel srv6.Tunnel)
 
 func (in offersInput) readWaypoint(text string) (netip.Addr, error) {
 	sid, err := srv6.ParseSID(text)
-	switch {
-	case err != nil:
+	if err != nil {
 		return sid, err
+	}
+	owner := in.cluster.ownerOf(sid)
+	switch role := in.cluster.roles[sid]; {
 	case in.cluster.inPodRanges(sid):
 		return sid, fmt.Errorf("%s is in the pod network, not in the underlay", sid)
-	case in.cluster.decapsulates[sid]:
-		return sid, fmt.Errorf("%s is the %s, which ends a tunnel: list only waypoints", sid, in.cluster.roles[sid])
+	case owner == nil || sid == owner.sids[srv6.End] || owner.locator.IsBindingSID(sid):
+		return sid, nil
+	case role != "":
+		return sid, fmt.Errorf("%s is the %s, which ends a tunnel: list only waypoints", sid, role)
 	}
-	return sid, nil
+	return sid, fmt.Errorf("%s is in the locator of %s, but is none of its SIDs", sid, owner.name)
 }

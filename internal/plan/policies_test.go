@@ -53,6 +53,7 @@ func TestAnInvalidPathSaysWhyAndDisturbsNothing(t *testing.T) {
 		"InvalidSegment: 5f00:0:1003:e006:: is the End.DT6 of node3":                         srPolicy("bad", "node3", via(100, "fcff:1::1", "5f00:0:1003:e006::")),
 		"InvalidSegment: 5f00:0:1001:f000:: is in this headend's own locator":                srPolicy("bad", "node3", via(100, "5f00:0:1001:f000::")),
 		"TooManySegments: 5 waypoints + 2 for the tunnel = 7 segments, and maxSegments is 6": srPolicy("bad", "node3", via(100, "fc::1", "fc::2", "fc::3", "fc::4", "fc::5")),
+		"InvalidSegment: 5f00:0:1002:e123:: is in the locator of node2, but is none":         srPolicy("bad", "node3", via(100, "fd02::1", "5f00:0:1002:e123::")),
 		"ZeroWeight": srPolicy("bad", "node3", drained),
 	} {
 		result := mustPlan(t, snapshot(bad, srPolicy("good", "node2", via(100, "fcff:5::1"))))
@@ -79,15 +80,16 @@ func TestWhatSteersTraffic(t *testing.T) {
 		change func(*spec, *Snapshot)
 		want   string
 	}{
-		"selected headend":       {func(p *spec, _ *Snapshot) { p.Headends = site("a") }, steered},
-		"another headend":        {func(p *spec, _ *Snapshot) { p.Headends = site("b") }, "default"},
-		"bad selector":           {func(p *spec, _ *Snapshot) { p.Headends = site("not a label!") }, "default"},
-		"coloured":               {func(p *spec, _ *Snapshot) { p.Color = 100 }, "default"},
-		"invalid":                {func(p *spec, _ *Snapshot) { p.Paths[0] = via(1, five...) }, "default"},
-		"dropUponInvalid":        {func(p *spec, _ *Snapshot) { p.Paths[0], p.DropUponInvalid = via(1, five...), true }, "drop"},
-		"valid, dropUponInvalid": {func(p *spec, _ *Snapshot) { p.DropUponInvalid = true }, steered},
-		"no waypoints":           {func(p *spec, _ *Snapshot) { p.Paths[0] = via(1) }, "[{1 []}]"},
-		"starts at the headend":  {func(p *spec, _ *Snapshot) { p.Paths[0] = via(1, "fd01::1", "5f00:0:1001:e000::", "fcff:5::1") }, steered},
+		"selected headend":        {func(p *spec, _ *Snapshot) { p.Headends = site("a") }, steered},
+		"another headend":         {func(p *spec, _ *Snapshot) { p.Headends = site("b") }, "default"},
+		"bad selector":            {func(p *spec, _ *Snapshot) { p.Headends = site("not a label!") }, "default"},
+		"coloured":                {func(p *spec, _ *Snapshot) { p.Color = 100 }, "default"},
+		"invalid":                 {func(p *spec, _ *Snapshot) { p.Paths[0] = via(1, five...) }, "default"},
+		"dropUponInvalid":         {func(p *spec, _ *Snapshot) { p.Paths[0], p.DropUponInvalid = via(1, five...), true }, "drop"},
+		"valid, dropUponInvalid":  {func(p *spec, _ *Snapshot) { p.DropUponInvalid = true }, steered},
+		"no waypoints":            {func(p *spec, _ *Snapshot) { p.Paths[0] = via(1) }, "[{1 []}]"},
+		"starts at the headend":   {func(p *spec, _ *Snapshot) { p.Paths[0] = via(1, "fd01::1", "5f00:0:1001:e000::", "fcff:5::1") }, steered},
+		"by a node's binding SID": {func(p *spec, _ *Snapshot) { p.Paths[0] = via(1, "fd03::1", "5f00:0:1003:f001::") }, "[{1 [fd03::1 5f00:0:1003:f001::]}]"},
 		"a routable tunnel leaves room for a fifth waypoint": {
 			func(p *spec, s *Snapshot) { p.Paths[0], s.Config.Locators.Routable = via(1, five...), true }, "[{1 [fc::1 fc::2 fc::3 fc::4 fc::5]}]",
 		},
@@ -153,6 +155,7 @@ func TestBindingSIDs(t *testing.T) {
 		"cafe::3":            "belongs to the SR policy to node3", // although this one sorts first
 		"fd01::1":            "is the address of node1",
 		"5f00:0:1001:e006::": "is the End.DT6 of node1",
+		"5f00:0:1001:e123::": "whose binding SIDs are 5f00:0:1001:f000:: to 5f00:0:1001:ffff::",
 		"fd00:244::1:5":      "of the pod network",
 		"fe80::1":            "not a routable",
 	} {
