@@ -22,7 +22,7 @@ func newUpCommand(name *string) *cobra.Command {
 			if _, err := up(cmd.Context(), options, cmd.ErrOrStderr()); err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "The lab is up. Try: sixlane-lab run%s -- kubectl get nodes -o wide\n", nameFlag(*name))
+			fmt.Fprintf(cmd.OutOrStdout(), "The lab is up. Try: %s run%s -- kubectl get nodes -o wide\n", invocation(), nameFlag(*name))
 			return nil
 		},
 	}
@@ -46,7 +46,11 @@ func up(ctx context.Context, options lab.Options, progress io.Writer) (started *
 
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
-	return lab.Up(ctx, options)
+	started, err = lab.Up(ctx, options)
+	if err != nil && ctx.Err() != nil && !options.KeepOnFailure {
+		return nil, fmt.Errorf("stopped, and removed the lab: %w", err)
+	}
+	return started, err
 }
 
 func nameFlag(name string) string {

@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	testCNIAdd        = "cni-add"
-	testPolicyLatency = "policy-latency"
-	testAgentMemory   = "agent-memory"
+	testCNIAdd         = "cni-add"
+	testPolicyLatency  = "policy-latency"
+	testUplinkRecovery = "uplink-recovery"
+	testAgentMemory    = "agent-memory"
 )
 
 // clusterTest is a figure of the real agent, in a lab. Its value is the median of its samples.
@@ -28,6 +29,7 @@ type clusterTest struct {
 var clusterTests = []clusterTest{
 	{testCNIAdd, "ms", sampleCNIAdd},
 	{testPolicyLatency, "ms", samplePolicyLatency},
+	{testUplinkRecovery, "ms", sampleUplinkRecovery},
 	{testAgentMemory, "MB", sampleAgentMemory},
 }
 

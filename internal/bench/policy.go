@@ -20,7 +20,7 @@ import (
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 
-// probeInterval is the resolution of policy-latency.
+// probeInterval is the resolution of policy-latency and uplink-recovery.
 const probeInterval = time.Millisecond
 
 // steering is a flow from worker1 to worker2, a capture of it on the switch, and the means to move it through master.

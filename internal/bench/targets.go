@@ -15,6 +15,7 @@ var targets = []target{
 	{"srv6-routable: pps at least 1.7 times kernel-vxlan", cell{variantRoutable, testPPS}, vsVXLAN, atLeast(1.7)},
 	{"a CNI ADD takes under 50 ms", cell{variantSRv6, testCNIAdd}, itself, under(50)},
 	{"an SR policy is in force within 200 ms", cell{variantSRv6, testPolicyLatency}, itself, under(200)},
+	{"traffic is back within 2 s of a new uplink", cell{variantSRv6, testUplinkRecovery}, itself, under(2000)},
 	{"an idle agent holds under 60 MB", cell{variantSRv6, testAgentMemory}, itself, under(60)},
 }
 

@@ -1,0 +1,65 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"time"
+
+	"sixlane.dev/sixlane/internal/lab"
+	"sixlane.dev/sixlane/internal/lab/topology"
+)
+
+// sampleUplinkRecovery replaces worker2's uplink with one of another index and MAC, under a flow from worker1.
+func sampleUplinkRecovery(ctx context.Context, l *lab.Lab) (samples []float64, err error) {
+	const replacements, rest = 9, 300 * time.Millisecond
+	var opened closers
+	defer func() { err = errors.Join(err, opened.Close()) }()
+
+	var sockets []*net.UDPConn
+	for _, node := range []string{topology.Worker1, topology.Worker2} {
+		pod, err := addSandbox(ctx, l, node)
+		if err != nil {
+			return nil, err
+		}
+		opened.add(pod)
+		var socket *net.UDPConn
+		if err := pod.do(func() (err error) {
+			socket, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(pod.address, 0)))
+			return err
+		}); err != nil {
+			return nil, err
+		}
+		opened.add(socket)
+		sockets = append(sockets, socket)
+	}
+
+	return repeat(ctx, replacements, rest, func() (float64, error) {
+		if err := l.RecreateUplink(topology.Worker2); err != nil {
+			return 0, err
+		}
+		start := time.Now()
+		err := probeUntilHeard(sockets[0], sockets[1], start.String())
+		return milliseconds(time.Since(start)), err
+	})
+}
+
+// probeUntilHeard sends a text until it arrives. A late copy of an earlier text does not count.
+func probeUntilHeard(from, to *net.UDPConn, text string) error {
+	heard := make([]byte, len(text))
+	for giveUp := time.Now().Add(patience); time.Now().Before(giveUp); {
+		_, err := from.WriteTo([]byte(text), to.LocalAddr())
+		if err := errors.Join(err, to.SetReadDeadline(time.Now().Add(probeInterval))); err != nil {
+			return err
+		}
+		if _, err := to.Read(heard); err == nil && string(heard) == text {
+			return nil
+		} else if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+			return err
+		}
+	}
+	return fmt.Errorf("no packet arrived within %v", patience)
+}
