@@ -25,6 +25,9 @@ const (
 	ReasonTablePressure    = "TablePressure"
 	ReasonReportAbridged   = "ReportAbridged"
 	ReasonCNIPluginMissing = "CNIPluginMissing"
+	ReasonInvalidConfigMap = "InvalidConfigMap"
+	ReasonBGPFailed        = "BGPFailed"
+	ReasonNoBGPRoute       = "NoBGPRoute"
 )
 
 // Reasons about an SR policy or one of its candidate paths.
@@ -39,4 +42,20 @@ const (
 	ReasonTooManySegments         = "TooManySegments"
 	ReasonZeroWeight              = "ZeroWeight"
 	ReasonFirstSegmentUnreachable = "FirstSegmentUnreachable"
+	ReasonUnpublishedSID          = "UnpublishedSID"
+	ReasonBindingSIDUnavailable   = "BindingSIDUnavailable"
+	ReasonMalformedRoute          = "MalformedRoute"
+	ReasonNoRouteTarget           = "NoRouteTarget"
+	ReasonPoliciesIgnored         = "PoliciesIgnored"
+)
+
+// Reasons about a BGP session.
+const (
+	ReasonEstablished     = "Established"
+	ReasonConnecting      = "Connecting"
+	ReasonGracefulRestart = "GracefulRestart"
+	ReasonTooManyPrefixes = "TooManyPrefixes"
+	ReasonNoPassword      = "NoPassword"
+	ReasonDuplicatePeer   = "DuplicatePeer"
+	ReasonNoNodes         = "NoNodes"
 )

@@ -18,6 +18,7 @@ var GroupVersion = schema.GroupVersion{Group: "sixlane.dev", Version: "v1alpha1"
 // AddToScheme registers every kind of this API.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
+		&BGPPeer{}, &BGPPeerList{},
 		&SRNode{}, &SRNodeList{},
 		&SRNodeStatus{}, &SRNodeStatusList{},
 		&SRPolicy{}, &SRPolicyList{},
@@ -37,3 +38,14 @@ type IPv6Address string
 // +kubebuilder:validation:MaxLength=49
 // +kubebuilder:validation:XValidation:rule="isCIDR(self)",message="must be a range, such as 10.244.1.0/24"
 type CIDR string
+
+// Family is an address family.
+//
+// +kubebuilder:validation:Enum=IPv4;IPv6
+type Family string
+
+// The families.
+const (
+	FamilyIPv4 Family = "IPv4"
+	FamilyIPv6 Family = "IPv6"
+)

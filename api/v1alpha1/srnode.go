@@ -63,7 +63,8 @@ type DataPlane struct {
 	// +optional
 	Address IPv6Address `json:"address,omitempty"`
 
-	// SIDs are the segments that the data plane serves, other than binding SIDs.
+	// SIDs are the segments that the data plane serves, other than binding SIDs. Tunnels end in the first of each
+	// behaviour; any others are the localsids of the node's ConfigMap.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=4096

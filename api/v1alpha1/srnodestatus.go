@@ -64,6 +64,15 @@ type NodeReport struct {
 	// +listType=atomic
 	Policies []PolicyReport `json:"policies,omitempty"`
 
+	// Peers are the node's BGP sessions: every one with a BGPPeer, and up to 256 of the mesh, those in trouble first.
+	// +optional
+	// +listType=atomic
+	Peers []PeerReport `json:"peers,omitempty"`
+
+	// ConfigMap is the one from which the node takes SR policies and SIDs, if there is one.
+	// +optional
+	ConfigMap *ConfigMapReport `json:"configMap,omitempty"`
+
 	// Tables says how full the data plane's tables are.
 	// +optional
 	// +listType=map
@@ -77,6 +86,17 @@ type NodeReport struct {
 	// Repairs counts the things that the agent found changed behind its back and put right, since it started.
 	// +optional
 	Repairs int64 `json:"repairs"`
+}
+
+// ConfigMapReport says how a node has read its ConfigMap.
+type ConfigMapReport struct {
+	// Name is the ConfigMap's, as NAMESPACE/NAME.
+	Name string `json:"name"`
+	// Key is the node's entry in it.
+	Key string `json:"key"`
+	// Problem names the line and the field that cannot be read. The last good version stays in force meanwhile.
+	// +optional
+	Problem string `json:"problem,omitempty"`
 }
 
 // BlockUsage says how full one pod block is.
@@ -115,9 +135,12 @@ type PolicyReport struct {
 	// Dropping is true while no path is valid and dropUponInvalid is set.
 	// +optional
 	Dropping bool `json:"dropping,omitempty"`
-	// Candidates are the paths, best first.
+	// Candidates are the paths, best first. Two are active where each carries one family.
 	// +listType=atomic
 	Candidates []CandidateReport `json:"candidates"`
+	// OmittedCandidates counts the further ones that the report has no room for.
+	// +optional
+	OmittedCandidates int64 `json:"omittedCandidates,omitempty"`
 }
 
 // PathState is the outcome of selection for one candidate path (RFC 9256 §2.9).
@@ -137,12 +160,19 @@ const (
 	PathPending PathState = "Pending"
 )
 
-// SourceSRPolicy is the Source.Kind of a path that an SRPolicy object gave.
-const SourceSRPolicy = "SRPolicy"
+// The kinds of Source.
+const (
+	SourceSRPolicy = "SRPolicy"
+	// SourceConfigMap has a name of the form NAMESPACE/NAME.
+	SourceConfigMap = "ConfigMap"
+	SourceBGPPeer   = "BGPPeer"
+	// SourceBGPMesh has the name of another node of this cluster.
+	SourceBGPMesh = "BGPMesh"
+)
 
 // Source is where a candidate path came from.
 type Source struct {
-	// Kind is the kind of source, such as SRPolicy.
+	// Kind is SRPolicy, ConfigMap, BGPPeer or BGPMesh.
 	Kind string `json:"kind"`
 	// Name is the source's name.
 	Name string `json:"name"`
@@ -160,6 +190,12 @@ type CandidateReport struct {
 	Source Source `json:"source"`
 	// Path is its name, or else its place in the source, such as paths[0].
 	Path string `json:"path"`
+	// Family is the only one that the path can carry. It is absent from a path for both.
+	// +optional
+	Family Family `json:"family,omitempty"`
+	// BindingSID is that of an active path for one family, which has its own.
+	// +optional
+	BindingSID string `json:"bindingSID,omitempty"`
 	// Preference is its rank; the highest valid one wins.
 	Preference int64 `json:"preference"`
 	// State is the outcome of selection.
@@ -178,7 +214,7 @@ type CandidateReport struct {
 type SegmentListReport struct {
 	// Weight is the list's share of the flows.
 	Weight int64 `json:"weight"`
-	// Segments are its waypoints.
+	// Segments are as its source gave them: waypoints, or a whole tunnel.
 	// +optional
 	// +listType=atomic
 	Segments []string `json:"segments,omitempty"`

@@ -26,13 +26,16 @@ type SRPolicy struct {
 }
 
 // SRPolicySpec says which traffic takes which paths.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.family) || !has(self.color) || self.color == 0",message="only an SRPolicy with no color can have a family"
 type SRPolicySpec struct {
 	// Headends selects the Nodes that use the paths. Omitted, it selects every node.
 	// The endpoint is never its own headend.
 	// +optional
 	Headends *metav1.LabelSelector `json:"headends,omitempty"`
 
-	// Endpoint is where the paths lead: a node's name or its IPv6 address.
+	// Endpoint is where the paths lead: a node's name or its IPv6 address, or the address of a node of another
+	// cluster that advertises its tunnels in BGP.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="isIP(self) ? ip(self).family() == 6 : self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')",message="must be a node's name or an IPv6 address"
@@ -43,6 +46,10 @@ type SRPolicySpec struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=4294967295
 	Color int64 `json:"color,omitempty"`
+
+	// Family keeps the paths to the pods' traffic of one family. Omitted, they carry both.
+	// +optional
+	Family Family `json:"family,omitempty"`
 
 	// DropUponInvalid drops the traffic while no path is valid. Otherwise it takes the underlay's own path.
 	// +optional

@@ -51,12 +51,7 @@ func (b Behavior) String() string {
 }
 
 // DecapsulationOf returns the behaviour that delivers packets to an address.
-func DecapsulationOf(addr netip.Addr) Behavior {
-	if addr.Is4() {
-		return EndDT4
-	}
-	return EndDT6
-}
+func DecapsulationOf(addr netip.Addr) Behavior { return FamilyOf(addr).Decapsulation() }
 
 // CheckBlock says why locators cannot be cut from a prefix.
 func CheckBlock(block netip.Prefix) error {

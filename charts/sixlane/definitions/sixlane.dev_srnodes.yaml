@@ -96,8 +96,9 @@ spec:
                       - eBPF
                       type: string
                     sids:
-                      description: SIDs are the segments that the data plane serves,
-                        other than binding SIDs.
+                      description: |-
+                        SIDs are the segments that the data plane serves, other than binding SIDs. Tunnels end in the first of each
+                        behaviour; any others are the localsids of the node's ConfigMap.
                       items:
                         description: SID is one segment that a node serves.
                         properties:

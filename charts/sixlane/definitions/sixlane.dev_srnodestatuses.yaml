@@ -156,6 +156,24 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              configMap:
+                description: ConfigMap is the one from which the node takes SR policies
+                  and SIDs, if there is one.
+                properties:
+                  key:
+                    description: Key is the node's entry in it.
+                    type: string
+                  name:
+                    description: Name is the ConfigMap's, as NAMESPACE/NAME.
+                    type: string
+                  problem:
+                    description: Problem names the line and the field that cannot
+                      be read. The last good version stays in force meanwhile.
+                    type: string
+                required:
+                - key
+                - name
+                type: object
               dataPlanes:
                 description: DataPlanes is what the node serves. The controller publishes
                   it in the SRNode.
@@ -184,8 +202,9 @@ spec:
                       - eBPF
                       type: string
                     sids:
-                      description: SIDs are the segments that the data plane serves,
-                        other than binding SIDs.
+                      description: |-
+                        SIDs are the segments that the data plane serves, other than binding SIDs. Tunnels end in the first of each
+                        behaviour; any others are the localsids of the node's ConfigMap.
                       items:
                         description: SID is one segment that a node serves.
                         properties:
@@ -233,6 +252,90 @@ spec:
                 description: Drops counts dropped packets by reason, since the node
                   started.
                 type: object
+              peers:
+                description: 'Peers are the node''s BGP sessions: every one with a
+                  BGPPeer, and up to 256 of the mesh, those in trouble first.'
+                items:
+                  description: PeerReport is one of a node's sessions, with a BGPPeer
+                    or within the mesh.
+                  properties:
+                    address:
+                      description: Address is the peer's.
+                      type: string
+                    asn:
+                      description: ASN is the peer's.
+                      format: int64
+                      type: integer
+                    message:
+                      description: Message is the cause of State, in a sentence.
+                      type: string
+                    policies:
+                      description: Policies counts the SR Policy routes that the peer
+                        has sent, whichever headend they are meant for.
+                      format: int64
+                      type: integer
+                    prefixes:
+                      description: Prefixes counts the unicast routes that the peer
+                        has sent, and RoutedPrefixes those that carry pod traffic.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: Reason is the cause of State, in one word.
+                      type: string
+                    routedPrefixes:
+                      format: int64
+                      type: integer
+                    routerID:
+                      description: RouterID is the peer's, while the session is established.
+                      type: string
+                    source:
+                      description: Source is the BGPPeer, or the other node of the
+                        mesh.
+                      properties:
+                        generation:
+                          description: Generation is the version of the object that
+                            the headend read.
+                          format: int64
+                          type: integer
+                        kind:
+                          description: Kind is SRPolicy, ConfigMap, BGPPeer or BGPMesh.
+                          type: string
+                        name:
+                          description: Name is the source's name.
+                          type: string
+                        uid:
+                          description: UID tells an object from an earlier one of
+                            the same name.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    state:
+                      description: State is the session's.
+                      enum:
+                      - Established
+                      - Restarting
+                      - Down
+                      - Pending
+                      type: string
+                    warnings:
+                      description: Warnings name the first few prefixes that have
+                        no route, and say why.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - address
+                  - asn
+                  - message
+                  - reason
+                  - source
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               podMTU:
                 description: PodMTU is the MTU that new pods get.
                 format: int32
@@ -257,11 +360,23 @@ spec:
                         have the binding SID that was asked for, or has none.
                       type: string
                     candidates:
-                      description: Candidates are the paths, best first.
+                      description: Candidates are the paths, best first. Two are active
+                        where each carries one family.
                       items:
                         description: CandidateReport is one candidate path, and why
                           it won, lost or is invalid.
                         properties:
+                          bindingSID:
+                            description: BindingSID is that of an active path for
+                              one family, which has its own.
+                            type: string
+                          family:
+                            description: Family is the only one that the path can
+                              carry. It is absent from a path for both.
+                            enum:
+                            - IPv4
+                            - IPv6
+                            type: string
                           message:
                             description: Message is the cause of State, in a sentence.
                             type: string
@@ -288,7 +403,8 @@ spec:
                                     It is absent from a valid one.
                                   type: string
                                 segments:
-                                  description: Segments are its waypoints.
+                                  description: 'Segments are as its source gave them:
+                                    waypoints, or a whole tunnel.'
                                   items:
                                     type: string
                                   type: array
@@ -311,7 +427,8 @@ spec:
                                 format: int64
                                 type: integer
                               kind:
-                                description: Kind is the kind of source, such as SRPolicy.
+                                description: Kind is SRPolicy, ConfigMap, BGPPeer
+                                  or BGPMesh.
                                 type: string
                               name:
                                 description: Name is the source's name.
@@ -355,6 +472,11 @@ spec:
                       description: Endpoint is the node's name, or else the endpoint
                         as it was written.
                       type: string
+                    omittedCandidates:
+                      description: OmittedCandidates counts the further ones that
+                        the report has no room for.
+                      format: int64
+                      type: integer
                   required:
                   - candidates
                   - endpoint

@@ -100,14 +100,22 @@ spec:
                 - H.Encaps.Red
                 type: string
               endpoint:
-                description: 'Endpoint is where the paths lead: a node''s name or
-                  its IPv6 address.'
+                description: |-
+                  Endpoint is where the paths lead: a node's name or its IPv6 address, or the address of a node of another
+                  cluster that advertises its tunnels in BGP.
                 maxLength: 253
                 minLength: 1
                 type: string
                 x-kubernetes-validations:
                 - message: must be a node's name or an IPv6 address
                   rule: 'isIP(self) ? ip(self).family() == 6 : self.matches(''^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'')'
+              family:
+                description: Family keeps the paths to the pods' traffic of one family.
+                  Omitted, they carry both.
+                enum:
+                - IPv4
+                - IPv6
+                type: string
               headends:
                 description: |-
                   Headends selects the Nodes that use the paths. Omitted, it selects every node.
@@ -227,6 +235,9 @@ spec:
             - endpoint
             - paths
             type: object
+            x-kubernetes-validations:
+            - message: only an SRPolicy with no color can have a family
+              rule: '!has(self.family) || !has(self.color) || self.color == 0'
           status:
             description: SRPolicyStatus sums up what the headends report.
             properties:
