@@ -154,10 +154,25 @@ setup_generate() {
 	install clang-16 llvm-16 libbpf-dev
 }
 
-# The distribution's kernel is a guest for QEMU: it is unpacked, and never installed.
 setup_interop() {
-	local image modules release
 	setup_test
+	unpack_bgp_peers
+	unpack_guest_kernel
+}
+
+unpack_bgp_peers() {
+	if ! holds gobgp gobgpd; then
+		refresh_lists
+		unpack gobgp gobgpd
+		completed gobgp gobgpd
+	fi
+	expose gobgp gobgpd gobgp
+	expose debian bgpd vtysh
+}
+
+# The distribution's kernel is a guest for QEMU: it is unpacked, and never installed.
+unpack_guest_kernel() {
+	local image modules release
 	install qemu-system-x86 kmod cpio xz-utils zstd
 	holds kernel linux-image modules.dep && return
 	refresh_lists
