@@ -59,4 +59,6 @@ type ConfigMap struct {
 	Name string
 	// Nodes is by the node's name.
 	Nodes map[string]NodeConfig
+	// Places has, for each of a node's tunnels, the line and field of its last segment.
+	Places map[string][]string
 }

@@ -1,0 +1,94 @@
+package compat
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+)
+
+// Parse reads a file of YAML or JSON documents. The items of a List count as documents. It returns at least one
+// document, or the first fault, with its line and field.
+func Parse(file []byte) ([]Document, error) {
+	if len(file) > MaxFileSize {
+		return nil, fmt.Errorf("a file may have %d MiB, and this one has more", MaxFileSize>>20)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		s         source
+		documents []Document
+	)
+	s.eachDocument(string(text), func(document value) {
+		documents = append(documents, readDocument(document.mapping())...)
+	})
+	switch {
+	case s.err != nil:
+		return nil, s.err
+	case len(documents) == 0:
+		return nil, errors.New("the file holds no documents")
+	}
+	return documents, nil
+}
+
+// readDocument tells the forms apart by their fields.
+func readDocument(m mapping) []Document {
+	document := Document{Line: m.line}
+	switch {
+	case m.get("kind").word() == "List":
+		return readList(m)
+	case m.has("kind") || m.has("apiVersion"):
+		document = readObject(m)
+	case m.has("localsids") || m.has("policies") || m.has("node"):
+		document.ConfigMap = readBareEntry(m)
+	default:
+		document.Injection = readInjection(m)
+	}
+	return []Document{document}
+}
+
+func readList(list mapping) []Document {
+	var documents []Document
+	for _, item := range list.only("apiVersion", "kind", "metadata", "items").get("items").list(0, math.MaxInt) {
+		object := item.mapping()
+		// A listing of a namespace has other programs' ConfigMaps in it too.
+		if object.get("kind").word() == "ConfigMap" {
+			if name := readMetadata(object).get("name").name(); !isOurConfigMap(name) {
+				documents = append(documents, Document{Line: item.line, ConfigMap: &ConfigMap{Name: name}})
+				continue
+			}
+		}
+		documents = append(documents, readObject(object))
+	}
+	return documents
+}
+
+func readObject(object mapping) Document {
+	document := Document{Line: object.line}
+	switch kind := object.get("kind").required(); kind.word() {
+	case "ConfigMap":
+		object.get("apiVersion").required().oneOf("v1")
+		document.ConfigMap = readConfigMap(object)
+	case "SRPolicy":
+		object.get("apiVersion").required().oneOf(v1alpha1.GroupVersion.String())
+		document.SRPolicy = readSRPolicy(object)
+	default:
+		kind.failf("%s is not a kind that Sixlane reads; it reads ConfigMap, SRPolicy, List and SRv6-PI's files", quote(kind.word()))
+	}
+	return document
+}
+
+// readMetadata allows for all that an API server adds.
+func readMetadata(object mapping) mapping {
+	metadata := object.get("metadata").required().fields("name", "namespace", "labels", "annotations", "generateName",
+		"uid", "resourceVersion", "generation", "selfLink", "creationTimestamp", "deletionTimestamp",
+		"deletionGracePeriodSeconds", "ownerReferences", "finalizers", "managedFields")
+	metadata.get("name").required()
+	return metadata
+}
