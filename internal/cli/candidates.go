@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
@@ -25,26 +26,44 @@ func policyLines(policy v1alpha1.PolicyReport) []string {
 	if policy.BindingSIDProblem != "" {
 		lines = append(lines, "Binding SID: "+policy.BindingSIDProblem)
 	}
-	carried := false
 	for _, candidate := range policy.Candidates {
 		lines = append(lines, candidateLines(candidate)...)
-		carried = carried || candidate.State == v1alpha1.PathActive
 	}
+	if omitted := int(policy.OmittedCandidates); omitted > 0 {
+		lines = append(lines, "The report has no room for "+counted(omitted, "more candidate path.", "more candidate paths."))
+	}
+	return append(lines, uncarried(policy)...)
+}
+
+// uncarried says what becomes of the traffic that has candidate paths, but no active one.
+func uncarried(policy v1alpha1.PolicyReport) []string {
+	fate := "so the traffic takes the underlay's own path."
 	if policy.Dropping {
-		return append(lines, "No path is valid, and dropUponInvalid drops the traffic.")
-	} else if !carried {
-		return append(lines, "No path is valid, so the traffic takes the underlay's own path.")
+		fate = "and dropUponInvalid drops the traffic."
 	}
-	return lines
+	if !slices.ContainsFunc(policy.Candidates, isActive) {
+		return []string{"No path is valid, " + fate}
+	}
+	for _, f := range []v1alpha1.Family{v1alpha1.FamilyIPv4, v1alpha1.FamilyIPv6} {
+		others := func(c v1alpha1.CandidateReport) bool { return c.Family != "" && c.Family != f }
+		if own := slices.DeleteFunc(slices.Clone(policy.Candidates), others); len(own) > 0 && !slices.ContainsFunc(own, isActive) {
+			return []string{fmt.Sprintf("No path is valid for %s, %s", f, fate)}
+		}
+	}
+	return nil
 }
 
 func candidateLines(c v1alpha1.CandidateReport) []string {
 	// The state stands in a margin, so that the eye finds the active path.
 	const margin = "%-8s "
-	lines := []string{
-		fmt.Sprintf(margin+"%s/%s %s, preference %d", c.State, c.Source.Kind, c.Source.Name, c.Path, c.Preference),
-		fmt.Sprintf(margin+"%s: %s", "", c.Reason, c.Message),
+	title := fmt.Sprintf(margin+"%s %s, preference %d", c.State, sourceName(c.Source), c.Path, c.Preference)
+	if c.Family != "" {
+		title += ", " + string(c.Family)
 	}
+	if c.BindingSID != "" {
+		title += ", binding SID " + c.BindingSID
+	}
+	lines := []string{title, fmt.Sprintf(margin+"%s: %s", "", c.Reason, c.Message)}
 	for _, list := range c.SegmentLists {
 		line := fmt.Sprintf(margin+"weight %d: %s", "", list.Weight, waypoints(list))
 		// The message of a path with one invalid list has given the problem already.
@@ -61,4 +80,19 @@ func waypoints(list v1alpha1.SegmentListReport) string {
 		return "no waypoints"
 	}
 	return "<" + strings.Join(list.Segments, ", ") + ">"
+}
+
+func sourceName(source v1alpha1.Source) string { return source.Kind + "/" + source.Name }
+
+func isActive(c v1alpha1.CandidateReport) bool { return c.State == v1alpha1.PathActive }
+
+// isFaulty is true of an invalid path, unless it is the operator who has switched it off.
+func isFaulty(c v1alpha1.CandidateReport) bool {
+	return c.State == v1alpha1.PathInvalid && c.Reason != v1alpha1.ReasonPoliciesIgnored
+}
+
+// hasInvalidList is true of a valid path that has lost some of its lists.
+func hasInvalidList(c v1alpha1.CandidateReport) bool {
+	return c.State != v1alpha1.PathInvalid &&
+		slices.ContainsFunc(c.SegmentLists, func(list v1alpha1.SegmentListReport) bool { return list.Problem != "" })
 }

@@ -50,7 +50,7 @@ func execute(ctx context.Context, root *cobra.Command, args []string, stdout, st
 		return 0
 	}
 	if !errors.Is(err, errNotReady) {
-		fmt.Fprintln(stderr, "sixlane:", err)
+		fmt.Fprintln(stderr, "sixlane:", escapeText(err.Error()))
 	}
 	return 1
 }

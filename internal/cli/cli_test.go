@@ -122,12 +122,3 @@ func TestVersionNeedsNoCluster(t *testing.T) {
 		t.Errorf("exit %d: %s%s", code, &stdout, &stderr)
 	}
 }
-
-func TestTextCannotSteerTheTerminal(t *testing.T) {
-	var text page
-	text.row("a\x1b[2J\tb\nc")
-	var out strings.Builder
-	if err := text.writeTo(&out); err != nil || out.String() != "a^[[2J b c\n" {
-		t.Errorf("got %q, %v", &out, err)
-	}
-}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	"k8s.io/cli-runtime/pkg/printers"
 )
 
 // format is the value of -o.
@@ -41,10 +41,15 @@ type printable interface{ writeText(*page) }
 
 func (f *format) print(out io.Writer, result printable) error {
 	if *f == formatJSON {
-		encoder := json.NewEncoder(out)
+		var encoded strings.Builder
+		encoder := json.NewEncoder(&encoded)
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)
-		return encoder.Encode(result)
+		if err := encoder.Encode(result); err != nil {
+			return err
+		}
+		_, err := io.WriteString(out, escapeJSON(encoded.String()))
+		return err
 	}
 	var text page
 	result.writeText(&text)
@@ -61,9 +66,11 @@ func (p *page) paragraph() {
 	}
 }
 
-// row adds a line. Names and messages may hold tabs and newlines, which would break the alignment.
+// flatten removes from names and messages what would break the alignment, or pass for a line of ours.
+var flatten = strings.NewReplacer("\t", " ", "\n", " ")
+
+// row adds a line.
 func (p *page) row(cells ...string) {
-	flatten := strings.NewReplacer("\t", " ", "\n", " ", "\v", " ", "\f", " ")
 	for i, cell := range cells {
 		if i > 0 {
 			p.text.WriteByte('\t')
@@ -87,13 +94,20 @@ func (p *page) table(header []string, rows [][]string) {
 
 func (p *page) writeTo(out io.Writer) error {
 	aligned := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	if err := printers.WriteEscaped(aligned, p.text.String()); err != nil {
+	if _, err := io.WriteString(aligned, escapeText(p.text.String())); err != nil {
 		return err
 	}
 	return aligned.Flush()
 }
 
 func orDash(text string) string { return cmp.Or(text, "-") }
+
+func counted(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
 
 func yesNo(b bool) string {
 	if b {

@@ -15,14 +15,16 @@ const statusPollInterval = time.Second
 func newStatusCommand(connect connector) *cobra.Command {
 	var (
 		output  format
+		shown   viewFlags
 		wait    bool
 		timeout time.Duration
 	)
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show the nodes, the SR policies, and every problem with its cause",
-		Long: "Show the nodes, the SR policies, and every problem with its cause.\n\n" +
-			"The exit code is 1 unless the controller, every node and every SRPolicy is ready.",
+		Short: "Show the nodes, the BGP sessions, the SR policies, and every problem with its cause",
+		Long: "Show the nodes, the BGP sessions, the SR policies, and every problem with its cause.\n\n" +
+			"The exit code is 1 unless the controller, every node and every SRPolicy is ready. A peer that is down,\n" +
+			"an invalid path from BGP and a broken ConfigMap are warnings, which do not count.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := connect()
@@ -36,13 +38,18 @@ func newStatusCommand(connect connector) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := output.print(cmd.OutOrStdout(), found); err != nil || found.Ready {
+			view, err := shown.of(found)
+			if err != nil {
+				return err
+			}
+			if err := output.print(cmd.OutOrStdout(), view); err != nil || found.Ready {
 				return err
 			}
 			return errNotReady
 		},
 	}
 	addFormatFlag(cmd, &output)
+	shown.addTo(cmd.Flags())
 	cmd.Flags().BoolVar(&wait, "wait", false, "Wait until everything is ready")
 	cmd.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "How long --wait waits")
 	return cmd
@@ -58,7 +65,7 @@ func awaitReady(ctx context.Context, c cluster, timeout time.Duration, progress 
 			return found, err
 		}
 		if obstacle := firstObstacle(found, err); obstacle != lastSaid && ctx.Err() == nil {
-			fmt.Fprintln(progress, "Waiting:", obstacle)
+			fmt.Fprintln(progress, "Waiting:", escapeText(obstacle))
 			lastSaid = obstacle
 		}
 		select {

@@ -29,6 +29,19 @@ type nodeStatus struct {
 	Drops    map[string]int64        `json:"drops"`
 	Repairs  int64                   `json:"repairs"`
 	Version  string                  `json:"version"`
+	// RouterID is what a route target names.
+	RouterID string `json:"routerID"`
+	// Abridged is true when Policies lacks segment lists or whole SR policies, for which the report had no room.
+	Abridged  bool                      `json:"abridged"`
+	Peers     []v1alpha1.PeerReport     `json:"peers"`
+	ConfigMap *v1alpha1.ConfigMapReport `json:"configMap,omitempty"`
+}
+
+func (n nodeStatus) label() string {
+	if n.Stale {
+		return n.Name + " (stale)"
+	}
+	return n.Name
 }
 
 // nodeObjects are the objects that speak of one node. The SRNode and the report are zero where absent.
@@ -69,7 +82,8 @@ func (s *status) addNode(n nodeObjects) {
 		summary.Stale = len(n.report.Conditions) > 0
 	} else {
 		problems = n.readinessProblems()
-		s.Warnings = append(s.Warnings, n.conditions(v1alpha1.ConditionDegraded, metav1.ConditionTrue)...)
+		degraded := n.conditions(v1alpha1.ConditionDegraded, metav1.ConditionTrue)
+		s.Warnings = append(s.Warnings, slices.Concat(degraded, n.configMapWarnings(), n.sessionWarnings(), n.pathWarnings())...)
 	}
 	summary.Ready = len(problems) == 0
 	s.Problems = append(s.Problems, problems...)
@@ -137,6 +151,8 @@ func (n nodeObjects) summary() nodeStatus {
 		Policies: append([]v1alpha1.PolicyReport{}, n.report.Policies...),
 		Tables:   append([]v1alpha1.TableUsage{}, n.report.Tables...),
 		Drops:    map[string]int64{},
+		Peers:    append([]v1alpha1.PeerReport{}, n.report.Peers...),
+		RouterID: n.srNode.Spec.RouterID, Abridged: n.isAbridged(), ConfigMap: n.report.ConfigMap,
 	}
 	maps.Copy(summary.Drops, n.report.Drops)
 	for _, plane := range n.srNode.Spec.DataPlanes {
@@ -145,6 +161,16 @@ func (n nodeObjects) summary() nodeStatus {
 		}
 	}
 	return summary
+}
+
+// isAbridged also looks for an active path with no list, since Degraded has only the first warning's reason.
+func (n nodeObjects) isAbridged() bool {
+	if c := meta.FindStatusCondition(n.report.Conditions, v1alpha1.ConditionDegraded); c != nil && c.Reason == v1alpha1.ReasonReportAbridged {
+		return true
+	}
+	return slices.ContainsFunc(n.report.Policies, func(policy v1alpha1.PolicyReport) bool {
+		return slices.ContainsFunc(policy.Candidates, func(c v1alpha1.CandidateReport) bool { return isActive(c) && len(c.SegmentLists) == 0 })
+	})
 }
 
 // blocks lists the node's pod blocks. One that the agent has not reported on has a size of 0.

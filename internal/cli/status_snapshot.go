@@ -24,6 +24,7 @@ type snapshot struct {
 	srNodes        v1alpha1.SRNodeList
 	reports        v1alpha1.SRNodeStatusList
 	srPolicies     v1alpha1.SRPolicyList
+	bgpPeers       v1alpha1.BGPPeerList
 }
 
 func (s snapshot) installed() bool {
@@ -39,7 +40,7 @@ func readSnapshot(ctx context.Context, c cluster) (snapshot, error) {
 	if s.controllerPods, err = c.workload(ctx, controllerComponent, &s.controller); err != nil {
 		return snapshot{}, err
 	}
-	for _, list := range []client.ObjectList{&s.nodes, &s.srNodes, &s.reports, &s.srPolicies} {
+	for _, list := range []client.ObjectList{&s.nodes, &s.srNodes, &s.reports, &s.srPolicies, &s.bgpPeers} {
 		// Before the first install, our kinds do not exist.
 		if err := c.api.List(ctx, list); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
 			return snapshot{}, fmt.Errorf("reading the cluster: %w", err)

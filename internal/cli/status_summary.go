@@ -22,6 +22,7 @@ type status struct {
 	Controller replicas         `json:"controller"`
 	Nodes      []nodeStatus     `json:"nodes"`
 	SRPolicies []srPolicyStatus `json:"srPolicies"`
+	BGPPeers   []bgpPeerStatus  `json:"bgpPeers"`
 }
 
 type problem struct {
@@ -61,7 +62,7 @@ const (
 
 // summarize judges a snapshot. Causes come before their effects: the controller, the nodes, then the SRPolicies.
 func summarize(objects snapshot) status {
-	s := status{Problems: []problem{}, Warnings: []problem{}, Nodes: []nodeStatus{}, SRPolicies: []srPolicyStatus{}}
+	s := status{Problems: []problem{}, Warnings: []problem{}, Nodes: []nodeStatus{}, SRPolicies: []srPolicyStatus{}, BGPPeers: []bgpPeerStatus{}}
 	if !objects.installed() {
 		s.fail("namespace/"+objects.namespace, reasonNotInstalled,
 			"Sixlane is not installed here; if it is in another namespace, give --sixlane-namespace")
@@ -74,6 +75,10 @@ func summarize(objects snapshot) status {
 		s.addSRPolicy(policy)
 	}
 	slices.SortFunc(s.SRPolicies, func(a, b srPolicyStatus) int { return cmp.Compare(a.Name, b.Name) })
+	for _, peer := range objects.bgpPeers.Items {
+		s.addBGPPeer(peer)
+	}
+	slices.SortFunc(s.BGPPeers, func(a, b bgpPeerStatus) int { return cmp.Compare(a.Name, b.Name) })
 	s.Ready = len(s.Problems) == 0
 	return s
 }
@@ -130,16 +135,21 @@ func (s *status) addAgents(objects snapshot) {
 }
 
 func (s *status) addSRPolicy(policy v1alpha1.SRPolicy) {
-	ready := meta.FindStatusCondition(policy.Status.Conditions, v1alpha1.ConditionReady)
-	if ready == nil || ready.ObservedGeneration < policy.Generation {
-		ready = &metav1.Condition{Reason: v1alpha1.ReasonPending, Message: "its latest spec has not been judged yet"}
-	}
-	if ready.Status != metav1.ConditionTrue {
-		s.fail("srpolicy/"+policy.Name, ready.Reason, ready.Message)
+	ready, reason, message := readiness(policy.Status.Conditions, policy.Generation)
+	if !ready {
+		s.fail("srpolicy/"+policy.Name, reason, message)
 	}
 	s.SRPolicies = append(s.SRPolicies, srPolicyStatus{
-		Name: policy.Name, Endpoint: policy.Spec.Endpoint, Color: policy.Spec.Color,
-		Ready: ready.Status == metav1.ConditionTrue, Reason: ready.Reason,
+		Name: policy.Name, Endpoint: policy.Spec.Endpoint, Color: policy.Spec.Color, Ready: ready, Reason: reason,
 		ActiveHeadends: policy.Status.ActiveHeadends, SelectedHeadends: policy.Status.SelectedHeadends,
 	})
+}
+
+// readiness reads an object's Ready condition, unless that is about an earlier spec.
+func readiness(conditions []metav1.Condition, generation int64) (ready bool, reason, message string) {
+	c := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady)
+	if c == nil || c.ObservedGeneration < generation {
+		return false, v1alpha1.ReasonPending, "its latest spec has not been judged yet"
+	}
+	return c.Status == metav1.ConditionTrue, c.Reason, c.Message
 }

@@ -26,10 +26,11 @@ type oneNode struct {
 	agents               appsv1.DaemonSet
 	controller           appsv1.Deployment
 	agent, controllerPod corev1.Pod
-	node                 corev1.Node
+	node, otherNode      corev1.Node
 	srNode               v1alpha1.SRNode
 	report               v1alpha1.SRNodeStatus
 	policy               v1alpha1.SRPolicy
+	peer                 v1alpha1.BGPPeer
 }
 
 func ready(status metav1.ConditionStatus, reason, message string) []metav1.Condition {
@@ -63,7 +64,7 @@ func healthy() *oneNode {
 }
 
 func (c *oneNode) api(t *testing.T) client.WithWatch {
-	objects := []client.Object{&c.agents, &c.controller, &c.agent, &c.controllerPod, &c.node, &c.srNode, &c.report, &c.policy}
+	objects := []client.Object{&c.agents, &c.controller, &c.agent, &c.controllerPod, &c.node, &c.otherNode, &c.srNode, &c.report, &c.policy, &c.peer}
 	return fakeAPI(t, slices.DeleteFunc(objects, func(o client.Object) bool { return o.GetName() == "" })...)
 }
 
@@ -150,7 +151,7 @@ func TestOneCauseIsSaidOnce(t *testing.T) {
 		problems = append(problems, problem{fmt.Sprint(i), "Reason", "cause"})
 	}
 	var p page
-	writeProblems(&p, "Problems", problems)
+	statusView{}.writeProblems(&p, "Problems", problems)
 	if got, want := p.text.String(), "Problems:\n  0, 1, 2, 3, 4 and 2 more: Reason\n    cause\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -14,14 +14,19 @@ import (
 const namedObjects = 5
 
 // writeText puts the verdict and the problems last, where they are still on the screen.
-func (s status) writeText(p *page) {
-	s.writeNodes(p)
-	s.writeTables(p)
-	s.writeDrops(p)
-	s.writeSRPolicies(p)
-	writeProblems(p, "Warnings", s.Warnings)
-	writeProblems(p, "Problems", s.Problems)
-	s.writeVerdict(p)
+func (v statusView) writeText(p *page) {
+	v.writeNodes(p)
+	v.writeTables(p)
+	v.writeDrops(p)
+	v.writeBGPPeers(p)
+	v.writeSessions(p)
+	v.writeConfigMaps(p)
+	v.writeSRPolicyObjects(p)
+	v.writeSRPolicies(p)
+	v.writeProblems(p, "Warnings", v.Warnings)
+	v.writeProblems(p, "Problems", v.Problems)
+	p.paragraph()
+	p.row(v.verdict)
 }
 
 func (s status) writeNodes(p *page) {
@@ -87,36 +92,8 @@ func (s status) writeDrops(p *page) {
 	p.table([]string{"NODE", "DROPS", "REASON"}, rows)
 }
 
-// writeSRPolicies shows the SRPolicy objects, and then what each headend made of them.
-func (s status) writeSRPolicies(p *page) {
-	var rows [][]string
-	for _, policy := range s.SRPolicies {
-		color := "-"
-		if policy.Color != 0 {
-			color = fmt.Sprint(policy.Color)
-		}
-		active := fmt.Sprintf("%d/%d", policy.ActiveHeadends, policy.SelectedHeadends)
-		rows = append(rows, []string{policy.Name, yesNo(policy.Ready), policy.Endpoint, color, active, policy.Reason})
-	}
-	p.table([]string{"SRPOLICY", "READY", "ENDPOINT", "COLOR", "ACTIVE HEADENDS", "REASON"}, rows)
-
-	for _, n := range s.Nodes {
-		for _, policy := range n.Policies {
-			title := "SR policy " + policyTitle(n.Name, policy)
-			if n.Stale {
-				title += " (stale)"
-			}
-			p.paragraph()
-			p.row(title)
-			for _, line := range policyLines(policy) {
-				p.row("  " + line)
-			}
-		}
-	}
-}
-
 // writeProblems says each cause once: a bad chart value is the same problem on every node.
-func writeProblems(p *page, title string, problems []problem) {
+func (v statusView) writeProblems(p *page, title string, problems []problem) {
 	if len(problems) == 0 {
 		return
 	}
@@ -131,11 +108,15 @@ func writeProblems(p *page, title string, problems []problem) {
 	}
 	p.paragraph()
 	p.row(title + ":")
-	for _, cause := range causes {
+	shown := v.room(len(causes), shownCauses)
+	for _, cause := range causes[:shown] {
 		p.row("  " + someOf(objects[cause]) + ": " + cause.Reason)
 		for line := range strings.SplitSeq(cause.Message, "\n") {
 			p.row("    " + line)
 		}
+	}
+	if shown < len(causes) {
+		p.row(fmt.Sprintf("  ... and %d more; --all shows them.", len(causes)-shown))
 	}
 }
 
@@ -146,20 +127,22 @@ func someOf(objects []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(objects[:namedObjects], ", "), len(objects)-namedObjects)
 }
 
-func (s status) writeVerdict(p *page) {
+func (s status) verdict() string {
 	verdict := "Sixlane is not ready"
 	if s.Ready {
 		verdict = "Sixlane is ready"
 	}
-	p.paragraph()
 	if len(s.Nodes) == 0 {
-		p.row(verdict + ".")
-		return
+		return verdict + "."
 	}
 	nodes := count(s.Nodes, func(n nodeStatus) bool { return n.Ready })
 	policies := count(s.SRPolicies, func(policy srPolicyStatus) bool { return policy.Ready })
-	p.row(fmt.Sprintf("%s: controller %d/%d, nodes %d/%d, SRPolicies %d/%d.", verdict,
-		s.Controller.Ready, s.Controller.Desired, nodes, len(s.Nodes), policies, len(s.SRPolicies)))
+	verdict += fmt.Sprintf(": controller %d/%d, nodes %d/%d, SRPolicies %d/%d",
+		s.Controller.Ready, s.Controller.Desired, nodes, len(s.Nodes), policies, len(s.SRPolicies))
+	if len(s.BGPPeers) > 0 {
+		verdict += fmt.Sprintf(", BGPPeers %d/%d", count(s.BGPPeers, func(peer bgpPeerStatus) bool { return peer.Ready }), len(s.BGPPeers))
+	}
+	return verdict + "."
 }
 
 func count[T any](items []T, counts func(T) bool) (n int) {

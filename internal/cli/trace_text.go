@@ -62,10 +62,18 @@ func describeRoute(route *trace.Route) string {
 		return "none in the pod network"
 	case route.Pod != "":
 		return fmt.Sprintf("%s, pod %s", route.Prefix, route.Pod)
+	case isIPv6Address(route.Node):
+		return fmt.Sprintf("%s, next hop %s, outside this cluster", route.Prefix, route.Node)
 	case route.Node != "":
 		return fmt.Sprintf("%s, node %s", route.Prefix, route.Node)
 	}
 	return route.Prefix.String()
+}
+
+// isIPv6Address tells a next hop from a node's name, which may well look like an IPv4 address.
+func isIPv6Address(text string) bool {
+	address, err := netip.ParseAddr(text)
+	return err == nil && address.Is6()
 }
 
 func segmentLines(segments []trace.Segment) []string {

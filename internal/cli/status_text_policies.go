@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+)
+
+func (v statusView) writeSRPolicyObjects(p *page) {
+	var rows [][]string
+	for _, policy := range troubleFirst(v.SRPolicies, func(policy srPolicyStatus) bool { return policy.Ready }) {
+		color := "-"
+		if policy.Color != 0 {
+			color = fmt.Sprint(policy.Color)
+		}
+		active := fmt.Sprintf("%d/%d", policy.ActiveHeadends, policy.SelectedHeadends)
+		rows = append(rows, []string{policy.Name, yesNo(policy.Ready), policy.Endpoint, color, active, policy.Reason})
+	}
+	v.boundedTable(p, []string{"SRPOLICY", "READY", "ENDPOINT", "COLOR", "ACTIVE HEADENDS", "REASON"}, rows)
+}
+
+// concern ranks SR policies by how much an operator wants to see them, the most first.
+type concern int
+
+const (
+	noValidPath concern = iota
+	partlyInvalid
+	// steersPods comes before a binding SID's problem, which thousands share once a locator has none left.
+	steersPods
+	noBindingSID
+	coloured
+	// onlyMesh is what every node has for every other under controlPlane=bgp: the tunnels that it advertises for itself.
+	onlyMesh
+)
+
+func concernOf(policy v1alpha1.PolicyReport) concern {
+	has := func(is func(v1alpha1.CandidateReport) bool) bool { return slices.ContainsFunc(policy.Candidates, is) }
+	switch {
+	case policy.Dropping || has(isFaulty) && !has(isActive):
+		return noValidPath
+	case has(isFaulty) || has(hasInvalidList):
+		return partlyInvalid
+	case policy.Color == 0 && has(func(c v1alpha1.CandidateReport) bool { return c.Source.Kind != v1alpha1.SourceBGPMesh }):
+		return steersPods
+	case policy.BindingSIDProblem != "":
+		return noBindingSID
+	case policy.Color != 0:
+		return coloured
+	}
+	return onlyMesh
+}
+
+// headendPolicy is an SR policy, and the node that reported it.
+type headendPolicy struct {
+	headend *nodeStatus
+	report  *v1alpha1.PolicyReport
+	concern concern
+}
+
+// writeSRPolicies shows what each headend made of its candidate paths, whatever their source.
+func (v statusView) writeSRPolicies(p *page) {
+	var policies []headendPolicy
+	for i, n := range v.Nodes {
+		for j, policy := range n.Policies {
+			policies = append(policies, headendPolicy{&v.Nodes[i], &n.Policies[j], concernOf(policy)})
+		}
+	}
+	slices.SortStableFunc(policies, func(a, b headendPolicy) int { return cmp.Compare(a.concern, b.concern) })
+	notable := count(policies, func(policy headendPolicy) bool { return v.all || policy.concern != onlyMesh })
+	shown := v.room(notable, shownPolicies)
+	for _, policy := range policies[:shown] {
+		policy.write(p)
+	}
+	v.writeOmissions(p, policies[shown:notable])
+}
+
+func (h headendPolicy) write(p *page) {
+	title := "SR policy " + policyTitle(h.headend.Name, *h.report)
+	if h.headend.Stale {
+		title += " (stale)"
+	}
+	p.paragraph()
+	p.row(title)
+	for _, line := range policyLines(*h.report) {
+		p.row("  " + line)
+	}
+}
+
+// writeOmissions tells what this page has left out from what the nodes have, which no flag brings back.
+func (v statusView) writeOmissions(p *page, unshown []headendPolicy) {
+	if len(unshown) > 0 {
+		troubled := count(unshown, func(policy headendPolicy) bool { return policy.concern <= partlyInvalid })
+		p.paragraph()
+		p.row(fmt.Sprintf("... and %s, %d with an invalid path; --all shows them, and --node NAME keeps to one headend.",
+			counted(len(unshown), "more SR policy", "more SR policies"), troubled))
+	}
+	var abridged []string
+	for _, n := range v.Nodes {
+		if n.Abridged {
+			abridged = append(abridged, fmt.Sprintf("%s (%d listed)", n.Name, len(n.Policies)))
+		}
+	}
+	if len(abridged) > 0 {
+		p.paragraph()
+		p.row("These nodes had too much to report, and left out segment lists or whole SR policies: " + someOf(abridged) + ".")
+		p.row("TABLES counts all that are installed, and `sixlane trace` shows the one that a packet takes in full.")
+	}
+}
