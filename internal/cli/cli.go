@@ -38,6 +38,7 @@ func newRootCommand(connect connector) *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(newStatusCommand(connect), newTraceCommand(connect), newVersionCommand())
+	root.AddCommand(newConvertCommand())
 	return root
 }
 
