@@ -9,11 +9,7 @@ import (
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 
-var (
-	defaultPodRanges = []netip.Prefix{netip.MustParsePrefix("fd00:244::/56"), netip.MustParsePrefix("10.244.0.0/16")}
-	serviceRanges    = []netip.Prefix{netip.MustParsePrefix("fd00:96::/112"), netip.MustParsePrefix("10.96.0.0/16")}
-	dnsAddresses     = []netip.Addr{netip.MustParseAddr("fd00:96::a"), netip.MustParseAddr("10.96.0.10")}
-)
+var defaultPodRanges = []netip.Prefix{netip.MustParsePrefix("fd00:244::/56"), netip.MustParsePrefix("10.244.0.0/16")}
 
 // NodeAddresses returns a node's addresses, the primary one first.
 func (l *Lab) NodeAddresses(node string) []netip.Addr {
@@ -21,10 +17,10 @@ func (l *Lab) NodeAddresses(node string) []netip.Addr {
 }
 
 // ServiceRanges returns the ranges of ClusterIPs, the primary one first.
-func (l *Lab) ServiceRanges() []netip.Prefix { return primaryFirst(l, serviceRanges) }
+func (l *Lab) ServiceRanges() []netip.Prefix { return primaryFirst(l, l.Options.Site.serviceRanges()) }
 
 // DNSAddresses returns the ClusterIPs of kube-dns, the primary one first.
-func (l *Lab) DNSAddresses() []netip.Addr { return primaryFirst(l, dnsAddresses) }
+func (l *Lab) DNSAddresses() []netip.Addr { return primaryFirst(l, l.Options.Site.dnsAddresses()) }
 
 func (l *Lab) apiServer() netip.AddrPort {
 	return netip.AddrPortFrom(l.NodeAddresses(topology.Master)[0], 6443)
@@ -32,7 +28,7 @@ func (l *Lab) apiServer() netip.AddrPort {
 
 // clusterCIDRs are the pod ranges as Kubernetes takes them: one of each family.
 func (l *Lab) clusterCIDRs() []netip.Prefix {
-	candidates := append(l.Options.Values.podRanges(), defaultPodRanges...)
+	candidates := append(slices.Concat(l.Options.Values, l.Options.Site.values()).podRanges(), defaultPodRanges...)
 	first := func(is func(netip.Addr) bool) netip.Prefix {
 		return candidates[slices.IndexFunc(candidates, func(p netip.Prefix) bool { return is(p.Addr()) })]
 	}

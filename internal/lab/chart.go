@@ -63,7 +63,7 @@ func (l *Lab) applyChart(ctx context.Context, values Values) error {
 		return err
 	}
 	arguments := []string{Release, l.Chart(), "--install", "--reset-values"}
-	for _, value := range values {
+	for _, value := range append(l.Options.Site.values(), values...) {
 		arguments = append(arguments, "--set", value)
 	}
 	if err := l.helm(ctx, "upgrade", arguments...); err != nil {

@@ -21,6 +21,8 @@ type Options struct {
 	Programs string
 	// Topology is "basic", the default, or "backbone".
 	Topology string
+	// Site gives a basic lab addresses of its own, so that it can Join another.
+	Site Site
 	// Values are given to the chart.
 	Values Values
 	// NoInstall stops at a cluster without Sixlane, where only pods on the host network can run.
@@ -42,7 +44,10 @@ func (o Options) complete() (Options, topology.Topology, error) {
 	o.Name = cmp.Or(o.Name, DefaultName)
 	o.Topology = cmp.Or(o.Topology, "basic")
 	o.ProxyMode = cmp.Or(o.ProxyMode, "nftables")
-	network, err := topology.Named(o.Topology)
+	if err := o.Site.check(o.Topology); err != nil {
+		return o, topology.Topology{}, err
+	}
+	network, err := topology.Named(o.Topology, int(o.Site))
 	if err := errors.Join(err, checkName(o.Name), o.Values.check(), o.checkChoices()); err != nil {
 		return o, network, err
 	}

@@ -1,12 +1,15 @@
 package topology
 
-import "net/netip"
+import (
+	"fmt"
+	"net/netip"
+)
 
 // Outside is the gateway of the basic topology. It has no route to the pod ranges.
 const Outside = "outside"
 
-// Basic puts the nodes and their gateway on one switch, with addresses of both families.
-func Basic() Topology {
+// Basic puts the nodes and their gateway on one switch, with addresses of both families. Each site has its own subnets.
+func Basic(site int) Topology {
 	t := Topology{Name: "basic", Hosts: []Host{{Name: "switch", Role: Switch}}}
 	plugIn := func(host Host, addresses []netip.Prefix, routes []Route) {
 		t.Hosts = append(t.Hosts, host)
@@ -15,12 +18,15 @@ func Basic() Topology {
 			B: Port{Host: "switch", Interface: "to-" + host.Name},
 		})
 	}
+	numbered := func(host int) []netip.Prefix {
+		return prefixes(fmt.Sprintf("fd00:10:%d::%d/64", site, host), fmt.Sprintf("10.0.%d.%d/24", site, host))
+	}
 
-	gateway := prefixes("fd00:10::1/64", "10.0.0.1/24")
+	gateway := numbered(1)
 	defaults := []Route{defaultRoute(gateway[0].Addr()), defaultRoute(gateway[1].Addr())}
-	plugIn(Host{Name: Master, Role: Node}, prefixes("fd00:10::10/64", "10.0.0.10/24"), defaults)
-	plugIn(Host{Name: Worker1, Role: Node}, prefixes("fd00:10::11/64", "10.0.0.11/24"), defaults)
-	plugIn(Host{Name: Worker2, Role: Node}, prefixes("fd00:10::12/64", "10.0.0.12/24"), defaults)
+	plugIn(Host{Name: Master, Role: Node}, numbered(10), defaults)
+	plugIn(Host{Name: Worker1, Role: Node}, numbered(11), defaults)
+	plugIn(Host{Name: Worker2, Role: Node}, numbered(12), defaults)
 
 	// These stand for the Internet: nothing but a default route leads to them.
 	faraway := []netip.Addr{netip.MustParseAddr("2001:db8::1"), netip.MustParseAddr("198.51.100.1")}

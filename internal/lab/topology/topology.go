@@ -65,11 +65,11 @@ type Route struct {
 	Via netip.Addr
 }
 
-// Named returns "basic" or "backbone".
-func Named(name string) (Topology, error) {
+// Named returns a site's "basic", or "backbone".
+func Named(name string, site int) (Topology, error) {
 	switch name {
 	case "basic":
-		return Basic(), nil
+		return Basic(site), nil
 	case "backbone":
 		return Backbone(), nil
 	}

@@ -56,7 +56,7 @@ func TestBackboneHasOneShortestPathBetweenTheWorkers(t *testing.T) {
 }
 
 func TestTopologiesCanBeBuilt(t *testing.T) {
-	for _, topology := range []Topology{Basic(), Backbone()} {
+	for _, topology := range []Topology{Basic(0), Basic(9), Backbone()} {
 		seen := map[string]bool{}
 		once := func(what string) {
 			if seen[what] {

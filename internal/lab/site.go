@@ -1,0 +1,58 @@
+package lab
+
+import (
+	"fmt"
+	"net/netip"
+)
+
+// Site numbers a lab's addresses, so that labs of different sites can be joined. Site 0 keeps the chart's defaults.
+type Site int
+
+// LastSite is the highest.
+const LastSite Site = 9
+
+// nodesPerSite divides the locators' node numbers, of which the first 0x1000 are for routers.
+const nodesPerSite = 0x1000
+
+func (s Site) check(topology string) error {
+	switch {
+	case s < 0 || s > LastSite:
+		return fmt.Errorf("there is no site %d: choose from 0 to %d", s, LastSite)
+	case s != 0 && topology == "backbone":
+		return fmt.Errorf("backbone keeps its published addresses, and so cannot be site %d: give the site to a basic lab", s)
+	}
+	return nil
+}
+
+// ASN is the site's autonomous system.
+func (s Site) ASN() int64 { return 64512 + int64(s) }
+
+// values are the chart values that set the site's cluster apart. The user's come after them, and so win.
+func (s Site) values() Values {
+	if s == 0 {
+		return nil
+	}
+	return Values{
+		fmt.Sprintf("pods.cidrs={10.%d.0.0/16,fd00:%[1]d::/56}", 244+s),
+		fmt.Sprintf("locators.firstNode=%d", s.firstNode()),
+		fmt.Sprintf("locators.lastNode=%d", s.firstNode()+nodesPerSite-1),
+		fmt.Sprintf("bgp.asn=%d", s.ASN()),
+	}
+}
+
+func (s Site) firstNode() int { return int(s+1) * nodesPerSite }
+
+// locators holds those of the site's nodes, in the chart's default block.
+func (s Site) locators() netip.Prefix {
+	return netip.MustParsePrefix(fmt.Sprintf("5f00:0:%x::/36", s.firstNode()))
+}
+
+func (s Site) serviceRanges() []netip.Prefix {
+	return []netip.Prefix{
+		netip.MustParsePrefix(fmt.Sprintf("fd00:%d::/112", 96+s)), netip.MustParsePrefix(fmt.Sprintf("10.%d.0.0/16", 96+s)),
+	}
+}
+
+func (s Site) dnsAddresses() []netip.Addr {
+	return []netip.Addr{netip.MustParseAddr(fmt.Sprintf("fd00:%d::a", 96+s)), netip.MustParseAddr(fmt.Sprintf("10.%d.0.10", 96+s))}
+}
