@@ -12,6 +12,10 @@ import (
 func readInjection(document mapping) *Injection {
 	document.only("nlri", "iswithdraw", "family", "segmentlist", "bsid", "nexthop", "age", "sourceasn", "neighborip", "priority")
 	nlri := document.get("nlri").required().fields("distinguisher", "color", "endpoint")
+	// A blank that became 0 would name another route.
+	for _, key := range nlri.keys {
+		nlri.get(key).required()
+	}
 	key := bgp.PolicyKey{
 		Distinguisher: nlri.get("distinguisher").uint32(),
 		Color:         nlri.get("color").uint32(),

@@ -51,7 +51,7 @@ func (v value) boolean() bool {
 func (v value) uint32() uint32 { return uint32(v.number(math.MaxUint32)) }
 
 func (v value) number(most uint64) uint64 {
-	word := v.word()
+	word := strings.TrimSuffix(v.word(), ".0") // as some writers of JSON have it
 	if !v.given() {
 		return 0
 	}

@@ -16,9 +16,9 @@ import (
 const lookahead = 256
 
 var (
-	libraryMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	openQuote      = regexp.MustCompile(`^yaml: line (\d+): found unexpected (end of stream|document indicator)$`)
-	bareAddress    = regexp.MustCompile(`[[:xdigit:]]::(\s|$)`)
+	libraryPlace = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	openQuote    = regexp.MustCompile(`^yaml: line (\d+): found unexpected (end of stream|document indicator)$`)
+	bareAddress  = regexp.MustCompile(`[[:xdigit:]]::(\s|$)`)
 )
 
 // locate finds the line of a syntax error. The library names the line above the enclosing block, or none, so we look
@@ -41,7 +41,8 @@ func locate(fault error, text []byte, from int) (line int, problem string) {
 			return from + opened - 2, "a quotation mark is not closed"
 		}
 	}
-	problem = abridge(libraryMessage.FindStringSubmatch(fault.Error())[2])
+	problem = abridge(libraryPlace.ReplaceAllString(fault.Error(), ""))
+	problem += ", at " + quote(string(bytes.TrimSpace(lines[line-1])))
 	switch {
 	case bareAddress.Match(lines[line-1]):
 		problem += `; an address that ends in "::" needs quotation marks`

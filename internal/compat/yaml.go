@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -50,6 +52,11 @@ func (s *source) fail(err error) {
 
 // eachDocument calls read for each document that is not empty, up to the first fault.
 func (s *source) eachDocument(raw string, read func(value)) {
+	if !utf8.ValidString(raw) {
+		line := 1 + slices.IndexFunc(strings.Split(raw, "\n"), func(line string) bool { return !utf8.ValidString(line) })
+		s.fail(fmt.Errorf("%s: the text is not in UTF-8", s.place(line)))
+		return
+	}
 	text := tidy(raw)
 	s.aliasBudget = min(maxAliasGrowth*len(text), maxDocumentSize)
 	input := &io.LimitedReader{R: bytes.NewReader(text)}
@@ -79,8 +86,8 @@ func (s *source) eachDocument(raw string, read func(value)) {
 	}
 }
 
-// tidy removes what editors leave behind and YAML may trip on: carriage returns, tabs at the ends of lines, and the
-// byte-order marks of files that were joined or pasted. Every line keeps its number.
+// tidy removes what editors leave behind and YAML may trip on: other line endings, tabs at the ends of lines, and the
+// byte-order marks and no-break spaces of text that was joined or pasted. Every line keeps its number.
 func tidy(raw string) []byte {
 	text := make([]byte, 0, len(raw)+1)
 	for line := range strings.Lines(invisibles.Replace(raw)) {
@@ -90,7 +97,7 @@ func tidy(raw string) []byte {
 }
 
 var (
-	invisibles = strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n")
+	invisibles = strings.NewReplacer("\ufeff", "", "\u00a0", " ", "\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
 	newline    = []byte("\n")
 )
 

@@ -1,0 +1,63 @@
+package compat
+
+import (
+	"encoding/json"
+	"regexp"
+	"testing"
+	"unicode/utf8"
+
+	"sixlane.dev/sixlane/internal/srv6"
+)
+
+var placedMessage = regexp.MustCompile(`^(line [1-9]\d*: .+|the file holds no documents)$`)
+
+// checkMessage wants one short line that says where, since it may go into a node's status.
+func checkMessage(t *testing.T, err error) {
+	if message := err.Error(); !placedMessage.MatchString(message) || len(message) > 1000 || !utf8.ValidString(message) {
+		t.Errorf("the error is %q", message)
+	}
+}
+
+func FuzzParseNodeConfig(f *testing.F) {
+	f.Add(entryText)
+	f.Add("policies:\n- &a {node: b, traffic: ipv4, segment_list: ['fcdd::1']}\n- <<: *a\n---\nnode: \"alpha")
+	f.Fuzz(func(t *testing.T, text string) {
+		config, err := ParseNodeConfig("alpha", text)
+		if err != nil {
+			checkMessage(t, err)
+		}
+		for _, tunnel := range config.Tunnels {
+			if tunnel.Egress == "" || tunnel.Family == srv6.AnyFamily || len(tunnel.Segments) == 0 {
+				t.Errorf("%+v is incomplete", tunnel)
+			}
+			for _, segment := range tunnel.Segments {
+				if _, err := srv6.ParseSID(segment.String()); err != nil {
+					t.Error(err)
+				}
+			}
+		}
+	})
+}
+
+// Whatever can be read and converted must give SRPolicies that pass the checks of the CRD.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{routeText, policyText, entryText, joined(ownManifest("alpha", entryText), routeText),
+		`{"kind": "List", "items": [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "srv6-config"}, "data": {"a": "policies:"}}]}`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, file []byte) {
+		documents, err := Parse(file)
+		if err != nil {
+			checkMessage(t, err)
+			return
+		}
+		conversion, _ := Convert([]File{{"file", documents}}, ConvertOptions{MaxSegments: 6})
+		for _, policy := range conversion.SRPolicies {
+			text, err := json.Marshal(policy.Spec)
+			if err != nil {
+				t.Fatal(err)
+			}
+			mustParse(t, "apiVersion: sixlane.dev/v1alpha1\nkind: SRPolicy\nmetadata: {name: '"+policy.Name+"'}\nspec: "+string(text))
+		}
+	})
+}
