@@ -2,6 +2,7 @@
 package statefile
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,8 @@ import (
 type File[T any] struct {
 	Path    string
 	Version int
+	// Compact leaves out the indentation, which would double a large file.
+	Compact bool
 }
 
 type envelope[T any] struct {
@@ -48,9 +51,13 @@ func (f File[T]) Read() (T, error) {
 
 // Write replaces the file as a whole.
 func (f File[T]) Write(content T) error {
-	text, err := json.MarshalIndent(envelope[T]{f.Version, content}, "", "  ")
-	if err != nil {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	if !f.Compact {
+		encoder.SetIndent("", "  ")
+	}
+	if err := encoder.Encode(envelope[T]{f.Version, content}); err != nil {
 		return err
 	}
-	return renameio.WriteFile(f.Path, append(text, '\n'), 0o600, renameio.WithTempDir(filepath.Dir(f.Path)))
+	return renameio.WriteFile(f.Path, text.Bytes(), 0o600, renameio.WithTempDir(filepath.Dir(f.Path)))
 }

@@ -1,0 +1,125 @@
+package speaker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"sixlane.dev/sixlane/internal/bgp"
+	"sixlane.dev/sixlane/internal/statefile"
+)
+
+const (
+	// restFactor keeps writing to under a tenth of the time, however large the table.
+	restFactor = 10
+	writeRetry = 5 * time.Second
+)
+
+// state is the content of the state file.
+type state struct {
+	// Peers may still hold our routes.
+	Peers []netip.Addr `json:"peers"`
+	bgp.RIB
+}
+
+// store keeps the state file close behind the view.
+type store struct {
+	file statefile.File[state]
+	view *view
+}
+
+func newStore(path string, view *view) *store {
+	return &store{statefile.File[state]{Path: path, Version: 1, Compact: true}, view}
+}
+
+// load hands the view its stored routes, and says whether the last run had peers. The file is only a cache.
+func (s *store) load() (hadPeers bool) {
+	stored, err := s.file.Read()
+	if err == nil && !stored.sound() {
+		err = fmt.Errorf("%s is damaged: a route lacks its prefix or endpoint", s.file.Path)
+	}
+	if err != nil {
+		slog.Warn("starting without the stored BGP routes; the peers will send them again", "error", err)
+		s.view.stored = &state{}
+		return true
+	}
+	if len(stored.Peers) > 0 {
+		s.view.stored = &stored
+	}
+	return len(stored.Peers) > 0
+}
+
+func (s state) sound() bool {
+	return !slices.ContainsFunc(s.Prefixes, func(p *bgp.Prefix) bool { return p == nil || !p.Prefix.IsValid() }) &&
+		!slices.ContainsFunc(s.Policies, func(p *bgp.Policy) bool { return p == nil || !p.Endpoint.Is6() })
+}
+
+func (s *store) keep(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.view.unsaved:
+		}
+		start := time.Now()
+		err := s.write()
+		rest := restFactor * time.Since(start)
+		if err != nil {
+			slog.Warn("storing the BGP routes; will try again", "error", err)
+			s.view.markUnsaved()
+			rest = max(rest, writeRetry)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(rest):
+		}
+	}
+}
+
+// flush is for after keep has returned.
+func (s *store) flush() error {
+	select {
+	case <-s.view.unsaved:
+		return s.write()
+	default:
+		return nil
+	}
+}
+
+func (s *store) write() error {
+	peers := slices.SortedFunc(maps.Keys(s.view.sessions()), netip.Addr.Compare)
+	return s.file.Write(state{peers, s.view.rib()})
+}
+
+// Forget removes all that a speaker has stored. No speaker may be using the file.
+func Forget(stateFile string) error {
+	if err := os.Remove(stateFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return removeLeftovers(stateFile)
+}
+
+// removeLeftovers removes the temporary files of writes that were killed halfway, which may be large.
+func removeLeftovers(stateFile string) error {
+	dir := filepath.Dir(stateFile)
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if rest, ok := strings.CutPrefix(entry.Name(), "."+filepath.Base(stateFile)); ok && strings.Trim(rest, "0123456789") == "" {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
+}
