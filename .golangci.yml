@@ -19,16 +19,23 @@ linters:
     depguard:
       rules:
         pure-packages-do-no-io:
-          files: ["**/internal/srv6/*.go", "**/internal/plan/*.go", "**/internal/dataplane/*.go", "!$test"]
+          files: ["**/internal/srv6/*.go", "**/internal/plan/*.go", "**/internal/dataplane/*.go",
+                  "**/internal/bgp/*.go", "**/internal/compat/*.go", "!$test"]
           deny:
             - {pkg: os$, desc: this package does no I/O}
             - {pkg: net$, desc: this package does no I/O}
             - {pkg: log, desc: this package does no I/O}
             - {pkg: k8s.io/client-go, desc: this package does no I/O}
         ebpf-stays-in-its-data-plane:
-          files: ["!**/internal/dataplane/ebpf/**", "!**/internal/lab/link.go", "!$test"] # the lab drops packets with tcx
+          files: ["!**/internal/dataplane/ebpf/**", "!$test",
+                  "!**/internal/lab/link.go", # drops packets with tcx
+                  "!**/internal/bench/maps.go"] # counts entries without taking the agent's word
           deny:
             - {pkg: github.com/cilium/ebpf, desc: use internal/dataplane}
+        gobgp-stays-in-the-speaker:
+          files: ["**/internal/**", "!**/internal/bgp/speaker/**", "!$test"]
+          deny:
+            - {pkg: github.com/osrg/gobgp, desc: use internal/bgp}
         netlink-stays-near-the-kernel:
           files: ["**/internal/**", "!**/internal/dataplane/ebpf/**", "!**/internal/host/**", "!**/internal/cni/**",
                   "!**/internal/lab/**", "!**/internal/bench/**", "!**/internal/testenv/**", "!$test"]

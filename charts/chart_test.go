@@ -101,6 +101,9 @@ func TestDefaultsAreThoseOfThePrograms(t *testing.T) {
 func TestValuesReachThePrograms(t *testing.T) {
 	for name, values := range map[string]string{
 		"every value": `
+controlPlane: bgp
+bgp: {asn: 4200000000, listenPort: 1179, mesh: tunnels, meshPasswordSecret: mesh}
+configMapPolicies: {namespace: "007"}
 pods: {cidrs: [10.0.0.0/9, 10.128.0.0/9, "FD00:0:0:0:0:0:1:0/112"], blockSize: {ipv4: 26, ipv6: 120}, holdTime: 1h30m}
 services: {cidrs: [11.0.0.0/8, "fd00::2:0/112"]}
 locators: {block: "fcbb:bb00:1::/48", firstNode: 0x2000, lastNode: 0x2000, routable: true}
@@ -163,6 +166,10 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		`underlay: {mtu: 1423}`:                          "leaves pods 1279 bytes",
 		`underlay: {cidrs: [192.168.0.0/16]}`:            "underlay.cidrs: 192.168.0.0/16 is not an IPv6 range",
 		`srDomain: {prefixes: ["fd00::/8", 10.0.0.0/8]}`: "srDomain.prefixes: 10.0.0.0/8 is not an IPv6 range",
+		`controlPlane: ospf`:                             "controlPlane",
+		`bgp: {asn: 0}`:                                  "asn",
+		`bgp: {mesh: partial}`:                           "mesh",
+		`{controlPlane: bgp, bgp: {listenPort: 0}}`:      "cannot form a mesh",
 		`limits: {flows: 0}`:                             "flows",
 	} {
 		t.Run(values, func(t *testing.T) {
@@ -179,7 +186,7 @@ func TestOtherBadValuesAreRefused(t *testing.T) {
 	for values, cause := range map[string]string{
 		`maxSegment: 4`:                     "maxSegment",
 		`locators: {routeable: true}`:       "routeable",
-		`controlPlane: ospf`:                "controlPlane",
+		`configMapPolicies: {namespace: A}`: "namespace",
 		`encapsulation: gre`:                "encapsulation",
 		`dataplane: ebpf`:                   "dataplane",
 		`logLevel: loud`:                    "logLevel",
@@ -223,7 +230,7 @@ func TestEveryPodTakesTheAPIServerOverride(t *testing.T) {
 		// The three keep their pod at the same place.
 		env := objects[appsv1.Deployment](t, manifest, kind)[0].Spec.Template.Spec.Containers[0].Env
 		want := []corev1.EnvVar{{Name: "KUBERNETES_SERVICE_HOST", Value: "fd10::1000"}, {Name: "KUBERNETES_SERVICE_PORT", Value: "7443"}}
-		if diff := cmp.Diff(want, env[1:]); diff != "" {
+		if diff := cmp.Diff(want, env[len(env)-2:]); diff != "" {
 			t.Errorf("%s:\n%s", kind, diff)
 		}
 	}

@@ -64,6 +64,12 @@ type NodeReport struct {
 	// +listType=atomic
 	Policies []PolicyReport `json:"policies,omitempty"`
 
+	// Abridged says that Policies lacks the segment lists, and OmittedPolicies how many it lacks whole, for want of room.
+	// +optional
+	Abridged bool `json:"abridged,omitempty"`
+	// +optional
+	OmittedPolicies int64 `json:"omittedPolicies,omitempty"`
+
 	// Peers are the node's BGP sessions: every one with a BGPPeer, and up to 256 of the mesh, those in trouble first.
 	// +optional
 	// +listType=atomic

@@ -1,9 +1,23 @@
-# Where nodes learn each other's pod blocks and tunnels.
+# Where nodes learn each other's pod blocks and tunnels: kubernetes or bgp.
 controlPlane: kubernetes
 # How pod traffic crosses the underlay.
 encapsulation: srv6
 # What forwards the packets.
 dataplane: eBPF
+
+bgp:
+  # The cluster's autonomous system.
+  asn: 64512
+  # Where a node listens once it has a peer. With 0 it only dials.
+  listenPort: 179
+  # What nodes tell each other directly under controlPlane bgp: full, tunnels or none. Route reflectors carry the rest.
+  mesh: full
+  # If any, the Secret in this namespace whose key `password` protects the mesh with TCP-MD5.
+  meshPasswordSecret: ""
+
+configMapPolicies:
+  # If any, the namespace of the ConfigMaps srv6-config-NODE and srv6-config. It must exist.
+  namespace: ""
 
 pods:
   # The ranges that are cut into the nodes' blocks. Their families are the pods' families.

@@ -20,22 +20,30 @@ import (
 	"sixlane.dev/sixlane/internal/uninstall"
 )
 
-// inCluster makes a command that needs the API server, and one variable from the chart.
-func inCluster(use, short, variable string, run func(ctx context.Context, kubernetes *kube.Config, value string) error) *cobra.Command {
+// inCluster makes a command that runs in a pod of the chart, and needs the API server.
+func inCluster(use, short string, run func(ctx context.Context, kubernetes *kube.Config, namespace string) error) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			value := os.Getenv(variable)
-			if value == "" {
-				return fmt.Errorf("%s is not set: this command runs in a pod of the chart", variable)
+			namespace, err := fromChart("POD_NAMESPACE")
+			if err != nil {
+				return err
 			}
 			kubernetes, err := kube.InCluster()
 			if err != nil {
 				return err
 			}
-			return run(cmd.Context(), kubernetes, value)
+			return run(cmd.Context(), kubernetes, namespace)
 		},
 	}
+}
+
+func fromChart(variable string) (string, error) {
+	value := os.Getenv(variable)
+	if value == "" {
+		return "", fmt.Errorf("%s is not set: this command runs in a pod of the chart", variable)
+	}
+	return value, nil
 }
 
 // withConfig makes a command read the chart's values before it runs.
@@ -50,28 +58,33 @@ func withConfig(cfg *config.Config, cmd *cobra.Command) *cobra.Command {
 
 func agentCommand() *cobra.Command {
 	var cfg config.Config
-	return withConfig(&cfg, inCluster("agent", "Run this node's network", "NODE_NAME",
-		func(ctx context.Context, kubernetes *kube.Config, node string) error {
+	return withConfig(&cfg, inCluster("agent", "Run this node's network",
+		func(ctx context.Context, kubernetes *kube.Config, namespace string) error {
+			node, err := fromChart("NODE_NAME")
+			if err != nil {
+				return err
+			}
 			self, err := os.Executable()
 			if err != nil {
 				return err
 			}
 			return untilStopped(ctx, agent.Run(ctx, agent.Options{
-				NodeName: node, Config: cfg, Kubernetes: kubernetes, Plugin: filepath.Join(filepath.Dir(self), cni.PluginName),
+				NodeName: node, Namespace: namespace, Config: cfg, Kubernetes: kubernetes,
+				Plugin: filepath.Join(filepath.Dir(self), cni.PluginName),
 			}))
 		}))
 }
 
 func controllerCommand() *cobra.Command {
 	var cfg config.Config
-	return withConfig(&cfg, inCluster("controller", "Give nodes their addresses, and sum up their reports", "POD_NAMESPACE",
+	return withConfig(&cfg, inCluster("controller", "Give nodes their addresses, and sum up their reports",
 		func(ctx context.Context, kubernetes *kube.Config, namespace string) error {
 			return untilStopped(ctx, controller.Run(ctx, kubernetes, namespace, cfg))
 		}))
 }
 
 func uninstallCommand() *cobra.Command {
-	return inCluster("uninstall", "Have every node restored", "POD_NAMESPACE", uninstall.Run)
+	return inCluster("uninstall", "Have every node restored", uninstall.Run)
 }
 
 func restoreCommand() *cobra.Command {

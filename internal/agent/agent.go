@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/bgp/speaker"
 	"sixlane.dev/sixlane/internal/cni"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/dataplane"
@@ -34,7 +35,9 @@ const (
 
 // Options are what an agent is started with.
 type Options struct {
-	NodeName   string
+	NodeName string
+	// Namespace is Sixlane's own.
+	Namespace  string
 	Config     config.Config
 	Kubernetes *kube.Config
 	// Plugin is the path of the sixlane-cni that came with this agent.
@@ -51,6 +54,7 @@ type agent struct {
 	mu        sync.Mutex
 	view      *kube.NodeView // nil until the cluster has been read
 	plane     dataplane.DataPlane
+	speaker   *speaker.Speaker
 	installer cni.Installer
 	planner   plan.Planner
 	snapshot  plan.Snapshot
@@ -63,7 +67,7 @@ type agent struct {
 }
 
 // Run runs the agent until the context ends. The node goes on forwarding afterwards.
-func Run(ctx context.Context, options Options) error {
+func Run(ctx context.Context, options Options) (err error) {
 	if err := os.MkdirAll(config.StateDir, 0o700); err != nil {
 		return err
 	}
@@ -77,10 +81,17 @@ func Run(ctx context.Context, options Options) error {
 	}
 	defer plane.Close()
 
+	heard := wake.New()
+	bgpSpeaker, err := speaker.New(speaker.Options{StateFile: ribPath, Changed: heard.Raise})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, bgpSpeaker.Close()) }()
+
 	a := &agent{
-		pool: pool, plane: plane, reportDue: wake.New(),
+		pool: pool, plane: plane, speaker: bgpSpeaker, reportDue: wake.New(),
 		installer: cni.Installer{Program: options.Plugin, CNI: options.Config.CNI},
-		snapshot:  plan.Snapshot{Config: options.Config},
+		snapshot:  plan.Snapshot{Config: options.Config, LastGoodConfigMap: lastGoodConfigMap()},
 		problem:   plan.Problemf(v1alpha1.ReasonAgentPending, "the agent is waiting for the API server"),
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -92,7 +103,9 @@ func Run(ctx context.Context, options Options) error {
 	group.Go(func() error { return host.Watch(ctx, hostChanged.Raise) })
 	group.Go(func() error { return a.server().Serve(ctx, nodeapi.Socket) })
 	group.Go(func() error {
-		view, err := kube.WatchNode(ctx, options.Kubernetes, options.NodeName)
+		view, err := kube.WatchNode(ctx, options.Kubernetes, kube.NodeScope{
+			Node: options.NodeName, Namespace: options.Namespace, ConfigMapNamespace: options.Config.ConfigMapPolicies.Namespace,
+		})
 		if err != nil {
 			return err
 		}
@@ -100,7 +113,7 @@ func Run(ctx context.Context, options Options) error {
 			return err
 		}
 		group.Go(func() error { return a.sendReports(ctx, view) })
-		return a.loop(ctx, view.Changed, hostChanged)
+		return a.loop(ctx, view.Changed, heard, hostChanged)
 	})
 	return group.Wait()
 }
@@ -120,7 +133,7 @@ func (a *agent) begin(ctx context.Context, view *kube.NodeView) error {
 }
 
 // loop is the one loop. Every event means the same: look again.
-func (a *agent) loop(ctx context.Context, clusterChanged, hostChanged wake.Signal) error {
+func (a *agent) loop(ctx context.Context, clusterChanged, heard, hostChanged wake.Signal) error {
 	recheck := time.NewTimer(0)
 	settling := false
 	for {
@@ -141,6 +154,7 @@ func (a *agent) loop(ctx context.Context, clusterChanged, hostChanged wake.Signa
 				slog.Error("collecting leases; will try again", "error", err)
 			}
 		case <-clusterChanged:
+		case <-heard:
 		}
 		a.update(ctx, thorough)
 	}
@@ -149,7 +163,7 @@ func (a *agent) loop(ctx context.Context, clusterChanged, hostChanged wake.Signa
 // Restore removes all that an agent put on the node. Its pods lose their network.
 func Restore(cniConfig config.CNI) error {
 	// The configuration goes first, so that the runtime starts no more pods.
-	if err := errors.Join(cni.Uninstall(cniConfig), cni.RemoveAll(), ebpf.Remove(config.PinDir, config.StateDir)); err != nil {
+	if err := errors.Join(cni.Uninstall(cniConfig), cni.RemoveAll(), ebpf.Remove(config.PinDir, config.StateDir), removeStored()); err != nil {
 		return err
 	}
 	return ipam.Remove(config.StateDir)

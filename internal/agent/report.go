@@ -13,6 +13,7 @@ import (
 	"sixlane.dev/sixlane/internal/ipam"
 	"sixlane.dev/sixlane/internal/kube"
 	"sixlane.dev/sixlane/internal/plan"
+	"sixlane.dev/sixlane/internal/srv6"
 	"sixlane.dev/sixlane/internal/version"
 )
 
@@ -31,10 +32,13 @@ func (a *agent) composeReport() v1alpha1.NodeReport {
 	if a.result == nil {
 		// With no plan, what the last agent applied is still in force.
 		report.Blocks, report.Policies = a.report.Blocks, a.report.Policies
+		report.Abridged, report.OmittedPolicies = a.report.Abridged, a.report.OmittedPolicies
 		return report
 	}
 
 	report.PodMTU, report.Policies = int32(a.result.State.Node.MTU), a.result.Reported
+	report.Abridged, report.OmittedPolicies = a.result.Abridged, int64(len(a.result.Policies)-len(a.result.Reported))
+	report.Peers, report.ConfigMap = a.result.Peers, a.result.ConfigMap
 	for _, uplink := range a.result.State.Node.Uplinks {
 		report.Uplinks = append(report.Uplinks, uplink.Name)
 	}
@@ -55,6 +59,12 @@ func (a *agent) warnings() []*plan.Problem {
 				"table %s is over %d%% of its limit of %d; see the chart's limits", table.Name, pressurePercent, table.Size))
 		}
 	}
+	if a.speakerErr != nil {
+		warnings = append(warnings, plan.Problemf(v1alpha1.ReasonBGPFailed, "BGP: %v", a.speakerErr))
+	}
+	if a.storeErr != nil {
+		warnings = append(warnings, plan.Problemf(v1alpha1.ReasonInvalidConfigMap, "the last good ConfigMap cannot be stored: %v", a.storeErr))
+	}
 	if len(a.missingPlugins) > 0 {
 		warnings = append(warnings, plan.Problemf(v1alpha1.ReasonCNIPluginMissing,
 			"%s has no %s, so pods start without", a.installer.CNI.BinDir, strings.Join(a.missingPlugins, " or ")))
@@ -69,8 +79,14 @@ func remembered(report v1alpha1.NodeReport) (address netip.Addr, bindingSIDs map
 	}
 	bindingSIDs = map[plan.PolicyID]netip.Addr{}
 	for _, policy := range report.Policies {
-		if sid, err := netip.ParseAddr(policy.BindingSID); err == nil {
-			bindingSIDs[plan.PolicyID{Endpoint: policy.Endpoint, Color: uint32(policy.Color)}] = sid
+		remember := func(text string, family v1alpha1.Family) {
+			if sid, err := netip.ParseAddr(text); err == nil {
+				bindingSIDs[plan.PolicyID{Endpoint: policy.Endpoint, Color: uint32(policy.Color), Family: srv6.ParseFamily(string(family))}] = sid
+			}
+		}
+		remember(policy.BindingSID, "")
+		for _, candidate := range policy.Candidates {
+			remember(candidate.BindingSID, candidate.Family)
 		}
 	}
 	return address, bindingSIDs

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -9,6 +8,8 @@ import (
 	"slices"
 
 	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/plan"
+	"sixlane.dev/sixlane/internal/srv6"
 	"sixlane.dev/sixlane/internal/trace"
 )
 
@@ -31,12 +32,13 @@ func (a *agent) trace(_ context.Context, packet trace.Packet, _ *os.File) (trace
 	}
 	for _, policy := range a.result.Policies {
 		if route.Kind == dataplane.RouteTunnel && policy.Endpoint == route.Node && policy.Color == 0 {
-			result.Policy = &policy
+			policy.Dropping = policy.Dropping && result.Verdict == trace.VerdictDrop // it may be the other family's
+			result.Policy = plan.ForFamily(policy, srv6.FamilyOf(packet.Destination))
 		}
 	}
 	if result.Encapsulation != nil {
 		for i, segment := range result.Encapsulation.Segments {
-			result.Encapsulation.Segments[i].Role = cmp.Or(a.result.Roles[segment.SID], "waypoint")
+			result.Encapsulation.Segments[i].Role = a.result.Role(segment.SID, route.Node)
 		}
 	}
 	return result, nil

@@ -18,15 +18,16 @@ import (
 
 // findings are what the agent has last seen of its node, kept so that a quick update need not look again.
 type findings struct {
-	interfaces     []plan.Interface
-	firstSegments  []netip.Addr
-	announced      []dataplane.Interface
-	served         []v1alpha1.DataPlane
-	installed      bool
-	missingPlugins []string
-	stats          dataplane.Stats
-	statsRead      time.Time
-	statsPolicies  int
+	interfaces           []plan.Interface
+	firstSegments        []netip.Addr
+	announced            []dataplane.Interface
+	served               []v1alpha1.DataPlane
+	installed            bool
+	missingPlugins       []string
+	stats                dataplane.Stats
+	statsRead            time.Time
+	statsPolicies        int
+	speakerErr, storeErr error
 }
 
 // update takes the node from its inputs to its report. A thorough update trusts nothing that it has seen or written
@@ -78,6 +79,7 @@ func failed(err error) *plan.Problem {
 func (a *agent) replan(ctx context.Context, thorough bool) *plan.Problem {
 	s := &a.snapshot
 	if err := a.view.Fill(ctx, s); errors.Is(err, kube.ErrNoNode) {
+		a.withdraw()
 		return &plan.Problem{Reason: v1alpha1.ReasonNodeDeleted, Message: err.Error()}
 	} else if err != nil {
 		return failed(err)
@@ -96,6 +98,7 @@ func (a *agent) replan(ctx context.Context, thorough bool) *plan.Problem {
 		return problem
 	}
 	s.Underlay = underlay
+	a.speak()
 
 	if first := a.planner.FirstSegments(*s); thorough || !slices.Equal(first, a.firstSegments) {
 		unreachable, err := host.Unreachable(underlay.Address, first)
@@ -108,6 +111,7 @@ func (a *agent) replan(ctx context.Context, thorough bool) *plan.Problem {
 	result, problem := a.planner.Plan(*s)
 	if problem == nil {
 		a.result, s.BindingSIDs = &result, result.BindingSIDs
+		a.rememberConfigMap(result.GoodConfigMap)
 	}
 	return problem
 }

@@ -12,6 +12,10 @@ import (
 
 // Config is the same on every node.
 type Config struct {
+	ControlPlane      ControlPlane      `json:"controlPlane"`
+	BGP               BGP               `json:"bgp"`
+	ConfigMapPolicies ConfigMapPolicies `json:"configMapPolicies"`
+
 	Pods        Pods       `json:"pods"`
 	Services    Services   `json:"services"`
 	Locators    Locators   `json:"locators"`
@@ -21,6 +25,40 @@ type Config struct {
 	Masquerade  Masquerade `json:"masquerade"`
 	CNI         CNI        `json:"cni"`
 	Limits      Limits     `json:"limits"`
+}
+
+// ControlPlane is where nodes learn each other's blocks and tunnels.
+type ControlPlane string
+
+// The control planes.
+const (
+	ControlPlaneKubernetes ControlPlane = "kubernetes"
+	ControlPlaneBGP        ControlPlane = "bgp"
+)
+
+// BGP is what all of a cluster's sessions have in common.
+type BGP struct {
+	ASN uint32 `json:"asn"`
+	// ListenPort is 0 for nodes that only dial.
+	ListenPort uint16 `json:"listenPort"`
+	Mesh       Mesh   `json:"mesh"`
+	// MeshPasswordSecret, if any, names the Secret with the mesh's TCP-MD5 key.
+	MeshPasswordSecret string `json:"meshPasswordSecret"`
+}
+
+// Mesh says what nodes tell each other directly under ControlPlaneBGP. Route reflectors must carry the rest.
+type Mesh string
+
+// The kinds of mesh.
+const (
+	MeshFull    Mesh = "full"
+	MeshTunnels Mesh = "tunnels"
+	MeshNone    Mesh = "none"
+)
+
+// ConfigMapPolicies says where the nodes' ConfigMaps are. With no namespace, none is read.
+type ConfigMapPolicies struct {
+	Namespace string `json:"namespace"`
 }
 
 // Pods says where pod addresses come from.

@@ -6,12 +6,13 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"sixlane.dev/sixlane/internal/bgp"
 	"sixlane.dev/sixlane/internal/srv6"
 )
 
 // Where the agent keeps things on its node. Its container sees them at the same paths.
 const (
-	// StateDir outlives a reboot, and holds the address leases.
+	// StateDir outlives a reboot, and holds the address leases and the last that was heard.
 	StateDir = "/var/lib/sixlane"
 	// PinDir holds the data plane's maps and links.
 	PinDir = "/sys/fs/bpf/sixlane"
@@ -20,6 +21,8 @@ const (
 // Default returns the chart's default values.
 func Default() Config {
 	return Config{
+		ControlPlane: ControlPlaneKubernetes,
+		BGP:          BGP{ASN: 64512, ListenPort: bgp.Port, Mesh: MeshFull},
 		Pods: Pods{
 			CIDRs:     []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("fd00:244::/56")},
 			BlockSize: BlockSize{IPv4: 24, IPv6: 112},

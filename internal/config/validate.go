@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"path"
+	"slices"
 
 	"sixlane.dev/sixlane/internal/srv6"
 )
@@ -27,7 +28,7 @@ func (c Config) validate() error {
 	if err := c.validateRanges(); err != nil {
 		return err
 	}
-	return errors.Join(c.Pods.validate(), c.Locators.validate(), c.Underlay.validate(), c.validateSizes())
+	return errors.Join(c.Pods.validate(), c.Locators.validate(), c.Underlay.validate(), c.validateSizes(), c.validateBGP())
 }
 
 func (c Config) validateRanges() error {
@@ -109,6 +110,20 @@ func (c Config) validateSizes() error {
 	}
 	if min(c.Limits.Flows, c.Limits.Routes, c.Limits.Policies) == 0 {
 		return errors.New("limits: no table can have a size of 0")
+	}
+	return nil
+}
+
+func (c Config) validateBGP() error {
+	switch {
+	case !slices.Contains([]ControlPlane{ControlPlaneKubernetes, ControlPlaneBGP}, c.ControlPlane):
+		return fmt.Errorf("controlPlane: %q is not kubernetes or bgp", c.ControlPlane)
+	case !slices.Contains([]Mesh{MeshFull, MeshTunnels, MeshNone}, c.BGP.Mesh):
+		return fmt.Errorf("bgp.mesh: %q is not full, tunnels or none", c.BGP.Mesh)
+	case c.BGP.ASN == 0:
+		return errors.New("bgp.asn: 0 is reserved")
+	case c.ControlPlane == ControlPlaneBGP && c.BGP.Mesh != MeshNone && c.BGP.ListenPort == 0:
+		return errors.New("bgp.listenPort: nodes that do not listen cannot form a mesh")
 	}
 	return nil
 }

@@ -72,7 +72,7 @@ func (c controller) update(ctx context.Context) (time.Duration, error) {
 		}
 		nodes = planNodes(c.config, cluster, now)
 	}
-	return nodes.nextChange.Sub(now), errors.Join(c.writeNodes(ctx, nodes), c.writePolicies(ctx, cluster, now))
+	return nodes.nextChange.Sub(now), errors.Join(c.writeNodes(ctx, nodes), c.writePolicies(ctx, cluster, now), c.writePeers(ctx, cluster, now))
 }
 
 func (c controller) writeNodes(ctx context.Context, nodes nodePlan) error {
@@ -114,6 +114,21 @@ func (c controller) writePolicies(ctx context.Context, cluster kube.Cluster, now
 		status.DeepCopyInto(&object.Status)
 		if err := c.view.SaveStatus(ctx, object); err != nil {
 			problems = append(problems, fmt.Errorf("SRPolicy %s: %w", policy.Name, err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (c controller) writePeers(ctx context.Context, cluster kube.Cluster, now time.Time) error {
+	summary := newPeerSummary(cluster)
+	var problems []error
+	for _, peer := range cluster.BGPPeers {
+		object := peer.DeepCopy()
+		if object.Status = summary.of(peer, now); equality.Semantic.DeepEqual(peer.Status, object.Status) {
+			continue
+		}
+		if err := c.view.SaveStatus(ctx, object); err != nil {
+			problems = append(problems, fmt.Errorf("BGPPeer %s: %w", peer.Name, err))
 		}
 	}
 	return errors.Join(problems...)

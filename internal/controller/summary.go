@@ -14,9 +14,11 @@ import (
 	"sixlane.dev/sixlane/internal/plan"
 )
 
-// Every node watches every SRPolicy, so its status stays small.
+const notReported = "the agent has not reported on this version"
+
+// Every node watches every SRPolicy and BGPPeer, so their status stays small.
 const (
-	mostHeadends = 32
+	mostNodes    = 32
 	mostWarnings = 4
 )
 
@@ -39,7 +41,9 @@ func newSummary(cluster kube.Cluster) summary {
 	for _, report := range cluster.Reports {
 		for _, policy := range report.Status.Policies {
 			for _, candidate := range policy.Candidates {
-				s.note(report.Name, policy, candidate)
+				if candidate.Source.Kind == v1alpha1.SourceSRPolicy {
+					s.note(report.Name, policy, candidate)
+				}
 			}
 		}
 	}
@@ -55,9 +59,9 @@ func (s summary) note(node string, policy v1alpha1.PolicyReport, candidate v1alp
 	if !known {
 		fate = v1alpha1.HeadendStatus{
 			Node: node, State: candidate.State, Reason: candidate.Reason, Message: candidate.Message,
-			Path: candidate.Path, BindingSID: policy.BindingSID,
+			Path: candidate.Path, BindingSID: cmp.Or(candidate.BindingSID, policy.BindingSID),
 		}
-		if policy.Dropping {
+		if policy.Dropping && candidate.State != v1alpha1.PathActive {
 			fate.Message += "; traffic is dropped"
 		}
 		if policy.BindingSIDProblem != "" {
@@ -77,10 +81,10 @@ func (s summary) of(policy *v1alpha1.SRPolicy, now time.Time) v1alpha1.SRPolicyS
 	var status v1alpha1.SRPolicyStatus
 	ready := notReady(v1alpha1.ReasonNoHeadends, "headends selects no node other than the endpoint")
 
-	if selector, err := plan.Headends(policy.Spec); err != nil {
+	if selector, err := plan.NodeSelector(policy.Spec.Headends); err != nil {
 		ready = notReady(v1alpha1.ReasonInvalidSpec, "headends: "+err.Error())
 	} else if headends := s.headends(policy, selector); len(headends) > 0 {
-		status.SelectedHeadends, status.Headends = int32(len(headends)), headends[:min(len(headends), mostHeadends)]
+		status.SelectedHeadends, status.Headends = int32(len(headends)), headends[:min(len(headends), mostNodes)]
 		for _, headend := range headends {
 			if headend.State == v1alpha1.PathActive {
 				status.ActiveHeadends++
@@ -104,10 +108,10 @@ func (s summary) headends(policy *v1alpha1.SRPolicy, selector labels.Selector) [
 		if node.Name == endpoint || !selector.Matches(labels.Set(node.Labels)) {
 			continue
 		}
-		fate, reported := s.fates[plan.SourceOf(policy)][node.Name]
+		fate, reported := s.fates[plan.SourceOf(v1alpha1.SourceSRPolicy, policy)][node.Name]
 		if !reported {
 			fate = v1alpha1.HeadendStatus{
-				Node: node.Name, State: v1alpha1.PathPending, Reason: v1alpha1.ReasonPending, Message: "the agent has not reported on this version",
+				Node: node.Name, State: v1alpha1.PathPending, Reason: v1alpha1.ReasonPending, Message: notReported,
 			}
 		}
 		headends = append(headends, fate)

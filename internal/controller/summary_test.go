@@ -14,10 +14,10 @@ import (
 func TestAnSRPolicySumsUpItsHeadends(t *testing.T) {
 	policy := &v1alpha1.SRPolicy{ObjectMeta: metav1.ObjectMeta{Name: "p", UID: "1", Generation: 2}, Spec: v1alpha1.SRPolicySpec{Endpoint: "FD01:0::1"}}
 	type fate = []v1alpha1.CandidateReport
-	active := v1alpha1.CandidateReport{Source: plan.SourceOf(policy), State: v1alpha1.PathActive}
-	standby := v1alpha1.CandidateReport{Source: plan.SourceOf(policy), State: v1alpha1.PathStandby, Message: "q is active"}
+	active := v1alpha1.CandidateReport{Source: plan.SourceOf(v1alpha1.SourceSRPolicy, policy), State: v1alpha1.PathActive}
+	standby := v1alpha1.CandidateReport{Source: plan.SourceOf(v1alpha1.SourceSRPolicy, policy), State: v1alpha1.PathStandby, Message: "q is active"}
 	invalid := v1alpha1.CandidateReport{
-		Source: plan.SourceOf(policy), Path: "long", State: v1alpha1.PathInvalid, Reason: v1alpha1.ReasonTooManySegments, Message: "7 segments",
+		Source: plan.SourceOf(v1alpha1.SourceSRPolicy, policy), Path: "long", State: v1alpha1.PathInvalid, Reason: v1alpha1.ReasonTooManySegments, Message: "7 segments",
 		SegmentLists: []v1alpha1.SegmentListReport{{Problem: "7 segments"}},
 	}
 	outdated, namesake := active, active

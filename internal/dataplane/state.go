@@ -96,15 +96,19 @@ const (
 // Route says where a prefix is.
 type Route struct {
 	Kind RouteKind
-	// Node is the name of the node that has the prefix, if any has.
+	// Node is the name of the node that has the prefix, if any has. One of another cluster goes by its address.
 	Node   string
 	Tunnel srv6.Tunnel
+	// Family is that of the PolicyKey which steers the tunnel's uncoloured traffic.
+	Family srv6.Family
 }
 
 // PolicyKey names an SR policy of this headend. Colour 0 carries the uncoloured traffic.
 type PolicyKey struct {
 	Endpoint netip.Addr
 	Color    uint32
+	// Family tells apart the paths of one colour where each family takes its own.
+	Family srv6.Family
 }
 
 // Policy is an SR policy's active path. With no lists it drops. Where there is no Policy, a tunnel has no waypoints.
@@ -119,9 +123,10 @@ type SID struct {
 	Behavior srv6.Behavior
 	// Network is the one that End.DT4 and End.DT6 deliver into.
 	Network Network
-	// Tunnel and Color name the SR policy of End.B6.Encaps, and end its lists.
+	// Tunnel, Color and Family name the SR policy of End.B6.Encaps, and end its lists.
 	Tunnel srv6.Tunnel
 	Color  uint32
+	Family srv6.Family
 }
 
 // Route returns the longest route that covers an address.

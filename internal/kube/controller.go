@@ -18,6 +18,7 @@ type Cluster struct {
 	Reports       []*v1alpha1.SRNodeStatus
 	SRPolicies    []*v1alpha1.SRPolicy
 	ServiceRanges []netip.Prefix
+	BGPPeers      []*v1alpha1.BGPPeer
 }
 
 // ClusterView is what the controller watches and writes.
@@ -28,6 +29,7 @@ type ClusterView struct {
 	reports       *section[*v1alpha1.SRNodeStatus]
 	srPolicies    *section[*v1alpha1.SRPolicy]
 	serviceRanges *section[netip.Prefix]
+	bgpPeers      *section[*v1alpha1.BGPPeer]
 }
 
 // WatchCluster returns once it has read the whole cluster.
@@ -40,8 +42,9 @@ func WatchCluster(ctx context.Context, cfg *Config) (*ClusterView, error) {
 		connection: conn, nodes: nodeSection(), reports: reportSection(), serviceRanges: serviceRangeSection(),
 		srNodes:    newSection(&v1alpha1.SRNode{}, &v1alpha1.SRNodeList{}, whole[*v1alpha1.SRNode]),
 		srPolicies: newSection(&v1alpha1.SRPolicy{}, &v1alpha1.SRPolicyList{}, whole[*v1alpha1.SRPolicy]),
+		bgpPeers:   newSection(&v1alpha1.BGPPeer{}, &v1alpha1.BGPPeerList{}, whole[*v1alpha1.BGPPeer]),
 	}
-	return v, conn.start(ctx, v.serviceRanges, v.nodes, v.srNodes, v.reports, v.srPolicies)
+	return v, conn.start(ctx, v.serviceRanges, v.nodes, v.srNodes, v.reports, v.srPolicies, v.bgpPeers)
 }
 
 // Read returns the cluster as the cache has it.
@@ -51,7 +54,8 @@ func (v *ClusterView) Read(ctx context.Context) (Cluster, error) {
 	reports, err3 := v.reports.read(ctx)
 	srPolicies, err4 := v.srPolicies.read(ctx)
 	serviceRanges, err5 := v.serviceRanges.read(ctx)
-	return Cluster{nodes, srNodes, reports, srPolicies, serviceRanges}, errors.Join(err1, err2, err3, err4, err5)
+	bgpPeers, err6 := v.bgpPeers.read(ctx)
+	return Cluster{nodes, srNodes, reports, srPolicies, serviceRanges, bgpPeers}, errors.Join(err1, err2, err3, err4, err5, err6)
 }
 
 // LatestSRNodes asks the API server itself, since the cache may not have our own last writes yet.

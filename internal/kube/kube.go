@@ -14,6 +14,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
@@ -42,6 +43,7 @@ func InCluster() (*Config, error) {
 
 // connection is a client, and a cache of what it watches.
 type connection struct {
+	config *Config
 	client client.Client
 	cache  cache.Cache
 	// Changed is raised whenever a watched object changes.
@@ -60,7 +62,10 @@ func connect(cfg *Config, narrowed map[client.Object]cache.ByObject) (*connectio
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Node"), meta.RESTScopeRoot)
 	mapper.Add(networkingv1.SchemeGroupVersion.WithKind("ServiceCIDR"), meta.RESTScopeRoot)
-	for _, kind := range []string{"SRNode", "SRNodeStatus", "SRPolicy"} {
+	for _, kind := range []string{"ConfigMap", "Secret"} {
+		mapper.Add(corev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeNamespace)
+	}
+	for _, kind := range []string{"BGPPeer", "SRNode", "SRNodeStatus", "SRPolicy"} {
 		mapper.Add(v1alpha1.GroupVersion.WithKind(kind), meta.RESTScopeRoot)
 	}
 
@@ -68,11 +73,20 @@ func connect(cfg *Config, narrowed map[client.Object]cache.ByObject) (*connectio
 	if err != nil {
 		return nil, err
 	}
-	watched, err := cache.New(cfg, cache.Options{
-		Scheme: scheme, Mapper: mapper, ByObject: narrowed,
+	c := &connection{config: cfg, client: direct, Changed: wake.New()}
+	c.cache, err = c.newCache(narrowed)
+	return c, err
+}
+
+func (c *connection) newCache(narrowed map[client.Object]cache.ByObject) (cache.Cache, error) {
+	return cache.New(c.config, cache.Options{
+		Scheme: c.client.Scheme(), Mapper: c.client.RESTMapper(), ByObject: narrowed,
 		DefaultTransform: cache.TransformStripManagedFields(), DefaultUnsafeDisableDeepCopy: ptr.To(true),
 	})
-	return &connection{client: direct, cache: watched, Changed: wake.New()}, err
+}
+
+func inNamespace(namespace string, selector fields.Selector) cache.ByObject {
+	return cache.ByObject{Namespaces: map[string]cache.Config{namespace: {}}, Field: selector}
 }
 
 // start begins to watch, and returns once every section has been read whole. Until then an empty list would
@@ -86,17 +100,25 @@ func (c *connection) start(ctx context.Context, serviceRanges *section[netip.Pre
 		sections = append(sections, serviceRanges)
 	}
 	for _, section := range sections {
-		if err := section.watch(ctx, c); err != nil {
+		if err := section.watch(ctx, c.cache, c.Changed); err != nil {
 			return err
 		}
 	}
+	defer c.Changed.Raise()
+	return runUntilSynced(ctx, c.cache)
+}
 
-	stopped := make(chan error, 1)
-	go func() { stopped <- c.cache.Start(ctx) }()
-	if !c.cache.WaitForCacheSync(ctx) {
-		return errors.Join(ctx.Err(), <-stopped)
+// runUntilSynced starts caches, which go on until the context ends, and waits until each has read all that it watches.
+func runUntilSynced(ctx context.Context, caches ...cache.Cache) error {
+	stopped := make(chan error, len(caches))
+	for _, c := range caches {
+		go func() { stopped <- c.Start(ctx) }()
 	}
-	c.Changed.Raise()
+	for _, c := range caches {
+		if !c.WaitForCacheSync(ctx) {
+			return errors.Join(ctx.Err(), <-stopped)
+		}
+	}
 	return nil
 }
 

@@ -12,10 +12,12 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sixlane.dev/sixlane/internal/wake"
 )
 
 type watcher interface {
-	watch(context.Context, *connection) error
+	watch(context.Context, cache.Cache, wake.Signal) error
 }
 
 // section is all the objects of one kind, in order of name and in our own type. While none changes, read returns the
@@ -35,15 +37,15 @@ func newSection[O client.Object, T any](object O, list client.ObjectList, conver
 	return &section[T]{object: object, list: list, convert: func(o client.Object) []T { return convert(o.(O)) }}
 }
 
-func (s *section[T]) watch(ctx context.Context, c *connection) error {
-	informer, err := c.cache.GetInformer(ctx, s.object)
+func (s *section[T]) watch(ctx context.Context, from cache.Cache, changes wake.Signal) error {
+	informer, err := from.GetInformer(ctx, s.object)
 	if err != nil {
 		return err
 	}
-	s.cache = c.cache
+	s.cache = from
 	changed := func(any) {
 		s.fresh.Store(false)
-		c.Changed.Raise()
+		changes.Raise()
 	}
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc: changed, DeleteFunc: changed, UpdateFunc: func(_, object any) { changed(object) },

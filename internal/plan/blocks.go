@@ -30,11 +30,3 @@ func covered(block netip.Prefix, ranges []netip.Prefix) bool {
 func OfFamily(prefixes []netip.Prefix, like netip.Addr) []netip.Prefix {
 	return keep(prefixes, func(p netip.Prefix) bool { return p.Addr().Is4() == like.Is4() })
 }
-
-// FamilyName returns "IPv4" or "IPv6".
-func FamilyName(addr netip.Addr) string {
-	if addr.Is4() {
-		return "IPv4"
-	}
-	return "IPv6"
-}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -13,11 +14,14 @@ import (
 
 // member is one node of the SR domain. Until it has published itself, it has no address and no SIDs.
 type member struct {
-	name    string
-	blocks  []netip.Prefix
-	locator srv6.Locator
-	address netip.Addr
-	sids    map[srv6.Behavior]netip.Addr
+	name     string
+	blocks   []netip.Prefix
+	locator  srv6.Locator
+	address  netip.Addr
+	routerID netip.Addr
+	// sids are those that tunnels end in. serves has them too, and any localsids.
+	sids   map[srv6.Behavior]netip.Addr
+	serves map[netip.Addr]srv6.Behavior
 }
 
 // cluster is the SRNodes, as one node sees them.
@@ -25,8 +29,11 @@ type cluster struct {
 	self  *member
 	peers []*member
 	// byName finds a member by its name, and by its address in canonical form.
-	byName map[string]*member
-	roles  map[netip.Addr]string
+	byName    map[string]*member
+	byLocator map[netip.Prefix]*member
+	// roles says what each address and SID is, and endsTunnel has those that are End.DT4 or End.DT6.
+	roles      map[netip.Addr]string
+	endsTunnel map[netip.Addr]bool
 
 	// ranges are the chart's pod ranges from which the controller has given out blocks, having checked them.
 	ranges     []netip.Prefix
@@ -34,6 +41,7 @@ type cluster struct {
 	locators   config.Locators
 	published  bool
 	problem    *Problem
+	warnings   []*Problem
 }
 
 type clusterInput struct {
@@ -43,10 +51,16 @@ type clusterInput struct {
 	srNodes  []SRNode
 	ranges   []netip.Prefix
 	locators config.Locators
+
+	localSIDs    map[srv6.Behavior]netip.Addr
+	ownAddresses []netip.Addr
 }
 
 func readCluster(in clusterInput) *cluster {
-	c := &cluster{byName: map[string]*member{}, roles: map[netip.Addr]string{}, locators: in.locators}
+	c := &cluster{
+		byName: map[string]*member{}, byLocator: map[netip.Prefix]*member{},
+		roles: map[netip.Addr]string{}, endsTunnel: map[netip.Addr]bool{}, locators: in.locators,
+	}
 	for _, node := range in.srNodes {
 		m := readMember(node)
 		if m.name == in.name {
@@ -63,7 +77,10 @@ func readCluster(in clusterInput) *cluster {
 	// What this node serves is its own to say.
 	sids := c.self.locator.SIDs()
 	c.published = c.self.address == in.address && maps.Equal(c.self.sids, sids)
-	c.self.address, c.self.sids = in.address, sids
+	c.self.address, c.self.sids, c.self.serves = in.address, sids, map[netip.Addr]srv6.Behavior{}
+	for behavior, sid := range sids {
+		c.self.serves[sid] = behavior
+	}
 
 	for _, m := range c.members() {
 		c.index(m)
@@ -73,11 +90,12 @@ func readCluster(in clusterInput) *cluster {
 			c.ranges = append(c.ranges, cidr)
 		}
 	}
+	c.serveLocalSIDs(in.localSIDs, in.ownAddresses)
 	c.openBlocks = OpenBlocks(c.self.blocks, in.podCIDRs, in.ranges)
 	for _, cidr := range in.ranges {
 		if len(OfFamily(c.openBlocks, cidr.Addr())) == 0 {
 			c.problem = Problemf(v1alpha1.ReasonAwaitingSRNode, "node %s has no %s pod block yet: see `kubectl describe srnode %[1]s`",
-				in.name, FamilyName(cidr.Addr()))
+				in.name, srv6.FamilyOf(cidr.Addr()))
 		}
 	}
 	return c
@@ -85,7 +103,11 @@ func readCluster(in clusterInput) *cluster {
 
 // readMember passes over what the API server's validation would have refused.
 func readMember(node SRNode) *member {
-	m := &member{name: node.Name, blocks: ParseCIDRs(node.Spec.PodBlocks), sids: map[srv6.Behavior]netip.Addr{}}
+	m := &member{
+		name: node.Name, blocks: ParseCIDRs(node.Spec.PodBlocks),
+		sids: map[srv6.Behavior]netip.Addr{}, serves: map[netip.Addr]srv6.Behavior{},
+	}
+	m.routerID, _ = netip.ParseAddr(node.Spec.RouterID)
 	for _, plane := range node.Spec.DataPlanes {
 		if plane.Name != v1alpha1.DataPlaneEBPF {
 			continue
@@ -97,7 +119,7 @@ func readMember(node SRNode) *member {
 		for _, sid := range plane.SIDs {
 			for _, behavior := range publishedBehaviors {
 				if addr, err := srv6.ParseSID(string(sid.Address)); err == nil && sid.Network == 0 && string(sid.Behavior) == behavior.String() {
-					m.sids[behavior] = addr
+					m.sids[behavior], m.serves[addr] = cmp.Or(m.sids[behavior], addr), behavior
 				}
 			}
 		}
@@ -111,10 +133,12 @@ func (m *member) served() v1alpha1.DataPlane {
 	plane := v1alpha1.DataPlane{
 		Name: v1alpha1.DataPlaneEBPF, Locator: v1alpha1.CIDR(m.locator.String()), Address: v1alpha1.IPv6Address(m.address.String()),
 	}
-	for _, behavior := range publishedBehaviors {
-		plane.SIDs = append(plane.SIDs, v1alpha1.SID{
-			Address: v1alpha1.IPv6Address(m.sids[behavior].String()), Behavior: v1alpha1.Behavior(behavior.String()),
-		})
+	// The locator's come first, since tunnels end in the first of each behaviour.
+	sids := slices.SortedFunc(maps.Keys(m.serves), netip.Addr.Compare)
+	for _, ofLocator := range []bool{true, false} {
+		for _, sid := range keep(sids, func(sid netip.Addr) bool { return m.locator.Contains(sid) == ofLocator }) {
+			plane.SIDs = append(plane.SIDs, v1alpha1.SID{Address: v1alpha1.IPv6Address(sid.String()), Behavior: v1alpha1.Behavior(m.serves[sid].String())})
+		}
 	}
 	return plane
 }
@@ -123,18 +147,26 @@ func (c *cluster) members() []*member { return append([]*member{c.self}, c.peers
 
 func (c *cluster) index(m *member) {
 	c.byName[m.name] = m
+	if m.locator.IsValid() {
+		c.byLocator[m.locator.Prefix] = cmp.Or(c.byLocator[m.locator.Prefix], m)
+	}
 	if !m.address.IsValid() || c.roles[m.address] != "" {
 		return
 	}
 	c.byName[m.address.String()] = m
 	c.roles[m.address] = "address of " + m.name
-	for behavior, sid := range m.sids {
-		c.roles[sid] = fmt.Sprintf("%s of %s", behavior, m.name)
+	for sid := range m.serves {
+		c.indexSID(m, sid)
 	}
 }
 
-// find returns the member that an SRPolicy's endpoint names, or nil.
-func (c *cluster) find(endpoint string) *member { return c.byName[CanonicalEndpoint(endpoint)] }
+func (c *cluster) indexSID(m *member, sid netip.Addr) {
+	c.roles[sid], c.endsTunnel[sid] = roleOf(m.serves[sid], m.name), m.serves[sid].Delivers() != srv6.AnyFamily
+}
+
+func roleOf(behavior srv6.Behavior, node string) string {
+	return fmt.Sprintf("%s of %s", behavior, node)
+}
 
 // CanonicalEndpoint gives all spellings of one address the same text, and leaves a name as it is.
 func CanonicalEndpoint(endpoint string) string {
@@ -144,19 +176,17 @@ func CanonicalEndpoint(endpoint string) string {
 	return endpoint
 }
 
-// tunnel returns the tunnel to one of a member's SIDs, if the member has published it.
-func (c *cluster) tunnel(to *member, behavior srv6.Behavior) (srv6.Tunnel, bool) {
-	sid, ok := to.sids[behavior]
-	return srv6.Tunnel{Endpoint: to.address, SID: sid, Routable: c.locators.Routable}, ok
+// tunnel returns the tunnel to one of a member's SIDs. It has no SID until the member has published that.
+func (c *cluster) tunnel(to *member, behavior srv6.Behavior) srv6.Tunnel {
+	return srv6.Tunnel{Endpoint: to.address, SID: to.sids[behavior], Routable: c.locators.Routable}
 }
 
 // ownerOf returns the member in whose locator an address is, or nil.
 func (c *cluster) ownerOf(addr netip.Addr) *member {
-	if c.self.locator.Contains(addr) {
-		return c.self
-	}
-	if i := slices.IndexFunc(c.peers, func(m *member) bool { return m.locator.Contains(addr) }); i >= 0 {
-		return c.peers[i]
+	for _, locator := range srv6.LocatorsAround(addr) {
+		if owner := c.byLocator[locator]; owner != nil {
+			return owner
+		}
 	}
 	return nil
 }

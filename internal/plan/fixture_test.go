@@ -21,8 +21,12 @@ var (
 // srNode returns node n, published: address fd0n::1, locator 5f00:0:100n::/48, and blocks numbered n.
 func srNode(n int) SRNode {
 	locator := srv6.NewLocator(prefix("5f00::/32"), uint16(0x1000+n))
-	self := member{locator: locator, address: addr(fmt.Sprintf("fd0%d::1", n)), sids: locator.SIDs()}
+	self := member{locator: locator, address: addr(fmt.Sprintf("fd0%d::1", n)), serves: map[netip.Addr]srv6.Behavior{}}
+	for behavior, sid := range locator.SIDs() {
+		self.serves[sid] = behavior
+	}
 	return SRNode{Name: fmt.Sprint("node", n), Spec: v1alpha1.SRNodeSpec{
+		RouterID:   fmt.Sprint("10.95.16.", n),
 		PodBlocks:  []v1alpha1.CIDR{v1alpha1.CIDR(fmt.Sprintf("10.244.%d.0/24", n)), v1alpha1.CIDR(fmt.Sprintf("fd00:244::%d:0/112", n))},
 		DataPlanes: []v1alpha1.DataPlane{self.served()},
 	}}
@@ -61,14 +65,29 @@ func mustPlan(t rapid.TB, s Snapshot) Result {
 	return result
 }
 
-// toNode2 describes what steers node1's uncoloured traffic to node2.
-func toNode2(result Result) string {
-	policy, steered := result.State.Policies[dataplane.PolicyKey{Endpoint: addr("fd02::1")}]
+// toNode2 describes what steers node1's IPv6 traffic to node2.
+func toNode2(result Result) string { return steeringOf(result, "fd00:244::2:9") }
+
+// steeringOf follows the tables as the data plane does, and describes what steers uncoloured traffic to an address.
+func steeringOf(result Result, destination string) string {
+	route := routeTo(result, destination)
+	if route.Kind != dataplane.RouteTunnel {
+		return "no tunnel"
+	}
+	policy, steered := result.State.Policies[dataplane.PolicyKey{Endpoint: route.Tunnel.Endpoint, Family: route.Family}]
 	if !steered {
 		return "default"
 	}
-	if len(policy.Lists) == 0 {
+	var lists []string
+	for _, list := range policy.Lists {
+		if list.End.IsValid() {
+			lists = append(lists, fmt.Sprintf("{%d %v to %s}", list.Weight, list.Waypoints, list.End))
+		} else {
+			lists = append(lists, fmt.Sprintf("{%d %v}", list.Weight, list.Waypoints))
+		}
+	}
+	if len(lists) == 0 {
 		return "drop"
 	}
-	return fmt.Sprint(policy.Lists)
+	return fmt.Sprint(lists)
 }

@@ -1,10 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/bgp"
+	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/memo"
 )
@@ -22,21 +25,63 @@ type Result struct {
 
 	// Policies says why each path won, lost or is invalid. Reported is as much of that as fits in an SRNodeStatus.
 	Policies, Reported []v1alpha1.PolicyReport
+	Abridged           bool
 	BindingSIDs        map[PolicyID]netip.Addr
-	// Roles says what each address and SID of a node is, such as "End.DT4 of worker2".
-	Roles map[netip.Addr]string
+	Peers              []v1alpha1.PeerReport
+
+	ConfigMap *v1alpha1.ConfigMapReport
+	// GoodConfigMap is the entry that is in force, to be remembered.
+	GoodConfigMap ConfigMapEntry
 
 	// Warnings are problems that the node forwards in spite of.
 	Warnings []*Problem
+
+	roles     map[netip.Addr]string
+	endpoints endpoints
+}
+
+// Role says what a segment of a tunnel to a node is, such as "End.DT4 of worker2".
+func (r *Result) Role(segment netip.Addr, node string) string {
+	if to := r.endpoints[node]; to != nil {
+		if behavior, serves := to.serves[segment]; serves {
+			return roleOf(behavior, node)
+		} else if to.member == nil && segment == to.address {
+			return "address of a node of another cluster"
+		}
+	}
+	return cmp.Or(r.roles[segment], "waypoint")
 }
 
 // Planner plans again only those sections whose inputs have changed. Its zero value is ready to use.
 type Planner struct {
-	cluster  memo.Last[clusterInput, *cluster]
-	routes   memo.Last[routesInput, routing]
-	stack    memo.Last[stackInput, stacking]
-	offers   memo.Last[offersInput, []contest]
-	policies memo.Last[policiesInput, steering]
+	configMap memo.Last[configMapInput, configured]
+	cluster   memo.Last[clusterInput, *cluster]
+	peering   memo.Last[peeringInput, *peering]
+	heard     memo.Last[heardInput, heard]
+	endpoints memo.Last[endpointsInput, endpoints]
+	offers    memo.Last[offersInput, offered]
+	policies  memo.Last[policiesInput, steering]
+	routes    memo.Last[routesInput, routing]
+	stack     memo.Last[stackInput, stacking]
+	sessions  memo.Last[sessionsInput, []v1alpha1.PeerReport]
+}
+
+// A snapshot is filled in three steps, since what the speaker and the node are asked depends on the rest of it.
+
+// Speaker returns the speaker's work. It needs no RIB, and no Sessions. Without an SRNode there is no answer.
+func (p *Planner) Speaker(s Snapshot) (bgp.Config, bool) {
+	if p.readCluster(s).problem != nil {
+		return bgp.Config{}, false
+	}
+	return p.planPeering(s).speaker, true
+}
+
+// FirstSegments returns the SIDs whose reachability Plan needs to know (RFC 9256 §5.1).
+func (p *Planner) FirstSegments(s Snapshot) []netip.Addr {
+	if p.readCluster(s).problem != nil {
+		return nil
+	}
+	return p.readOffers(s).firstSegments
 }
 
 // Plan returns what the node should do. With a Problem there is no plan, and the data plane is best left as it is.
@@ -45,14 +90,23 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 	if cluster.problem != nil {
 		return Result{}, cluster.problem
 	}
-	stacking := p.stack.Call(planStack, stackInput{cluster, s.Underlay, s.ServiceRanges, s.Config.Services, s.Config.Masquerade})
+	configured, peering, endpoints := p.readConfigMap(s), p.planPeering(s), p.readEndpoints(s)
+	steering := p.policies.Call(planPolicies, policiesInput{
+		cluster, p.readOffers(s).contests, s.Unreachable, s.Underlay.Own, s.BindingSIDs, s.Config.Limits.Policies,
+	})
+	routing := p.routes.Call(planRoutes, routesInput{
+		cluster, endpoints, steering.apart, s.Config.SRDomain.Prefixes, s.Config.Limits.Routes,
+		s.byBGP(), peering, s.RIB.Prefixes, s.Underlay.Own, ownRanges{s.Config.Pods.CIDRs, s.ServiceRanges, s.Config.Services.CIDRs},
+	})
+	stacking := p.stack.Call(planStack, stackInput{cluster, s.Underlay, s.ServiceRanges, s.Config.Services, s.Config.Masquerade, routing.foreign})
 	if stacking.problem != nil {
 		return Result{}, stacking.problem
 	}
-	routing := p.routes.Call(planRoutes, routesInput{cluster, s.Config.SRDomain.Prefixes, s.Config.Limits.Routes})
-	steering := p.policies.Call(planPolicies, policiesInput{
-		cluster, p.readOffers(s, cluster), s.Unreachable, s.Underlay.Own, s.BindingSIDs, s.Config.Limits.Policies,
-	})
+
+	warnings := slices.Concat(configured.warnings, cluster.warnings, stacking.warnings, routing.warnings)
+	if steering.tooLong != nil {
+		warnings = append(warnings, steering.tooLong)
+	}
 
 	self := cluster.self
 	return Result{
@@ -66,37 +120,43 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 		},
 		Blocks: self.blocks, OpenBlocks: cluster.openBlocks,
 		Served: self.served(), Published: cluster.published,
-		Policies: steering.reports, Reported: steering.abridged, BindingSIDs: steering.bindingSIDs, Roles: cluster.roles,
-		Warnings: slices.Concat(stacking.warnings, routing.warnings, steering.warnings),
+		Policies: steering.reports, Reported: steering.abridged, Abridged: steering.tooLong != nil, BindingSIDs: steering.bindingSIDs,
+		Peers:     p.sessions.Call(reportSessions, sessionsInput{peering, s.Sessions, routing.tallies, p.readHeard(s).counts}),
+		ConfigMap: configured.report, GoodConfigMap: configured.inForce,
+		Warnings: warnings,
+		roles:    cluster.roles, endpoints: endpoints,
 	}, nil
 }
 
-// FirstSegments returns the SIDs whose reachability Plan needs to know (RFC 9256 §5.1).
-func (p *Planner) FirstSegments(s Snapshot) []netip.Addr {
-	cluster := p.readCluster(s)
-	if cluster.problem != nil {
-		return nil
-	}
-	var first []netip.Addr
-	for _, contest := range p.readOffers(s, cluster) {
-		for _, path := range contest.paths {
-			for _, list := range path.lists {
-				if list.problem == nil && len(list.Waypoints) > 0 {
-					first = append(first, list.Waypoints[0])
-				}
-			}
-		}
-	}
-	slices.SortFunc(first, netip.Addr.Compare)
-	return slices.Compact(first)
+func (s *Snapshot) byBGP() bool { return s.Config.ControlPlane == config.ControlPlaneBGP }
+
+func (p *Planner) readConfigMap(s Snapshot) configured {
+	return p.configMap.Call(readConfigMap, chooseEntry(s))
 }
 
 func (p *Planner) readCluster(s Snapshot) *cluster {
 	return p.cluster.Call(readCluster, clusterInput{
 		s.Node.Name, s.Node.PodCIDRs, s.Underlay.Address, s.SRNodes, s.Config.Pods.CIDRs, s.Config.Locators,
+		p.readConfigMap(s).LocalSIDs, s.Underlay.Own,
 	})
 }
 
-func (p *Planner) readOffers(s Snapshot, cluster *cluster) []contest {
-	return p.offers.Call(readOffers, offersInput{cluster, s.Node.Labels, s.SRPolicies, s.Config.MaxSegments})
+func (p *Planner) planPeering(s Snapshot) *peering {
+	return p.peering.Call(planPeering, peeringInput{p.readCluster(s), s.Node.Labels, s.BGPPeers, s.Secrets, s.byBGP(), s.Config.BGP})
+}
+
+func (p *Planner) readHeard(s Snapshot) heard {
+	return p.heard.Call(readHeard, heardInput{p.readCluster(s), p.planPeering(s), s.RIB.Policies, s.byBGP()})
+}
+
+func (p *Planner) readEndpoints(s Snapshot) endpoints {
+	return p.endpoints.Call(readEndpoints, endpointsInput{p.readCluster(s), p.readHeard(s).paths, s.byBGP()})
+}
+
+func (p *Planner) readOffers(s Snapshot) offered {
+	configured := p.readConfigMap(s)
+	return p.offers.Call(readOffers, offersInput{
+		p.readCluster(s), p.readEndpoints(s), s.Config.MaxSegments,
+		s.Node.Labels, s.SRPolicies, configured.inForce.Name, configured.Tunnels, p.readHeard(s).paths,
+	})
 }

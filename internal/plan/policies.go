@@ -1,10 +1,8 @@
 package plan
 
 import (
-	"cmp"
-	"fmt"
 	"net/netip"
-	"slices"
+	"strings"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/dataplane"
@@ -13,7 +11,7 @@ import (
 
 type policiesInput struct {
 	cluster      *cluster
-	contests     []contest
+	contests     []*contest
 	unreachable  map[netip.Addr]bool
 	ownAddresses []netip.Addr
 	bindingSIDs  map[PolicyID]netip.Addr
@@ -21,126 +19,112 @@ type policiesInput struct {
 }
 
 type steering struct {
-	policies          map[dataplane.PolicyKey]dataplane.Policy
+	policies map[dataplane.PolicyKey]dataplane.Policy
+	// apart has the tunnels whose family does not share its SR policy with the other. Its keys have no colour.
+	apart             map[dataplane.PolicyKey]srv6.Tunnel
 	sids              map[netip.Addr]dataplane.SID
 	bindingSIDs       map[PolicyID]netip.Addr
 	reports, abridged []v1alpha1.PolicyReport
-	warnings          []*Problem
+	tooLong           *Problem
 }
 
-// outcome is how one contest ended.
-type outcome struct {
-	// active is nil when no path is valid.
-	active *candidate
-	policy dataplane.Policy
-	report v1alpha1.PolicyReport
-}
+var everyFamily = []srv6.Family{srv6.AnyFamily, srv6.IPv4, srv6.IPv6}
 
 func planPolicies(in policiesInput) steering {
-	out := steering{policies: map[dataplane.PolicyKey]dataplane.Policy{}, sids: map[netip.Addr]dataplane.SID{}}
-	for behavior, sid := range in.cluster.self.sids {
+	out, outcomes := in.steer(nil)
+	bindings := bind(in, outcomes)
+	// Who has which binding SID depends on who won, so a path that insists on one can be judged only now.
+	if bindings.disappointed {
+		out, outcomes = in.steer(bindings)
+		bindings = bind(in, outcomes)
+	}
+
+	out.bindingSIDs, out.sids = bindings.sids, map[netip.Addr]dataplane.SID{}
+	for sid, behavior := range in.cluster.self.serves {
 		out.sids[sid] = dataplane.SID{Behavior: behavior, Network: dataplane.DefaultNetwork}
 	}
-
-	outcomes := make([]outcome, len(in.contests))
-	var requests []bindingRequest
-	for i, c := range in.contests {
-		var noRoom *Problem
-		// Past the limit, one with dropUponInvalid still goes in, to drop.
-		if len(out.policies) >= int(in.limit) {
-			noRoom = Problemf(v1alpha1.ReasonTableFull, "limits.policies is %d, and this headend has that many", in.limit)
-		}
-		outcomes[i] = in.judge(c, noRoom)
-		if outcomes[i].installed() {
-			out.policies[dataplane.PolicyKey{Endpoint: c.tunnel.Endpoint, Color: c.id.Color}] = outcomes[i].policy
-		}
-		if c.tunnel.Endpoint.IsValid() && len(c.paths) > 0 {
-			requests = append(requests, bindingRequest{c.id, cmp.Or(outcomes[i].active, &c.paths[0]).bindingSID})
-		}
+	for _, o := range outcomes {
+		out.reports = append(out.reports, out.serveAndReport(o, bindings))
 	}
-
-	bindings := bind(in, requests)
-	out.bindingSIDs = bindings.sids
-	for i, c := range in.contests {
-		report := outcomes[i].report
-		report.BindingSIDProblem = bindings.problems[c.id]
-		if sid, bound := bindings.sids[c.id]; bound && outcomes[i].installed() {
-			out.sids[sid] = dataplane.SID{Behavior: srv6.EndB6Encaps, Tunnel: c.tunnel, Color: c.id.Color}
-			report.BindingSID = sid.String()
-		}
-		out.reports = append(out.reports, report)
-	}
-
-	var tooLong *Problem
-	if out.abridged, tooLong = abridge(out.reports); tooLong != nil {
-		out.warnings = append(out.warnings, tooLong)
-	}
+	out.abridged, out.tooLong = abridge(out.reports)
 	return out
 }
 
-func (o outcome) installed() bool { return o.active != nil || o.report.Dropping }
+// steer judges every contest. With bindings, it holds paths to the binding SIDs that they insist on.
+func (in policiesInput) steer(bindings *bindings) (steering, []*outcome) {
+	out := steering{policies: map[dataplane.PolicyKey]dataplane.Policy{}, apart: map[dataplane.PolicyKey]srv6.Tunnel{}}
+	noRoom := Problemf(v1alpha1.ReasonTableFull, "limits.policies is %d, and this headend has that many", in.limit)
 
-// judge selects the active path (RFC 9256 §2.9), and says of each path why it won, lost or is invalid.
-func (in policiesInput) judge(c contest, noRoom *Problem) outcome {
-	var out outcome
-	var valid, invalid []v1alpha1.CandidateReport
-	for _, path := range c.paths {
-		report, lists, problem := in.validate(path, noRoom)
-		switch {
-		case len(lists) == 0:
-			report.State, report.Reason, report.Message = v1alpha1.PathInvalid, problem.Reason, problem.Message
-			invalid = append(invalid, report)
-			continue
-		case out.active == nil:
-			out.active, out.policy = &path, dataplane.Policy{Lists: lists, Reduced: path.reduced}
-			report.State, report.Reason, report.Message = v1alpha1.PathActive, v1alpha1.ReasonInForce, "the only valid path"
-		default:
-			why := out.active.rank.WhyBeats(path.rank)
-			report.State, report.Reason = v1alpha1.PathStandby, v1alpha1.ReasonOutranked
-			report.Message = fmt.Sprintf("%s is active: %s", out.active, why)
-			if len(valid) == 1 {
-				valid[0].Message = fmt.Sprintf("ahead of %s: %s", &path, why)
+	outcomes := make([]*outcome, len(in.contests))
+	for i, c := range in.contests {
+		full := len(out.policies) >= int(in.limit)
+		outcomes[i] = in.judge(c, func(path *candidate) *Problem {
+			if full && !path.rank.LastResort {
+				return noRoom
 			}
+			return bindings.check(c, path)
+		})
+		// Past the limit, pods' traffic that should be dropped still is.
+		if !full || c.id.Color == 0 {
+			out.install(outcomes[i])
 		}
-		valid = append(valid, report)
 	}
-
-	out.report = v1alpha1.PolicyReport{
-		Endpoint: c.id.Endpoint, Color: int64(c.id.Color), Candidates: slices.Concat(valid, invalid),
-		Dropping: out.active == nil && c.dropUponInvalid && c.tunnel.Endpoint.IsValid(), // RFC 9256 §8.2
-	}
-	return out
+	return out, outcomes
 }
 
-// validate returns a path's valid lists, and the problem of its first invalid one.
-func (in policiesInput) validate(path candidate, noRoom *Problem) (v1alpha1.CandidateReport, []srv6.SegmentList, *Problem) {
-	report := v1alpha1.CandidateReport{Source: path.source, Path: path.name, Preference: int64(path.rank.Preference)}
-	var lists []srv6.SegmentList
-	var first *Problem
-	for _, list := range path.lists {
-		listReport := v1alpha1.SegmentListReport{Weight: int64(list.Weight), Segments: list.written}
-		if problem := cmp.Or(list.problem, in.checkFirstSegment(list.Waypoints), noRoom); problem != nil {
-			listReport.Problem, first = problem.Message, cmp.Or(first, problem)
+func (out *steering) install(o *outcome) {
+	for _, family := range everyFamily {
+		var policy dataplane.Policy
+		tunnel := o.endpoint.tunnels[family]
+		switch path := o.active[family]; {
+		case path != nil && path.family == family && !path.rank.LastResort:
+			policy = dataplane.Policy{Lists: path.valid, Reduced: path.reduced}
+			if !tunnel.SID.IsValid() { // a whole tunnel needs no other
+				tunnel = srv6.Tunnel{Endpoint: o.endpoint.address, SID: path.valid[0].End, Routable: true}
+			}
+		case !o.dropUponInvalid[family] || !o.drops(family):
+			continue
+		}
+		key := o.key(family)
+		out.policies[key] = policy
+		if family != srv6.AnyFamily && tunnel.SID.IsValid() {
+			out.apart[key] = tunnel
+		}
+	}
+}
+
+func (o *outcome) key(family srv6.Family) dataplane.PolicyKey {
+	return dataplane.PolicyKey{Endpoint: o.endpoint.address, Color: o.id.Color, Family: family}
+}
+
+// serveAndReport serves the binding SIDs of what has been installed, and returns the SR policy's report.
+func (out *steering) serveAndReport(o *outcome, bindings *bindings) v1alpha1.PolicyReport {
+	report := v1alpha1.PolicyReport{Endpoint: o.id.Endpoint, Color: int64(o.id.Color)}
+	var problems []string
+	for _, family := range everyFamily {
+		id := o.id.of(family)
+		if problem := bindings.problems[id]; problem != "" {
+			problems = append(problems, problem)
+		}
+		_, installed := out.policies[o.key(family)]
+		report.Dropping = report.Dropping || (installed && o.active[family] == nil)
+		sid, bound := bindings.sids[id]
+		if !bound || !installed {
+			continue
+		}
+		tunnel := o.endpoint.tunnels[srv6.AnyFamily]
+		tunnel.Endpoint = o.endpoint.address
+		out.sids[sid] = dataplane.SID{Behavior: srv6.EndB6Encaps, Tunnel: tunnel, Color: o.id.Color, Family: family}
+		if family == srv6.AnyFamily {
+			report.BindingSID = sid.String()
 		} else {
-			lists = append(lists, list.SegmentList)
+			o.active[family].report.BindingSID = sid.String()
 		}
-		report.SegmentLists = append(report.SegmentLists, listReport)
 	}
-	return report, lists, cmp.Or(first, &Problem{v1alpha1.ReasonInvalidSpec, "the path has no segment list"})
-}
-
-func (in policiesInput) checkFirstSegment(waypoints []netip.Addr) *Problem {
-	switch {
-	case len(waypoints) == 0:
-		return nil
-	case in.cluster.self.locator.Contains(waypoints[0]):
-		return Problemf(v1alpha1.ReasonInvalidSegment, "%s is in this headend's own locator", waypoints[0])
-	case in.unreachable[waypoints[0]]:
-		return Problemf(v1alpha1.ReasonFirstSegmentUnreachable, "the headend has no route to %s", waypoints[0])
+	report.BindingSIDProblem = strings.Join(problems, "; ")
+	report.Dropping = report.Dropping && (o.drops(srv6.IPv4) || o.drops(srv6.IPv6))
+	for _, path := range o.verdict {
+		report.Candidates = append(report.Candidates, path.report)
 	}
-	return nil
-}
-
-func (c *candidate) String() string {
-	return fmt.Sprintf("%s/%s %s", c.source.Kind, c.source.Name, c.name)
+	return report
 }

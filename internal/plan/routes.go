@@ -5,71 +5,127 @@ import (
 	"slices"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/bgp"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/srv6"
 )
 
 type routesInput struct {
 	cluster        *cluster
+	endpoints      endpoints
+	apart          map[dataplane.PolicyKey]srv6.Tunnel
 	domainPrefixes []netip.Prefix
 	limit          uint32
+
+	byBGP    bool
+	peering  *peering
+	prefixes []*bgp.Prefix
+	// A peer's prefix must leave these alone.
+	ownAddresses []netip.Addr
+	ownRanges    ownRanges
 }
 
 type routing struct {
-	routes   map[dataplane.RouteKey]dataplane.Route
-	domain   []netip.Prefix
+	routes map[dataplane.RouteKey]dataplane.Route
+	domain []netip.Prefix
+	// foreign are the routed prefixes of other clusters.
+	foreign  []netip.Prefix
+	tallies  map[netip.Addr]*tally
 	warnings []*Problem
 }
 
-func planRoutes(in routesInput) routing {
-	c := in.cluster
-	out := routing{routes: map[dataplane.RouteKey]dataplane.Route{}, domain: slices.Clone(in.domainPrefixes)}
+// router builds a routing.
+type router struct {
+	routesInput
+	routing
+	admitted map[*endpoint]bool
+	full     bool
+}
 
-	// What protects the node comes first, and is never left out.
-	for _, cidr := range c.ranges {
-		out.routes[keyOf(cidr)] = dataplane.Route{Kind: dataplane.RouteUnreachable}
+func planRoutes(in routesInput) routing {
+	r := router{routesInput: in, admitted: map[*endpoint]bool{}, routing: routing{
+		routes: map[dataplane.RouteKey]dataplane.Route{}, domain: slices.Clone(in.domainPrefixes), tallies: map[netip.Addr]*tally{},
+	}}
+	r.protectNode()
+	for _, peer := range in.cluster.peers {
+		for _, block := range peer.blocks {
+			r.addPeerBlock(in.endpoints[peer.name], block)
+		}
 	}
-	out.routes[keyOf(c.locators.Block)] = dataplane.Route{Kind: dataplane.RouteForbidden}
+	r.importPrefixes()
+	return r.routing
+}
+
+// protectNode comes first, and is never left out for want of room.
+func (r *router) protectNode() {
+	c := r.cluster
+	for _, cidr := range c.ranges {
+		r.routes[keyOf(cidr)] = dataplane.Route{Kind: dataplane.RouteUnreachable}
+	}
+	r.routes[keyOf(c.locators.Block)] = dataplane.Route{Kind: dataplane.RouteForbidden}
 	for _, m := range c.members() {
 		if m.locator.IsValid() { // a node keeps its locator when the chart's block changes
-			out.routes[keyOf(m.locator.Block())] = dataplane.Route{Kind: dataplane.RouteForbidden}
+			r.routes[keyOf(m.locator.Block())] = dataplane.Route{Kind: dataplane.RouteForbidden}
 		}
 		if m.address.IsValid() {
-			out.domain = append(out.domain, netip.PrefixFrom(m.address, m.address.BitLen()))
+			r.admit(m.address, m.locator.Block(), m.serves)
 		}
 	}
 	for _, block := range c.self.blocks {
-		out.routes[keyOf(block)] = dataplane.Route{Kind: dataplane.RouteLocal, Node: c.self.name}
+		r.routes[keyOf(block)] = dataplane.Route{Kind: dataplane.RouteLocal, Node: c.self.name}
 	}
+}
 
-	for _, peer := range c.peers {
-		for _, block := range peer.blocks {
-			if len(out.routes) >= int(in.limit) {
-				out.warn(v1alpha1.ReasonTableFull, "limits.routes is %d: block %s of node %s, and those after it, have no route", in.limit, block, peer.name)
-				return out
-			}
-			out.addPeerBlock(c, peer, block)
+// admit makes a node a member of the SR domain, and keeps pods from those of its SIDs that a forbidden block does not hold.
+func (r *router) admit(address netip.Addr, forbidden netip.Prefix, serves map[netip.Addr]srv6.Behavior) {
+	r.domain = append(r.domain, only(address))
+	for sid := range serves {
+		if !forbidden.Contains(sid) {
+			r.routes[keyOf(only(sid))] = dataplane.Route{Kind: dataplane.RouteForbidden}
 		}
 	}
-	return out
 }
 
-func (out *routing) addPeerBlock(c *cluster, peer *member, block netip.Prefix) {
-	if slices.ContainsFunc(c.self.blocks, block.Overlaps) {
-		out.warn(v1alpha1.ReasonRangesOverlap, "block %s of node %s overlaps one of this node's, and has no route", block, peer.name)
+func (r *router) addPeerBlock(peer *endpoint, block netip.Prefix) {
+	if slices.ContainsFunc(r.cluster.self.blocks, block.Overlaps) {
+		r.warn(v1alpha1.ReasonRangesOverlap, "block %s of node %s overlaps one of this node's, and has no route", block, peer.name)
 		return
 	}
-	if tunnel, ok := c.tunnel(peer, srv6.DecapsulationOf(block.Addr())); ok {
-		out.routes[keyOf(block)] = dataplane.Route{Kind: dataplane.RouteTunnel, Node: peer.name, Tunnel: tunnel}
-	} else if _, taken := out.routes[keyOf(block)]; !taken {
-		out.routes[keyOf(block)] = dataplane.Route{Kind: dataplane.RouteUnreachable, Node: peer.name}
+	if route, ok := r.tunnelTo(peer, block); ok && !r.byBGP {
+		r.add(block, route)
+	} else if _, taken := r.routes[keyOf(block)]; !taken {
+		r.add(block, dataplane.Route{Kind: dataplane.RouteUnreachable, Node: peer.name})
 	}
 }
 
-func (out *routing) warn(reason, format string, args ...any) {
-	out.warnings = append(out.warnings, Problemf(reason, format, args...))
+func (r *router) tunnelTo(to *endpoint, prefix netip.Prefix) (dataplane.Route, bool) {
+	family := srv6.FamilyOf(prefix.Addr())
+	route := dataplane.Route{Kind: dataplane.RouteTunnel, Node: to.name, Tunnel: to.tunnels[family]}
+	if tunnel, apart := r.apart[dataplane.PolicyKey{Endpoint: to.address, Family: family}]; apart {
+		route.Tunnel, route.Family = tunnel, family
+	}
+	return route, route.Tunnel.SID.IsValid()
+}
+
+// add says whether there was room.
+func (r *router) add(prefix netip.Prefix, route dataplane.Route) bool {
+	if _, replaces := r.routes[keyOf(prefix)]; replaces || len(r.routes) < int(r.limit) {
+		r.routes[keyOf(prefix)] = route
+		return true
+	}
+	if !r.full {
+		r.full = true
+		r.warn(v1alpha1.ReasonTableFull, "limits.routes is %d: block %s of node %s, and those after it, have no route", r.limit, prefix, route.Node)
+	}
+	return false
+}
+
+func (r *router) warn(reason, format string, args ...any) {
+	r.warnings = append(r.warnings, Problemf(reason, format, args...))
 }
 
 func keyOf(prefix netip.Prefix) dataplane.RouteKey {
 	return dataplane.RouteKey{Network: dataplane.DefaultNetwork, Prefix: prefix}
 }
+
+func only(addr netip.Addr) netip.Prefix { return netip.PrefixFrom(addr, addr.BitLen()) }

@@ -7,8 +7,13 @@ import (
 	"net/netip"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/bgp"
 	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/srv6"
 )
 
 // Snapshot is all that a node knows. Its sections are read-only, and its lists are sorted by name.
@@ -20,6 +25,15 @@ type Snapshot struct {
 	SRNodes       []SRNode
 	SRPolicies    []SRPolicy
 	ServiceRanges []netip.Prefix
+	BGPPeers      []BGPPeer
+	Secrets       []Secret
+	// ConfigMaps are the node's own and the shared one, as far as they exist. ConfigMapsUnread says that is not known.
+	ConfigMaps       []ConfigMap
+	ConfigMapsUnread bool
+
+	// From the speaker.
+	RIB      bgp.RIB
+	Sessions map[netip.Addr]bgp.Session
 
 	// From the node.
 	Underlay Underlay
@@ -28,6 +42,8 @@ type Snapshot struct {
 
 	// BindingSIDs are those of the last plan. An SR policy keeps its own for as long as it can.
 	BindingSIDs map[PolicyID]netip.Addr
+	// LastGoodConfigMap stays in force while the node's entry cannot be read.
+	LastGoodConfigMap ConfigMapEntry
 }
 
 // Node is what matters of a Kubernetes Node.
@@ -56,6 +72,13 @@ type SRPolicy struct {
 type PolicyID struct {
 	Endpoint string
 	Color    uint32
+	// Family is set for what belongs to the path of one family alone.
+	Family srv6.Family
+}
+
+func (id PolicyID) of(family srv6.Family) PolicyID {
+	id.Family = family
+	return id
 }
 
 // Problem is something that an operator must know, with the reason that its condition gives.
@@ -68,7 +91,15 @@ func Problemf(reason, format string, args ...any) *Problem {
 
 func (p *Problem) Error() string { return p.Message }
 
-// SourceOf names one version of an SRPolicy.
-func SourceOf(policy *v1alpha1.SRPolicy) v1alpha1.Source {
-	return v1alpha1.Source{Kind: v1alpha1.SourceSRPolicy, Name: policy.Name, UID: string(policy.UID), Generation: policy.Generation}
+// SourceOf names one version of an object.
+func SourceOf(kind string, object metav1.Object) v1alpha1.Source {
+	return v1alpha1.Source{Kind: kind, Name: object.GetName(), UID: string(object.GetUID()), Generation: object.GetGeneration()}
+}
+
+// NodeSelector reads a selector of Nodes. An omitted one selects them all.
+func NodeSelector(selector *metav1.LabelSelector) (labels.Selector, error) {
+	if selector == nil {
+		return labels.Everything(), nil
+	}
+	return metav1.LabelSelectorAsSelector(selector)
 }

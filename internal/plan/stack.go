@@ -19,6 +19,8 @@ type stackInput struct {
 	serviceRanges []netip.Prefix
 	services      config.Services
 	masquerade    config.Masquerade
+	// foreign are the pod ranges of other clusters, which have been checked.
+	foreign []netip.Prefix
 }
 
 type stacking struct {
@@ -58,6 +60,10 @@ func planStack(in stackInput) stacking {
 		if out.problem = swallows("pod range", cidr, nodeAddresses); out.problem != nil {
 			return out
 		}
+		out.route(cidr, netip.Addr{})
+	}
+
+	for _, cidr := range in.foreign {
 		out.route(cidr, netip.Addr{})
 	}
 

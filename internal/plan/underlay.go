@@ -65,7 +65,7 @@ func ChooseUnderlay(cfg config.Config, node Node, interfaces []Interface, previo
 // interfaces, or else those of the interfaces that Kubernetes itself uses.
 func tunnelAddresses(cidrs []netip.Prefix, node Node, interfaces, named []Interface) ([]netip.Addr, *Problem) {
 	if len(cidrs) > 0 {
-		found := keep(ipv6Of(interfaces), func(addr netip.Addr) bool { return covered(netip.PrefixFrom(addr, addr.BitLen()), cidrs) })
+		found := keep(ipv6Of(interfaces), func(addr netip.Addr) bool { return covered(only(addr), cidrs) })
 		if len(found) == 0 {
 			return nil, Problemf(v1alpha1.ReasonNoIPv6Address, "node %s has no IPv6 address in underlay.cidrs %v", node.Name, cidrs)
 		}
@@ -122,15 +122,4 @@ func matchesAny(patterns []string, name string) bool {
 		matched, _ := path.Match(pattern, name) // config has checked the patterns
 		return matched
 	})
-}
-
-// keep returns a new slice of the items that are wanted.
-func keep[T any](items []T, wanted func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if wanted(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }

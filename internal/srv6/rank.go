@@ -12,8 +12,12 @@ const DefaultPreference = 100
 // Origin is the protocol that gave a candidate path, by its rank in RFC 9256 §2.3.
 type Origin uint8
 
-// OriginConfiguration is the origin of an SRPolicy's paths.
-const OriginConfiguration Origin = 30
+// The origins. A ConfigMap is configuration too, but gives way to the SRPolicy that it has been converted to.
+const (
+	OriginBGP           Origin = 20
+	OriginConfigMap     Origin = 25
+	OriginConfiguration Origin = 30
+)
 
 // Originator is the node that gave a candidate path. It is zero for configuration (RFC 9256 §2.4).
 type Originator struct {
@@ -23,6 +27,8 @@ type Originator struct {
 
 // Rank is all that decides among valid candidate paths.
 type Rank struct {
+	// LastResort marks the tunnel that an endpoint advertises for itself.
+	LastResort    bool
 	Preference    uint32
 	Origin        Origin
 	Originator    Originator
@@ -31,12 +37,16 @@ type Rank struct {
 	Name string
 }
 
-// tieBreaks are the rules of RFC 9256 §2.9 in order. We leave out "prefer the installed path", which is optional
+// tieBreaks are one rule of ours, then those of RFC 9256 §2.9 in order. We leave out "prefer the installed path", which is optional
 // and would make the winner depend on history.
 var tieBreaks = []struct {
 	compare func(a, b Rank) int
 	explain func(winner, loser Rank) string
 }{
+	{
+		func(a, b Rank) int { return cmp.Compare(a.tier(), b.tier()) },
+		func(_, _ Rank) string { return "an endpoint's own tunnel ranks lowest" },
+	},
 	{
 		func(a, b Rank) int { return cmp.Compare(b.Preference, a.Preference) },
 		func(w, l Rank) string { return fmt.Sprintf("preference %d beats %d", w.Preference, l.Preference) },
@@ -63,6 +73,13 @@ var tieBreaks = []struct {
 		func(a, b Rank) int { return cmp.Compare(a.Name, b.Name) },
 		func(_, _ Rank) string { return "equal in rank, and the first by name and place wins" },
 	},
+}
+
+func (r Rank) tier() int {
+	if r.LastResort {
+		return 1
+	}
+	return 0
 }
 
 // Compare orders ranks, best first.

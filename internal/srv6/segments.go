@@ -46,6 +46,16 @@ func (t Tunnel) Segments() []netip.Addr {
 type SegmentList struct {
 	Weight    uint32
 	Waypoints []netip.Addr
+	// End, if set, makes the list a whole tunnel: the headend appends this SID and nothing else.
+	End netip.Addr
+}
+
+// FirstSegment returns the first that the list names itself, if it names any.
+func (l SegmentList) FirstSegment() netip.Addr {
+	if len(l.Waypoints) > 0 {
+		return l.Waypoints[0]
+	}
+	return l.End
 }
 
 // CheckLength says why a list of waypoints and its tunnel do not fit in the room that the pod MTU leaves.

@@ -14,15 +14,18 @@ const (
 	FirstNode uint16 = 0x1000
 	LastNode  uint16 = 0xdfff
 
-	functionEnd     uint16 = 0xe000
-	functionDT4     uint16 = 0xe004
-	functionDT6     uint16 = 0xe006
+	functionEnd uint16 = 0xe000
+	functionDT4 uint16 = 0xe004
+	functionDT6 uint16 = 0xe006
+	// functionTunnel and a family's number make the binding SID of the tunnel that a node advertises for itself.
+	functionTunnel  uint16 = 0xeff0
 	firstBindingSID uint16 = 0xf000
 
 	// BindingSIDs is the number of binding SIDs in a locator.
 	BindingSIDs = 0x1000
 
-	nodeBits = 16
+	// NodeBits and FunctionBits are the lengths of those parts of a SID.
+	NodeBits, FunctionBits = 16, 16
 )
 
 // Behavior is an endpoint behaviour, by its codepoint in RFC 8986 §10.2.
@@ -69,7 +72,7 @@ type Locator struct{ netip.Prefix }
 
 // NewLocator returns the locator of the node with the given number.
 func NewLocator(block netip.Prefix, node uint16) Locator {
-	return Locator{netip.PrefixFrom(withField(block, node), block.Bits()+nodeBits)}
+	return Locator{netip.PrefixFrom(withField(block, node), block.Bits()+NodeBits)}
 }
 
 // ParseLocator reads a locator, such as 5f00:0:1000::/48.
@@ -80,14 +83,22 @@ func ParseLocator(text string) (Locator, error) {
 	}
 	locator := Locator{prefix}
 	if prefix != prefix.Masked() || CheckBlock(locator.Block()) != nil {
-		return Locator{}, fmt.Errorf("%s is not a block followed by %d bits of node", text, nodeBits)
+		return Locator{}, fmt.Errorf("%s is not a block followed by %d bits of node", text, NodeBits)
 	}
 	return locator, nil
 }
 
+// LocatorsAround returns the locator that would hold an address, for each length of block.
+func LocatorsAround(addr netip.Addr) (locators [4]netip.Prefix) {
+	for i := range locators {
+		locators[i] = netip.PrefixFrom(addr, 16*(i+1)+NodeBits).Masked()
+	}
+	return locators
+}
+
 // Block returns the block that the locator was cut from.
 func (l Locator) Block() netip.Prefix {
-	return netip.PrefixFrom(l.Addr(), l.Bits()-nodeBits).Masked()
+	return netip.PrefixFrom(l.Addr(), l.Bits()-NodeBits).Masked()
 }
 
 // Node returns the node's number.
@@ -109,6 +120,12 @@ func (l Locator) BindingSID(n uint32) netip.Addr {
 	return withField(l.Prefix, firstBindingSID+uint16(n%BindingSIDs))
 }
 
+// TunnelBindingSID returns the binding SID that a node advertises with its own tunnel. Calico-VPP installs a tunnel
+// under that name, so it must be unique among all nodes.
+func (l Locator) TunnelBindingSID(family Family) netip.Addr {
+	return withField(l.Prefix, functionTunnel+uint16(family))
+}
+
 // IsBindingSID says whether an address is one of those that BindingSID returns.
 func (l Locator) IsBindingSID(addr netip.Addr) bool {
 	return l.Contains(addr) && addr == l.BindingSID(uint32(binary.BigEndian.Uint16(addr.AsSlice()[l.Bits()/8:])))
@@ -127,8 +144,16 @@ func ParseSID(text string) (netip.Addr, error) {
 	if err != nil || !sid.Is6() || sid.Is4In6() || sid.Zone() != "" {
 		return netip.Addr{}, fmt.Errorf("%q is not an IPv6 address", text)
 	}
-	if !sid.IsGlobalUnicast() {
-		return netip.Addr{}, fmt.Errorf("%s is not a routable unicast address", text)
+	if err := CheckSID(sid); err != nil {
+		return netip.Addr{}, err
 	}
 	return sid, nil
+}
+
+// CheckSID says why an address cannot be a segment.
+func CheckSID(sid netip.Addr) error {
+	if !sid.Is6() || sid.Is4In6() || !sid.IsGlobalUnicast() {
+		return fmt.Errorf("%s is not a routable unicast address", sid)
+	}
+	return nil
 }

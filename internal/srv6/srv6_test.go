@@ -88,15 +88,18 @@ func TestRankFollowsRFC9256(t *testing.T) {
 	base := Rank{Preference: 100, Origin: 20, Originator: Originator{64512, netip.MustParseAddr("fd00::5")}, Discriminator: 5, Name: "m"}
 	// Each winner is better by one rule, and worse by every later one.
 	for why, winner := range map[string]Rank{
-		"preference 101 beats 100":    {101, 10, Originator{64513, netip.MustParseAddr("fd00::6")}, 4, "z"},
-		"protocol origin 30 beats 20": {100, 30, Originator{64513, netip.MustParseAddr("fd00::6")}, 4, "z"},
-		"the lower originator":        {100, 20, Originator{64511, netip.MustParseAddr("fd00::6")}, 4, "z"},
-		"lower originator wins":       {100, 20, Originator{64512, netip.MustParseAddr("fd00::4")}, 4, "z"},
-		"discriminator 6 beats 5":     {100, 20, base.Originator, 6, "z"},
-		"first by name":               {100, 20, base.Originator, 5, "a"},
+		"preference 101 beats 100":    {false, 101, 10, Originator{64513, netip.MustParseAddr("fd00::6")}, 4, "z"},
+		"protocol origin 30 beats 20": {false, 100, 30, Originator{64513, netip.MustParseAddr("fd00::6")}, 4, "z"},
+		"the lower originator":        {false, 100, 20, Originator{64511, netip.MustParseAddr("fd00::6")}, 4, "z"},
+		"lower originator wins":       {false, 100, 20, Originator{64512, netip.MustParseAddr("fd00::4")}, 4, "z"},
+		"discriminator 6 beats 5":     {false, 100, 20, base.Originator, 6, "z"},
+		"first by name":               {false, 100, 20, base.Originator, 5, "a"},
 	} {
 		if winner.Compare(base) >= 0 || base.Compare(winner) <= 0 || !strings.Contains(winner.WhyBeats(base), why) {
 			t.Errorf("%s: compares as %d, because %q", why, winner.Compare(base), winner.WhyBeats(base))
 		}
+	}
+	if own := (Rank{LastResort: true, Preference: 200}); base.Compare(own) >= 0 {
+		t.Error("an endpoint's own tunnel should rank lowest, whatever its preference")
 	}
 }

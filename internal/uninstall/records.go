@@ -8,7 +8,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -61,17 +63,17 @@ func (in installation) deleteRecords(ctx context.Context) error {
 	return nil
 }
 
-// clearSRPolicies keeps the operator's SRPolicies, but not their claim to be in force.
-func (in installation) clearSRPolicies(ctx context.Context) error {
-	var policies v1alpha1.SRPolicyList
-	if err := retryIfPresent(ctx, func() error { return in.api.List(ctx, &policies) }); err != nil {
-		return fmt.Errorf("listing the SRPolicies: %w", err)
+// clearStatuses keeps the operator's objects of one kind, but not their claim to be in force.
+func (in installation) clearStatuses(ctx context.Context, kind string, list client.ObjectList) error {
+	if err := retryIfPresent(ctx, func() error { return in.api.List(ctx, list) }); err != nil {
+		return fmt.Errorf("listing each %s: %w", kind, err)
 	}
 	noStatus := client.RawPatch(types.MergePatchType, []byte(`{"status":null}`))
-	for _, policy := range policies.Items {
-		if err := retryIfPresent(ctx, func() error { return in.api.Status().Patch(ctx, &policy, noStatus) }); err != nil {
-			return fmt.Errorf("clearing the status of SRPolicy %s: %w", policy.Name, err)
+	return meta.EachListItem(list, func(item runtime.Object) error {
+		object := item.(client.Object)
+		if err := retryIfPresent(ctx, func() error { return in.api.Status().Patch(ctx, object, noStatus) }); err != nil {
+			return fmt.Errorf("clearing the status of %s %s: %w", kind, object.GetName(), err)
 		}
-	}
-	return nil
+		return nil
+	})
 }

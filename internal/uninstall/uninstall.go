@@ -4,11 +4,14 @@ package uninstall
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
 )
 
 // The chart's names.
@@ -44,5 +47,5 @@ func (in installation) remove(ctx context.Context) error {
 	if err := in.deleteRecords(ctx); err != nil {
 		return err
 	}
-	return in.clearSRPolicies(ctx)
+	return errors.Join(in.clearStatuses(ctx, "SRPolicy", &v1alpha1.SRPolicyList{}), in.clearStatuses(ctx, "BGPPeer", &v1alpha1.BGPPeerList{}))
 }

@@ -66,6 +66,10 @@ spec:
           status:
             description: NodeReport is what a node's data plane holds and has done.
             properties:
+              abridged:
+                description: Abridged says that Policies lacks the segment lists,
+                  and OmittedPolicies how many it lacks whole, for want of room.
+                type: boolean
               blocks:
                 description: Blocks says how full each pod block is. The controller
                   adds one when a family has no address left.
@@ -252,6 +256,9 @@ spec:
                 description: Drops counts dropped packets by reason, since the node
                   started.
                 type: object
+              omittedPolicies:
+                format: int64
+                type: integer
               peers:
                 description: 'Peers are the node''s BGP sessions: every one with a
                   BGPPeer, and up to 256 of the mesh, those in trouble first.'

@@ -14,7 +14,7 @@ app.kubernetes.io/version: {{ $root.Chart.AppVersion | quote }}
 
 {{/* The file that the agent and the controller read. */}}
 {{- define "sixlane.config" -}}
-{{ pick .Values "pods" "services" "locators" "maxSegments" "underlay" "srDomain" "masquerade" "cni" "limits" | toYaml }}
+{{ pick .Values "controlPlane" "bgp" "configMapPolicies" "pods" "services" "locators" "maxSegments" "underlay" "srDomain" "masquerade" "cni" "limits" | toYaml }}
 {{- end }}
 
 {{/* What every pod has in common. None can use the pod network, which they bring up and take down. */}}
@@ -48,13 +48,13 @@ seccompProfile:
   type: RuntimeDefault
 {{- end }}
 
-{{/* A container's environment. Takes (list $ VARIABLE FIELD), for one variable that holds a field of the pod. */}}
+{{/* A container's environment. */}}
 {{- define "sixlane.env" -}}
-- name: {{ index . 1 }}
+- name: POD_NAMESPACE
   valueFrom:
     fieldRef:
-      fieldPath: {{ index . 2 }}
-{{- $apiServer := (first .).Values.apiServer }}
+      fieldPath: metadata.namespace
+{{- $apiServer := .Values.apiServer }}
 {{- if $apiServer.host }}
 - name: KUBERNETES_SERVICE_HOST
   value: {{ $apiServer.host | quote }}

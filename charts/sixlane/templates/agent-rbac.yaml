@@ -18,7 +18,7 @@ rules:
     resources: [servicecidrs]
     verbs: [list, watch]
   - apiGroups: [sixlane.dev]
-    resources: [srnodes, srpolicies]
+    resources: [srnodes, srpolicies, bgppeers]
     verbs: [list, watch]
   - apiGroups: [sixlane.dev]
     resources: [srnodestatuses]
@@ -32,6 +32,33 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
+  name: sixlane-agent
+subjects:
+  - kind: ServiceAccount
+    name: sixlane-agent
+    namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: sixlane-agent
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sixlane.labels" (list . "agent") | nindent 4 }}
+rules:
+  # For the passwords that BGPPeers name.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: sixlane-agent
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sixlane.labels" (list . "agent") | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
   name: sixlane-agent
 subjects:
   - kind: ServiceAccount

@@ -30,7 +30,12 @@ spec:
         - name: agent
           {{- include "sixlane.container" . | nindent 10 }}
           command: [sixlaned, agent, --config=/etc/sixlane/config.yaml, --log-level={{ .Values.logLevel }}]
-          env: {{- include "sixlane.env" (list . "NODE_NAME" "spec.nodeName") | nindent 12 }}
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+            {{- include "sixlane.env" . | nindent 12 }}
           securityContext:
             privileged: true
           resources: {{- toYaml .Values.agent.resources | nindent 12 }}

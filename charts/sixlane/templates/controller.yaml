@@ -23,7 +23,7 @@ spec:
         - name: controller
           {{- include "sixlane.container" . | nindent 10 }}
           command: [sixlaned, controller, --config=/etc/sixlane/config.yaml, --log-level={{ .Values.logLevel }}]
-          env: {{- include "sixlane.env" (list . "POD_NAMESPACE" "metadata.namespace") | nindent 12 }}
+          env: {{- include "sixlane.env" . | nindent 12 }}
           securityContext: {{- include "sixlane.unprivileged" . | nindent 12 }}
           resources: {{- toYaml .Values.controller.resources | nindent 12 }}
           volumeMounts:

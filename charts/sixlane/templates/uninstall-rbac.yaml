@@ -17,10 +17,10 @@ rules:
     resources: [srnodes, srnodestatuses]
     verbs: [deletecollection]
   - apiGroups: [sixlane.dev]
-    resources: [srpolicies]
+    resources: [srpolicies, bgppeers]
     verbs: [list]
   - apiGroups: [sixlane.dev]
-    resources: [srpolicies/status]
+    resources: [srpolicies/status, bgppeers/status]
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

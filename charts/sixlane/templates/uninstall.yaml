@@ -29,5 +29,5 @@ spec:
         - name: uninstall
           {{- include "sixlane.container" . | nindent 10 }}
           command: [sixlaned, uninstall]
-          env: {{- include "sixlane.env" (list . "POD_NAMESPACE" "metadata.namespace") | nindent 12 }}
+          env: {{- include "sixlane.env" . | nindent 12 }}
           securityContext: {{- include "sixlane.unprivileged" . | nindent 12 }}

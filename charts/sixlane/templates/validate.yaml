@@ -51,3 +51,7 @@
     {{- fail (printf "underlay.mtu: %d with maxSegments %d leaves pods %d bytes, and IPv6 needs 1280" . $maxSegments $podMTU) }}
   {{- end }}
 {{- end }}
+
+{{- if and (eq .Values.controlPlane "bgp") (ne .Values.bgp.mesh "none") (not (int .Values.bgp.listenPort)) }}
+  {{- fail "bgp.listenPort: nodes that do not listen cannot form a mesh" }}
+{{- end }}

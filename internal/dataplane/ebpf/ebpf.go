@@ -12,6 +12,7 @@ import (
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/host"
+	"sixlane.dev/sixlane/internal/srv6"
 )
 
 // Options say where the data plane keeps things, and how large its tables are.
@@ -77,6 +78,7 @@ func setSizes(spec *ebpf.CollectionSpec, limits config.Limits) {
 	spec.Maps[bpfMapRoutes].MaxEntries = 2 * limits.Routes
 	spec.Maps[bpfMapDomain].MaxEntries = 2 * limits.Routes
 	spec.Maps[bpfMapPolicies].MaxEntries = 2 * limits.Policies
+	spec.Maps[bpfMapSids].MaxEntries = 2 * (limits.Policies + srv6.BindingSIDs)
 	spec.Maps[bpfMapFlows].MaxEntries = limits.Flows
 	spec.Maps[bpfMapConnections].MaxEntries = limits.Flows
 }

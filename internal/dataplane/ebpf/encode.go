@@ -21,8 +21,8 @@ func encodePrefix(network dataplane.Network, prefix netip.Prefix) bpfRouteKey {
 	return bpfRouteKey{Bits: uint32(networkBits + addressBits - hostBits), Network: uint32(network), Address: encodeAddr(prefix.Addr())}
 }
 
-func encodeTunnel(tunnel srv6.Tunnel) bpfTunnel {
-	return bpfTunnel{Endpoint: encodeAddr(tunnel.Endpoint), Sid: encodeAddr(tunnel.SID), Routable: tunnel.Routable}
+func encodeTunnel(tunnel srv6.Tunnel, family srv6.Family) bpfTunnel {
+	return bpfTunnel{Endpoint: encodeAddr(tunnel.Endpoint), Sid: encodeAddr(tunnel.SID), Routable: tunnel.Routable, Family: uint8(family)}
 }
 
 func encodeNode(node dataplane.Node, door host.Door) bpfNode {
@@ -87,7 +87,7 @@ var routeKinds = map[dataplane.RouteKind]bpfRouteKind{
 func encodeRoutes(routes map[dataplane.RouteKey]dataplane.Route) map[bpfRouteKey]bpfRoute {
 	encoded := make(map[bpfRouteKey]bpfRoute, len(routes))
 	for key, route := range routes {
-		encoded[encodePrefix(key.Network, key.Prefix)] = bpfRoute{Kind: routeKinds[route.Kind], Tunnel: encodeTunnel(route.Tunnel)}
+		encoded[encodePrefix(key.Network, key.Prefix)] = bpfRoute{Kind: routeKinds[route.Kind], Tunnel: encodeTunnel(route.Tunnel, route.Family)}
 	}
 	return encoded
 }
@@ -96,18 +96,19 @@ func encodeSIDs(sids map[netip.Addr]dataplane.SID) map[bpfAddr]bpfSid {
 	encoded := make(map[bpfAddr]bpfSid, len(sids))
 	for addr, sid := range sids {
 		encoded[encodeAddr(addr)] = bpfSid{
-			Behavior: uint32(sid.Behavior), Network: uint32(sid.Network), Tunnel: encodeTunnel(sid.Tunnel), Color: sid.Color,
+			Behavior: uint32(sid.Behavior), Network: uint32(sid.Network), Tunnel: encodeTunnel(sid.Tunnel, sid.Family), Color: sid.Color,
 		}
 	}
 	return encoded
 }
 
-func encodePolicies(policies map[dataplane.PolicyKey]dataplane.Policy) map[bpfPolicyKey]bpfPolicy {
-	encoded := make(map[bpfPolicyKey]bpfPolicy, len(policies))
+// keyPolicies leaves the values as they are: the kernel's form of each takes two kilobytes.
+func keyPolicies(policies map[dataplane.PolicyKey]dataplane.Policy) map[bpfPolicyKey]dataplane.Policy {
+	keyed := make(map[bpfPolicyKey]dataplane.Policy, len(policies))
 	for key, policy := range policies {
-		encoded[bpfPolicyKey{Endpoint: encodeAddr(key.Endpoint), Color: key.Color}] = encodePolicy(policy)
+		keyed[bpfPolicyKey{Endpoint: encodeAddr(key.Endpoint), Color: key.Color, Family: uint32(key.Family)}] = policy
 	}
-	return encoded
+	return keyed
 }
 
 // encodePolicy shares out the 32-bit flow hashes among the lists, by weight.
@@ -128,6 +129,9 @@ func encodePolicy(policy dataplane.Policy) bpfPolicy {
 
 		entry := &encoded.Lists[i]
 		entry.LastHash, entry.Count, entry.Reduced = uint32(lastHash), uint8(len(list.Waypoints)), policy.Reduced
+		if list.End.IsValid() {
+			entry.Whole, entry.OwnEnd = true, encodeTunnel(srv6.Tunnel{SID: list.End, Routable: true}, srv6.AnyFamily)
+		}
 		for j, waypoint := range slices.Backward(list.Waypoints) {
 			entry.Waypoints[len(list.Waypoints)-1-j] = encodeAddr(waypoint)
 		}

@@ -36,6 +36,34 @@ func TestEncapsulationWithEveryNumberOfWaypoints(t *testing.T) {
 	})
 }
 
+func TestAWholeTunnelSteersItsOwnFamilyToItsOwnSID(t *testing.T) {
+	end := addr("5f11:2233:1a02:d4d6:7788:99aa:bbcc:ddee")
+	inBothFamilies(t, func(_ *testing.T, n *node, f family) {
+		for count := range srv6.MaxSegments {
+			state, own := steered(through(waypoint(9))), srv6.FamilyOf(f.pod)
+			route := f.routeToPeer(false)
+			route.Family = own
+			state.Routes[dataplane.RouteKey{Prefix: f.peerBlock}] = route
+			state.Policies[dataplane.PolicyKey{Endpoint: peerNode, Family: own}] = dataplane.Policy{
+				Lists: []srv6.SegmentList{{Weight: 1, Waypoints: waypoints(count), End: end}},
+			}
+			n.apply(state)
+
+			for _, sender := range families {
+				headend, segments := packet.encaps, []netip.Addr{waypoint(9), peerNode, sender.peerSID}
+				if sender == f {
+					segments = append(waypoints(count), end)
+				}
+				if len(segments) == 1 {
+					headend = packet.encapsRed
+				}
+				sent := sender.outbound().udp()
+				n.send(n.fromPod(sent)).entersUnderlayAs(headend(sent.forwarded(), thisNode, segments...))
+			}
+		}
+	})
+}
+
 func TestEveryProtocolIsRouted(t *testing.T) {
 	inBothFamilies(t, func(_ *testing.T, n *node, f family) {
 		for _, build := range []func(flow) packet{

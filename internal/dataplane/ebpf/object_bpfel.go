@@ -123,7 +123,7 @@ type bpfPolicyKey struct {
 	_        structs.HostLayout
 	Endpoint bpfAddr
 	Color    uint32
-	Unused   uint32
+	Family   uint32
 }
 
 type bpfRoute struct {
@@ -154,8 +154,10 @@ type bpfSegmentList struct {
 	LastHash  uint32
 	Count     uint8
 	Reduced   bool
-	_         [2]byte
+	Whole     bool
+	_         [1]byte
 	Waypoints [15]bpfAddr
+	OwnEnd    bpfTunnel
 }
 
 type bpfSender struct {
@@ -181,7 +183,8 @@ type bpfTunnel struct {
 	Endpoint bpfAddr
 	Sid      bpfAddr
 	Routable bool
-	_        [7]byte
+	Family   uint8
+	_        [6]byte
 }
 
 // Names of all BPF objects in the ELF.

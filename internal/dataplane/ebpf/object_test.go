@@ -82,7 +82,7 @@ func deepestChain(functions map[string]*function, name string) (depth int, chain
 
 const (
 	flowKeyV1 = "48{low@0:16 high@16:16 low_port@32:2 high_port@34:2 network@36:4 protocol@40:8}"
-	tunnelV1  = "40{endpoint@0:16 sid@16:16 routable@32:1}"
+	tunnelV1  = "40{endpoint@0:16 sid@16:16 routable@32:1 family@33:1}"
 )
 
 // layouts are the pinned maps of each release. Never edit one: add another under a new layoutVersion.
@@ -97,8 +97,8 @@ var layouts = map[string]map[string]string{
 		"dry_run":     "Array 4 => 24{outcome@0:4 ifindex@4:4 next_hop@8:16}",
 		"locals":      "Hash 24{address@0:16 network@16:4 unused@20:4} => 12{ifindex@0:4 mac@4:6x1 is_node@10:1 shaped@11:1}",
 		"node":        "Array 4 => 56{address@0:16 locator@16:16 locator_mask@32:16 stack_ifindex@48:4 mtu@52:4}",
-		"policies": "Hash 24{endpoint@0:16 color@16:4 unused@20:4} => " +
-			"1992{count@0:4 lists@8:8x248{last_hash@0:4 count@4:1 reduced@5:1 waypoints@8:15x16}}",
+		"policies": "Hash 24{endpoint@0:16 color@16:4 family@20:4} => " +
+			"2312{count@0:4 lists@8:8x288{last_hash@0:4 count@4:1 reduced@5:1 whole@6:1 waypoints@8:15x16 own_end@248:" + tunnelV1 + "}}",
 		"senders": "Hash 4 => 40{ipv4@0:16 ipv6@16:16 network@32:4 shaped@36:1}",
 		"sids":    "Hash 16 => 56{behavior@0:4 network@4:4 tunnel@8:" + tunnelV1 + " color@48:4}",
 	},

@@ -3,71 +3,97 @@ package ebpf
 import (
 	"errors"
 	"fmt"
+	"hash/maphash"
+	"reflect"
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 )
 
-// table brings one map from what it holds to what is wanted.
-type table[K, V comparable] struct {
+// table brings one map from what it holds to what is wanted. It is given values of type S, and encodes them as V.
+type table[K comparable, S any, V comparable] struct {
 	name   string
 	kernel *ebpf.Map
-	wanted map[K]V
-	// held is what the kernel has, as far as we know. It is nil until first read.
-	held map[K]V
+	encode func(S) V
+	wanted map[K]S
+	// held has a digest of each value that the kernel has, as far as we know. It is nil until first read.
+	held map[K]uint64
+	// written and pruned spare a large table from being compared again while nothing has changed.
+	written, pruned bool
+}
+
+// plainTable is one whose values are given as the kernel has them.
+type plainTable[K, V comparable] = table[K, V, V]
+
+func newPlainTable[K, V comparable](name string, kernel *ebpf.Map) plainTable[K, V] {
+	return plainTable[K, V]{name: name, kernel: kernel, encode: func(value V) V { return value }}
+}
+
+var digestSeed = maphash.MakeSeed()
+
+// want takes the very map of last time for no change, so callers must not alter one that they have given.
+func (t *table[K, S, V]) want(entries map[K]S) {
+	if reflect.ValueOf(entries).Pointer() != reflect.ValueOf(t.wanted).Pointer() {
+		t.wanted, t.written, t.pruned = entries, false, false
+	}
 }
 
 // readBack learns what the kernel really has, and counts the entries that are not as we left them.
-func (t *table[K, V]) readBack() (drifted int64, err error) {
-	actual := make(map[K]V, len(t.held))
+func (t *table[K, S, V]) readBack() (drifted int64, err error) {
+	actual := make(map[K]uint64, len(t.held))
 	var key K
 	var value V
 	entries := t.kernel.Iterate()
 	for entries.Next(&key, &value) {
-		actual[key] = value
+		actual[key] = maphash.Comparable(digestSeed, value)
 	}
 	if err := entries.Err(); err != nil {
 		return 0, fmt.Errorf("table %s: %w", t.name, err)
 	}
 
 	if t.held != nil {
-		for key, value := range actual {
-			if held, ok := t.held[key]; !ok || held != value {
+		for key, digest := range actual {
+			if held, ok := t.held[key]; !ok || held != digest {
 				drifted++
 			}
 			delete(t.held, key)
 		}
 		drifted += int64(len(t.held))
 	}
-	t.held = actual
+	if t.held = actual; drifted > 0 {
+		t.written, t.pruned = false, false
+	}
 	return drifted, nil
 }
 
 // write adds and changes entries. The kernel swaps each one whole, so a packet sees the old or the new.
-func (t *table[K, V]) write() error {
-	for key, value := range t.wanted {
-		if held, ok := t.held[key]; ok && held == value {
+func (t *table[K, S, V]) write() error {
+	if t.written {
+		return nil
+	}
+	var value V
+	for key, wanted := range t.wanted {
+		value = t.encode(wanted)
+		digest := maphash.Comparable(digestSeed, value)
+		if held, ok := t.held[key]; ok && held == digest {
 			continue
 		}
-		if err := t.put(key, value); errors.Is(err, unix.E2BIG) || errors.Is(err, unix.ENOSPC) {
+		if err := t.kernel.Put(&key, &value); errors.Is(err, unix.E2BIG) || errors.Is(err, unix.ENOSPC) {
 			return fmt.Errorf("table %s is full at %d entries", t.name, t.kernel.MaxEntries())
 		} else if err != nil {
 			return fmt.Errorf("table %s: %w", t.name, err)
 		}
+		t.held[key] = digest
 	}
+	t.written = true
 	return nil
 }
 
-func (t *table[K, V]) put(key K, value V) error {
-	err := t.kernel.Put(&key, &value)
-	if err == nil {
-		t.held[key] = value
-	}
-	return err
-}
-
 // prune removes the entries that are not wanted.
-func (t *table[K, V]) prune() error {
+func (t *table[K, S, V]) prune() error {
+	if t.pruned {
+		return nil
+	}
 	for key := range t.held {
 		if _, ok := t.wanted[key]; ok {
 			continue
@@ -77,6 +103,7 @@ func (t *table[K, V]) prune() error {
 		}
 		delete(t.held, key)
 	}
+	t.pruned = true
 	return nil
 }
 

@@ -12,29 +12,30 @@ import (
 
 // tables are the maps that a State fills.
 type tables struct {
-	node     table[uint32, bpfNode]
-	locals   table[bpfLocalKey, bpfLocal]
-	senders  table[uint32, bpfSender]
-	domain   table[bpfRouteKey, bool]
-	policies table[bpfPolicyKey, bpfPolicy]
-	sids     table[bpfAddr, bpfSid]
-	routes   table[bpfRouteKey, bpfRoute]
+	node     plainTable[uint32, bpfNode]
+	locals   plainTable[bpfLocalKey, bpfLocal]
+	senders  plainTable[uint32, bpfSender]
+	domain   plainTable[bpfRouteKey, bool]
+	policies table[bpfPolicyKey, dataplane.Policy, bpfPolicy]
+	sids     plainTable[bpfAddr, bpfSid]
+	routes   plainTable[bpfRouteKey, bpfRoute]
 
 	// The sections that grow with the cluster are encoded only when they change.
-	encodedDomain   memo.Last[[]netip.Prefix, map[bpfRouteKey]bool]
-	encodedPolicies memo.Last[map[dataplane.PolicyKey]dataplane.Policy, map[bpfPolicyKey]bpfPolicy]
-	encodedRoutes   memo.Last[map[dataplane.RouteKey]dataplane.Route, map[bpfRouteKey]bpfRoute]
+	encodedDomain memo.Last[[]netip.Prefix, map[bpfRouteKey]bool]
+	keyedPolicies memo.Last[map[dataplane.PolicyKey]dataplane.Policy, map[bpfPolicyKey]dataplane.Policy]
+	encodedSIDs   memo.Last[map[netip.Addr]dataplane.SID, map[bpfAddr]bpfSid]
+	encodedRoutes memo.Last[map[dataplane.RouteKey]dataplane.Route, map[bpfRouteKey]bpfRoute]
 }
 
 func newTables(maps *bpfMaps) *tables {
 	return &tables{
-		node:     table[uint32, bpfNode]{name: bpfMapNode, kernel: maps.Node},
-		locals:   table[bpfLocalKey, bpfLocal]{name: bpfMapLocals, kernel: maps.Locals},
-		senders:  table[uint32, bpfSender]{name: bpfMapSenders, kernel: maps.Senders},
-		domain:   table[bpfRouteKey, bool]{name: bpfMapDomain, kernel: maps.Domain},
-		policies: table[bpfPolicyKey, bpfPolicy]{name: bpfMapPolicies, kernel: maps.Policies},
-		sids:     table[bpfAddr, bpfSid]{name: bpfMapSids, kernel: maps.Sids},
-		routes:   table[bpfRouteKey, bpfRoute]{name: bpfMapRoutes, kernel: maps.Routes},
+		node:     newPlainTable[uint32, bpfNode](bpfMapNode, maps.Node),
+		locals:   newPlainTable[bpfLocalKey, bpfLocal](bpfMapLocals, maps.Locals),
+		senders:  newPlainTable[uint32, bpfSender](bpfMapSenders, maps.Senders),
+		domain:   newPlainTable[bpfRouteKey, bool](bpfMapDomain, maps.Domain),
+		policies: table[bpfPolicyKey, dataplane.Policy, bpfPolicy]{name: bpfMapPolicies, kernel: maps.Policies, encode: encodePolicy},
+		sids:     newPlainTable[bpfAddr, bpfSid](bpfMapSids, maps.Sids),
+		routes:   newPlainTable[bpfRouteKey, bpfRoute](bpfMapRoutes, maps.Routes),
 	}
 }
 
@@ -50,13 +51,13 @@ func (t *tables) inOrder() []syncer {
 }
 
 func (t *tables) want(state dataplane.State, door host.Door) {
-	t.node.wanted = map[uint32]bpfNode{0: encodeNode(state.Node, door)}
-	t.locals.wanted = encodeLocals(state.Attachments, state.Stack.Addresses)
-	t.senders.wanted = encodeSenders(state.Attachments)
-	t.domain.wanted = t.encodedDomain.Call(encodeDomain, state.Domain)
-	t.policies.wanted = t.encodedPolicies.Call(encodePolicies, state.Policies)
-	t.sids.wanted = encodeSIDs(state.SIDs)
-	t.routes.wanted = t.encodedRoutes.Call(encodeRoutes, state.Routes)
+	t.node.want(map[uint32]bpfNode{0: encodeNode(state.Node, door)})
+	t.locals.want(encodeLocals(state.Attachments, state.Stack.Addresses))
+	t.senders.want(encodeSenders(state.Attachments))
+	t.domain.want(t.encodedDomain.Call(encodeDomain, state.Domain))
+	t.policies.want(t.keyedPolicies.Call(keyPolicies, state.Policies))
+	t.sids.want(t.encodedSIDs.Call(encodeSIDs, state.SIDs))
+	t.routes.want(t.encodedRoutes.Call(encodeRoutes, state.Routes))
 }
 
 func (t *tables) readBack() (total int64, err error) {

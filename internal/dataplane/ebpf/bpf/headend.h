@@ -17,7 +17,7 @@ struct path {
 // choose_path gives a flow one of the SR policy's lists, by weight (RFC 9256 §2.11).
 INLINE enum outcome choose_path(const struct tunnel *tunnel, __u32 color, __u64 flow_hash, struct path *path)
 {
-	struct policy_key key = {.endpoint = tunnel->endpoint, .color = color};
+	struct policy_key key = {.endpoint = tunnel->endpoint, .color = color, .family = tunnel->family};
 	const struct policy *policy = bpf_map_lookup_elem(&policies, &key);
 
 	// The label and the list come from different bits, or each list would see only some of the labels.
@@ -37,8 +37,10 @@ INLINE enum outcome choose_path(const struct tunnel *tunnel, __u32 color, __u64 
 
 	const struct segment_list *list = &policy->lists[chosen % MAX_LISTS];
 
+	if (list->whole)
+		path->tunnel = &list->own_end;
 	// With no waypoints, a list adds nothing to its tunnel but the wish for a full SRH.
-	if (list->count || !(list->reduced || tunnel->routable))
+	if (list->count || !(list->reduced || path->tunnel->routable))
 		path->list = list;
 	return CONTINUE;
 }

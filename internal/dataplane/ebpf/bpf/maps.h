@@ -71,6 +71,7 @@ struct tunnel {
 	union addr endpoint;
 	union addr sid;
 	bool routable;
+	__u8 family; // 4 or 6 if its uncoloured traffic takes the endpoint's SR policy for that family alone
 };
 
 enum route_kind {
@@ -116,14 +117,16 @@ INLINE bool in_domain(const union addr *source)
 struct policy_key {
 	union addr endpoint;
 	__u32 color;
-	__u32 unused;
+	__u32 family;
 };
 
 struct segment_list {
 	__u32 last_hash; // the list takes the flows whose hash is at most this, and that no earlier list took
 	__u8 count;
 	bool reduced;
+	bool whole; // it ends in own_end, and not in the tunnel that it steers
 	union addr waypoints[MAX_WAYPOINTS]; // in the SRH's order, last one first
+	struct tunnel own_end;
 };
 
 // The active path of an SR policy. It holds its lists itself, so that one write moves all of its flows.
@@ -148,4 +151,4 @@ struct sid {
 	struct tunnel tunnel; // End.B6.Encaps
 	__u32 color;	      // End.B6.Encaps
 };
-TABLE(sids, BPF_MAP_TYPE_HASH, union addr, struct sid, 16384, BPF_F_NO_PREALLOC);
+TABLE(sids, BPF_MAP_TYPE_HASH, union addr, struct sid, SET_AT_LOAD, BPF_F_NO_PREALLOC);

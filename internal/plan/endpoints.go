@@ -1,0 +1,84 @@
+package plan
+
+import (
+	"net/netip"
+
+	"sixlane.dev/sixlane/internal/srv6"
+)
+
+// byFamily holds something for IPv4, for IPv6 and for AnyFamily.
+type byFamily[T any] [srv6.IPv6 + 1]T
+
+// endpoint is a node that tunnels can lead to: a member of this cluster, or one known only from BGP.
+type endpoint struct {
+	// name is the address of one that is not a member.
+	name    string
+	address netip.Addr
+	member  *member
+	// tunnels end in its End.DT4 and End.DT6 SIDs, and that for AnyFamily in its End SID. Any may be unknown.
+	tunnels byFamily[srv6.Tunnel]
+	// serves has all the SIDs that it publishes.
+	serves map[netip.Addr]srv6.Behavior
+}
+
+// endpoints finds each by its name, and by its address in canonical form. This node is not among them.
+type endpoints map[string]*endpoint
+
+type endpointsInput struct {
+	cluster *cluster
+	heard   []heardPath
+	byBGP   bool
+}
+
+func readEndpoints(in endpointsInput) endpoints {
+	c, all := in.cluster, endpoints{}
+	for _, m := range c.peers {
+		e := &endpoint{name: m.name, address: m.address, member: m, serves: m.serves}
+		e.tunnels[srv6.AnyFamily] = c.tunnel(m, srv6.End)
+		for _, family := range srv6.Families {
+			if !in.byBGP {
+				e.tunnels[family] = c.tunnel(m, family.Decapsulation())
+			}
+		}
+		all[m.name] = e
+		if c.byName[m.address.String()] == m {
+			all[m.address.String()] = e
+		}
+	}
+
+	for _, path := range in.heard {
+		if path.own == nil || path.refusal != nil || path.better != nil {
+			continue
+		}
+		name, family := path.Endpoint.String(), srv6.Family(path.Color)
+		e := all[name]
+		if e == nil {
+			e = &endpoint{name: name, address: path.Endpoint, serves: map[netip.Addr]srv6.Behavior{}}
+			all[name] = e
+		}
+		e.tunnels[family] = *path.own // routes are in order, so the highest distinguisher stays, as it ranks
+		if e.member == nil {
+			e.serves[path.own.SID] = family.Decapsulation()
+		}
+	}
+	return all
+}
+
+// carries says whether a tunnel of a family is known, or one of either for AnyFamily.
+func (e *endpoint) carries(family srv6.Family) bool {
+	if family == srv6.AnyFamily {
+		return e.carries(srv6.IPv4) || e.carries(srv6.IPv6)
+	}
+	return e.tunnels[family].SID.IsValid()
+}
+
+// longestTunnel returns one that has as many segments as any of the endpoint's that pods' traffic takes.
+func (e *endpoint) longestTunnel() srv6.Tunnel {
+	longest := srv6.Tunnel{Routable: true}
+	for _, family := range srv6.Families {
+		if e.carries(family) && !e.tunnels[family].Routable {
+			longest = e.tunnels[family]
+		}
+	}
+	return longest
+}
