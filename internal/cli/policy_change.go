@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"sixlane.dev/sixlane/internal/compat"
+	injection "sixlane.dev/sixlane/internal/injector"
+)
+
+func newInjectCommand() *cobra.Command {
+	var (
+		flags requestFlags
+		files []string
+	)
+	cmd := &cobra.Command{
+		Use:   "inject -f FILE",
+		Short: "Send the SR policies in SRPolicy manifests or SRv6-PI's files",
+		Long: "Send the SR policies in SRPolicy manifests or SRv6-PI's files.\n\n" +
+			"Each replaces, for the headends addressed, what was injected with the same name or NLRI.\n" +
+			"If one document is bad, nothing changes.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			edits, err := readEdits(files, cmd.InOrStdin())
+			if err != nil {
+				return err
+			}
+			return flags.change(cmd, injection.Change{Edits: edits})
+		},
+	}
+	flags.addTo(cmd)
+	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "A `file` to inject, or - for standard input; may be repeated")
+	cmd.MarkFlagsOneRequired("filename")
+	return cmd
+}
+
+func newWithdrawCommand() *cobra.Command {
+	var (
+		flags    requestFlags
+		files    []string
+		subject  injection.Subject
+		endpoint string
+		all      bool
+	)
+	cmd := &cobra.Command{
+		Use:   "withdraw (-f FILE | --name NAME | --endpoint ADDRESS --color N --distinguisher N | --all)",
+		Short: "Withdraw SR policies that were injected",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			change := injection.Change{WithdrawAll: all}
+			switch {
+			case len(files) > 0:
+				change.Edits, err = readWithdrawals(files, cmd.InOrStdin())
+			case endpoint != "":
+				if subject.NLRI.Endpoint, err = netip.ParseAddr(endpoint); !subject.NLRI.Endpoint.Is6() {
+					err = fmt.Errorf("--endpoint: %q is not an IPv6 address", endpoint)
+				}
+				change.Edits = []injection.Edit{{Withdraw: &subject}}
+			case subject.SRPolicy != "":
+				change.Edits = []injection.Edit{{Withdraw: &subject}}
+			case !all:
+				err = errors.New("say what to withdraw: -f FILE, --name, --endpoint with --color and --distinguisher, or --all")
+			}
+			if err != nil {
+				return err
+			}
+			return flags.change(cmd, change)
+		},
+	}
+	flags.addTo(cmd)
+	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "A `file` that was injected, or - for standard input; may be repeated")
+	cmd.Flags().StringVar(&subject.SRPolicy, "name", "", "The `name` of an SRPolicy")
+	cmd.Flags().StringVar(&endpoint, "endpoint", "", "The endpoint `address` of a route from an SRv6-PI file")
+	cmd.Flags().Uint32Var(&subject.NLRI.Color, "color", 0, "That route's color")
+	cmd.Flags().Uint32Var(&subject.NLRI.Distinguisher, "distinguisher", 0, "That route's distinguisher")
+	cmd.Flags().BoolVar(&all, "all", false, "Withdraw every route")
+	cmd.MarkFlagsRequiredTogether("endpoint", "color", "distinguisher")
+	cmd.MarkFlagsMutuallyExclusive("filename", "name", "endpoint", "all")
+	return cmd
+}
+
+func readWithdrawals(files []string, stdin io.Reader) ([]injection.Edit, error) {
+	edits, err := readEdits(files, stdin)
+	for i, edit := range edits {
+		edits[i] = injection.Edit{Place: edit.Place, Withdraw: edit.Subject()}
+	}
+	return edits, err
+}
+
+func readEdits(files []string, stdin io.Reader) ([]injection.Edit, error) {
+	var edits []injection.Edit
+	for _, name := range files {
+		text, err := readPolicyFile(name, stdin)
+		if err != nil {
+			return nil, err
+		}
+		if name == "-" {
+			name = "standard input"
+		}
+		documents, err := compat.Parse(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		for _, document := range documents {
+			edit := injection.Edit{Place: fmt.Sprintf("%s: line %d", name, document.Line), SRPolicy: document.SRPolicy}
+			switch given := document.Injection; {
+			case document.ConfigMap != nil:
+				return nil, fmt.Errorf("%s: a ConfigMap cannot be sent in BGP: apply it, or make SRPolicies of it with `sixlane convert`", edit.Place)
+			case given != nil && given.Withdraw:
+				edit.Withdraw = &injection.Subject{NLRI: given.Route.PolicyKey}
+			case given != nil:
+				edit.Route = &given.Route
+			}
+			edits = append(edits, edit)
+		}
+	}
+	return edits, nil
+}
+
+// readPolicyFile reads no more than it takes to see that a file is too large.
+func readPolicyFile(name string, from io.Reader) ([]byte, error) {
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		from = file
+	}
+	return io.ReadAll(io.LimitReader(from, compat.MaxFileSize+1))
+}
