@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -49,7 +50,8 @@ func newConvertCommand() *cobra.Command {
 
 func convertFiles(paths []string, stdin io.Reader, options compat.ConvertOptions) (compat.Conversion, error) {
 	for _, headend := range options.Headends {
-		if len(validation.IsDNS1123Subdomain(headend)) > 0 {
+		// A router ID has the form of a name, and would select no node.
+		if _, err := netip.ParseAddr(headend); err == nil || len(validation.IsDNS1123Subdomain(headend)) > 0 {
 			return compat.Conversion{}, fmt.Errorf("--headend: %q is not a node's name", headend)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 // its last SID and the list would carry traffic, so converting one is an error.
 type directory struct {
 	// owners and families are by End.DT4 or End.DT6 SID.
+	// A SID that is in several nodes' localsids has the owner "".
 	owners   map[netip.Addr]fact[string]
 	families map[netip.Addr]fact[srv6.Family]
 	// names is by a node's address, and addresses the reverse.
@@ -45,9 +46,7 @@ func identify(in input, offers []offer, remarks *notes) (directory, error) {
 		if listed[e.node] = e.Nodes[e.node].LocalSIDs; len(listed[e.node]) > 0 {
 			remarks.add("localsids are not carried over, since SRPolicies use the SIDs that Sixlane allocates", e.node)
 		}
-		if err := d.learnLocalSIDs(e); err != nil {
-			return d, err
-		}
+		d.learnLocalSIDs(e)
 	}
 	for _, o := range in.injected {
 		if o.Family != srv6.AnyFamily {
@@ -70,19 +69,18 @@ func identify(in input, offers []offer, remarks *notes) (directory, error) {
 	return d, nil
 }
 
-func (d directory) learnLocalSIDs(e nodeEntry) error {
+func (d directory) learnLocalSIDs(e nodeEntry) {
 	place := fmt.Sprintf("%s: localsids of %s", e.place, e.node)
 	for _, family := range srv6.Families {
 		sid, ok := e.Nodes[e.node].LocalSIDs[family.Decapsulation()]
 		if !ok {
 			continue
 		}
-		if owner, agrees := learn(d.owners, sid, e.node, place); !agrees {
-			return fmt.Errorf("%s: %s is also a SID of %s (%s)", place, sid, owner.is, owner.place)
+		if _, alone := learn(d.owners, sid, e.node, place); !alone {
+			d.owners[sid] = fact[string]{}
 		}
 		learn(d.families, sid, family, place)
 	}
-	return nil
 }
 
 func (d directory) learnLastSID(o offer) error {
@@ -96,15 +94,15 @@ func (d directory) learnLastSID(o offer) error {
 	if isAddress(o.Egress) {
 		return nil
 	}
-	if owner, agrees := learn(d.owners, sid, o.Egress, o.place); !agrees {
+	if owner, agrees := learn(d.owners, sid, o.Egress, o.place); !agrees && owner.is != "" {
 		return fmt.Errorf("%s ends a list to %s, but is a SID of %s (%s)", sid, o.Egress, owner.is, owner.place)
 	}
 	return nil
 }
 
 func (d directory) learnAddress(o offer) error {
-	owner, known := d.owners[o.lastSID()]
-	if !known || !isAddress(o.Egress) {
+	owner := d.owners[o.lastSID()]
+	if owner.is == "" || !isAddress(o.Egress) {
 		return nil
 	}
 	if name, agrees := learn(d.names, o.Egress, owner.is, o.place); !agrees {

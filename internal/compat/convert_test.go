@@ -66,6 +66,11 @@ func TestConvert(t *testing.T) {
 			documents: []string{lists("alpha", "fd0b::1 IPv4 fcff::5,fcdd::b4", "beta IPv4 fcff::6,fcdd::b4")},
 			want:      []string{"alpha-to-beta-ipv4: alpha beta IPv4 [fcff::5] 1", "alpha-to-beta-ipv4-2: alpha beta IPv4 [fcff::6] 0"},
 		},
+		"a SID that two nodes serve names neither": {
+			documents: []string{lists("alpha", "fd0b::1 IPv4 fcdd::b4", "zeta IPv4 fcdd::b4"), betaSIDs, edit(betaSIDs, "beta", "zeta")},
+			want:      []string{"alpha-to-fd0b--1-ipv4: alpha fd0b::1 IPv4 [] 0", "alpha-to-zeta-ipv4: alpha zeta IPv4 [] 0"},
+			notes:     []string{"allocates: beta, zeta"},
+		},
 		"the endpoint's address belongs to the tunnel": {
 			documents: []string{lists("alpha", "fd0b:: IPv4 fcff::5,'fd0b::',fcdd::b4")},
 			want:      []string{"alpha-to-fd0b-ipv4: alpha fd0b:: IPv4 [fcff::5] 0"},
@@ -128,7 +133,6 @@ func TestConvertRefusesAListThatWouldChangeItsMeaning(t *testing.T) {
 		{joined(lists("alpha", "gamma IPv4 fcdd::b4"), betaSIDs), first + "fcdd::b4 ends a list to gamma, but is a SID of beta"},
 		{joined(lists("alpha", "fd0b::1 IPv4 fcdd::b4", "fd0b::1 IPv6 fcdd::c6"), betaSIDs, gammaSIDs), second + "this list to fd0b::1 ends in a SID of gamma, but another"},
 		{joined(lists("alpha", "fd0b::1 IPv4 fcdd::b4", "fd0c::1 IPv6 fcdd::b6"), betaSIDs), second + "this list to fd0c::1 ends in a SID of beta, but so does"},
-		{joined(edit(betaSIDs, "beta", "zeta"), betaSIDs), "file: line 1: localsids of zeta: fcdd::b4 is also a SID of beta"},
 		{lists("alpha", "beta IPv4 "+strings.Repeat("fcff::5,", 33)+"fcdd::b4"), "file: line 8: policies[0].segment_list[33]: the list has 33 waypoints"},
 		{lists(strings.Repeat("a", 64), "beta IPv4 fcdd::b4"), first + "the headend"},
 	} {

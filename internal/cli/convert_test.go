@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+)
+
+const (
+	exampleConfigMaps = "../../examples/configmap.yaml"
+	exampleRoutes     = "../../examples/injector.yaml"
+)
+
+func runConvert(t *testing.T, stdin string, args ...string) outcome {
+	root := newRootCommand(func() (cluster, error) { return cluster{}, errors.New("there is no cluster") })
+	root.SetIn(strings.NewReader(stdin))
+	var stdout, stderr strings.Builder
+	code := execute(t.Context(), root, append([]string{"convert"}, args...), &stdout, &stderr)
+	return outcome{code, stdout.String(), stderr.String()}
+}
+
+func TestConvertPrintsManifestsAndNotesApart(t *testing.T) {
+	const entry = "{node: master, policies: [{node: worker1, traffic: IPv6, bsid: cafe::1, segment_list: [fcdd:0:0:11aa::6]}]}"
+	const want = `---
+apiVersion: sixlane.dev/v1alpha1
+kind: SRPolicy
+metadata:
+  name: master-to-worker1-ipv6
+spec:
+  bindingSID: cafe::1
+  endpoint: worker1
+  family: IPv6
+  headends:
+    matchLabels:
+      kubernetes.io/hostname: master
+  paths:
+  - segmentLists:
+    - segments: []
+---
+`
+	got := runConvert(t, entry, exampleConfigMaps, "-")
+	if got.code != 0 || !strings.HasPrefix(got.stdout, want) || !strings.HasPrefix(got.stderr, "note: localsids are not carried over") {
+		t.Errorf("got %+v, want output that starts\n%s", got, want)
+	}
+}
+
+func TestConvertGivesTheSameObjectsAsJSON(t *testing.T) {
+	var want []v1alpha1.SRPolicy
+	for _, document := range strings.Split(runConvert(t, "", exampleRoutes, "--headend=master", "--headend=worker1").stdout, "---\n")[1:] {
+		var policy v1alpha1.SRPolicy
+		if err := yaml.UnmarshalStrict([]byte(document), &policy); err != nil {
+			t.Fatal(err)
+		}
+		want = append(want, policy)
+	}
+	var got v1alpha1.SRPolicyList
+	if err := json.Unmarshal([]byte(runConvert(t, "", exampleRoutes, "--headend=master,worker1", "-o", "json").stdout), &got); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(want, got.Items); diff != "" || len(want) != 2 || got.Kind != "List" || got.APIVersion != "v1" {
+		t.Errorf("got a %v of %d, want a List of 2 (-YAML +JSON):\n%s", got.TypeMeta, len(got.Items), diff)
+	}
+}
+
+func TestConvertSaysWhenThereIsNothingToApply(t *testing.T) {
+	got := runConvert(t, "node: master", "-", "-o", "json")
+	if got.code != 0 || !strings.Contains(got.stdout, `"items": []`) || !strings.Contains(got.stderr, "no segment list to convert") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestConvertPrintsNothingAfterAFault(t *testing.T) {
+	for args, want := range map[string]string{
+		"-":                  `standard input: line 2: kind: "Pod" is not a kind`,
+		"absent.yaml":        "open absent.yaml: no such file",
+		"--headend=10.0.0.1": `--headend: "10.0.0.1" is not a node's name`,
+		"--output=text":      "must be yaml or json",
+	} {
+		got := runConvert(t, "apiVersion: v1\nkind: Pod", exampleConfigMaps, args)
+		if got.code != 1 || got.stdout != "" || !strings.Contains(got.stderr, want) {
+			t.Errorf("%s: got %+v, want %q", args, got, want)
+		}
+	}
+}
