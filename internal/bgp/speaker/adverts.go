@@ -1,9 +1,9 @@
 package speaker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 
@@ -24,27 +24,27 @@ type route[R any] interface {
 
 // kind is what sets prefixes and SR policies apart. K is the NLRI.
 type kind[K comparable, R route[R]] struct {
-	key        func(R) K
-	peer       func(R) netip.Addr
-	compare    func(K, K) int
-	encode     func(R) (*apiutil.Path, error)
-	withdrawal func(K) *apiutil.Path
+	key     func(R) K
+	peer    func(R) netip.Addr
+	compare func(K, K) int
+	encode  func(R) (*apiutil.Path, error)
+	path    func(K) *apiutil.Path
 }
 
 var prefixKind = kind[netip.Prefix, *bgp.Prefix]{
-	key:        func(p *bgp.Prefix) netip.Prefix { return p.Prefix },
-	peer:       func(p *bgp.Prefix) netip.Addr { return p.Via.Peer },
-	compare:    comparePrefixes,
-	encode:     encodePrefix,
-	withdrawal: prefixPath,
+	key:     func(p *bgp.Prefix) netip.Prefix { return p.Prefix },
+	peer:    func(p *bgp.Prefix) netip.Addr { return p.Via.Peer },
+	compare: comparePrefixes,
+	encode:  encodePrefix,
+	path:    prefixPath,
 }
 
 var policyKind = kind[bgp.PolicyKey, *bgp.Policy]{
-	key:        func(p *bgp.Policy) bgp.PolicyKey { return p.PolicyKey },
-	peer:       func(p *bgp.Policy) netip.Addr { return p.Via.Peer },
-	compare:    bgp.PolicyKey.Compare,
-	encode:     encodePolicy,
-	withdrawal: policyPath,
+	key:     func(p *bgp.Policy) bgp.PolicyKey { return p.PolicyKey },
+	peer:    func(p *bgp.Policy) netip.Addr { return p.Via.Peer },
+	compare: bgp.PolicyKey.Compare,
+	encode:  encodePolicy,
+	path:    policyPath,
 }
 
 // adverts are our own routes of one kind.
@@ -55,73 +55,87 @@ type adverts[K comparable, R route[R]] struct {
 	settled bool    // all of which were applied
 }
 
-// set adds before it withdraws. A route that cannot be encoded leaves its last good version in place.
+// set adds before it withdraws. Of two routes with one NLRI the first counts. A route that cannot be encoded leaves its
+// last good version in place.
 func (a *adverts[K, R]) set(gobgp *server.BgpServer, routes []R) error {
 	if a.settled && slices.EqualFunc(a.given, routes, R.Equal) {
 		return nil
 	}
-	wanted := make(map[K]R, len(routes))
-	for _, r := range routes {
-		wanted[a.key(r)] = r
-	}
-	var changed []R
-	for _, r := range routes {
-		if old, ok := a.held[a.key(r)]; wanted[a.key(r)] == r && (!ok || !old.Equal(r)) {
-			changed = append(changed, r)
+	wanted, changed, gone := a.compareWith(routes)
+	unsent, announceErr := a.announce(gobgp, changed)
+	unwithdrawn, withdrawErr := a.withdraw(gobgp, gone)
+	for _, key := range slices.Concat(unsent, unwithdrawn) {
+		if old, ok := a.held[key]; ok {
+			wanted[key] = old
+		} else {
+			delete(wanted, key)
 		}
 	}
-	var gone []K
-	for key := range a.held {
-		if _, ok := wanted[key]; !ok {
-			gone = append(gone, key)
-		}
-	}
-
-	held := make(map[K]R, len(routes))
-	maps.Copy(held, a.held)
-	err := errors.Join(a.announce(gobgp, changed, held), a.withdraw(gobgp, gone, held))
-	a.held, a.given, a.settled = held, append(a.given[:0], routes...), err == nil
+	err := errors.Join(announceErr, withdrawErr)
+	a.held, a.given, a.settled = wanted, slices.Clone(routes), err == nil
 	return err
 }
 
-func (a *adverts[K, R]) announce(gobgp *server.BgpServer, routes []R, held map[K]R) error {
-	var firstFault error // one says enough, and there may be thousands
+func (a *adverts[K, R]) compareWith(routes []R) (wanted map[K]R, changed []R, gone []K) {
+	wanted = make(map[K]R, len(routes))
+	staying := 0
+	for _, r := range routes {
+		key := a.key(r)
+		if _, repeated := wanted[key]; repeated {
+			continue
+		}
+		wanted[key] = r
+		old, ok := a.held[key]
+		if ok {
+			staying++
+		}
+		if !ok || !old.Equal(r) {
+			changed = append(changed, r)
+		}
+	}
+	if staying < len(a.held) {
+		for key := range a.held {
+			if _, ok := wanted[key]; !ok {
+				gone = append(gone, key)
+			}
+		}
+	}
+	return wanted, changed, gone
+}
+
+// announce returns only the first error, as there may be thousands.
+func (a *adverts[K, R]) announce(gobgp *server.BgpServer, routes []R) (failed []K, first error) {
 	for routes := range slices.Chunk(routes, batch) {
 		var paths []*apiutil.Path
-		var encoded []R
+		var keys []K
 		for _, r := range routes {
-			if path, err := a.encode(r); err == nil {
-				paths, encoded = append(paths, path), append(encoded, r)
-			} else if firstFault == nil {
-				firstFault = err
+			if path, err := a.encode(r); err != nil {
+				failed, first = append(failed, a.key(r)), cmp.Or(first, err)
+			} else {
+				paths, keys = append(paths, path), append(keys, a.key(r))
 			}
 		}
 		if len(paths) == 0 {
 			continue
 		}
 		if _, err := gobgp.AddPath(apiutil.AddPathRequest{Paths: paths}); err != nil {
-			return fmt.Errorf("advertising routes: %w", err)
-		}
-		for _, r := range encoded {
-			held[a.key(r)] = r
+			failed, first = append(failed, keys...), cmp.Or(first, fmt.Errorf("advertising routes: %w", err))
 		}
 	}
-	return firstFault
+	return failed, first
 }
 
 // withdraw names routes by NLRI. By UUID, GoBGP would search its whole table for each.
-func (a *adverts[K, R]) withdraw(gobgp *server.BgpServer, keys []K, held map[K]R) error {
+func (a *adverts[K, R]) withdraw(gobgp *server.BgpServer, keys []K) (failed []K, first error) {
 	for keys := range slices.Chunk(keys, batch) {
-		var paths []*apiutil.Path
-		for _, key := range keys {
-			paths = append(paths, a.withdrawal(key))
+		paths := make([]*apiutil.Path, len(keys))
+		for i, key := range keys {
+			paths[i] = a.path(key)
+			paths[i].Withdrawal = true
 		}
 		if err := gobgp.DeletePath(apiutil.DeletePathRequest{Paths: paths}); err != nil {
-			return fmt.Errorf("withdrawing routes: %w", err)
-		}
-		for _, key := range keys {
-			delete(held, key)
+			failed, first = append(failed, keys...), cmp.Or(first, fmt.Errorf("withdrawing routes: %w", err))
 		}
 	}
-	return nil
+	return failed, first
 }

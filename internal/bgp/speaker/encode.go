@@ -153,13 +153,14 @@ func checkAddresses(p *bgp.Policy) error {
 // encodeTunnel gives the value of the Tunnel Encapsulation attribute as bytes, which take less memory than GoBGP's
 // tree of sub-TLVs and need not be serialized again for each peer.
 func encodeTunnel(p *bgp.Policy) []byte {
-	value := appendSubTLV(nil, subPreference, binary.BigEndian.AppendUint32([]byte{0, 0}, p.Preference))
+	var value []byte
+	if p.PathName != "" { // first, since GoBGP 3.10 reads three bytes past it, and the preference's are valid text
+		value = appendSubTLV(value, subPathName, append([]byte{0}, p.PathName...))
+	}
+	value = appendSubTLV(value, subPreference, binary.BigEndian.AppendUint32([]byte{0, 0}, p.Preference))
 	value = appendBindingSID(value, p)
 	if p.Name != "" {
 		value = appendSubTLV(value, subPolicyName, append([]byte{0}, p.Name...))
-	}
-	if p.PathName != "" {
-		value = appendSubTLV(value, subPathName, append([]byte{0}, p.PathName...))
 	}
 	for _, list := range p.Lists {
 		value = appendSubTLV(value, subSegmentList, encodeList(list))

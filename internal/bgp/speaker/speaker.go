@@ -137,11 +137,11 @@ func (s *Speaker) Close() error {
 	s.view.restart() // or GoBGP's going would empty the RIB
 
 	var errs []error
-	if s.engine != nil {
-		errs = append(errs, s.engine.stop())
-	}
 	if s.store != nil {
 		errs = append(errs, s.store.flush())
+	}
+	if s.engine != nil {
+		errs = append(errs, s.engine.stop())
 	}
 	return errors.Join(errs...)
 }

@@ -2,6 +2,7 @@ package speaker
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"slices"
 )
@@ -85,25 +86,22 @@ func (t *table[K, R]) list() []R {
 	if len(t.pending) == 0 {
 		return t.sorted
 	}
-	var added []R
-	for r, come := range t.pending {
-		if come {
-			added = append(added, r)
+	changes := slices.SortedFunc(maps.Keys(t.pending), t.order)
+	merged, rest := make([]R, 0, len(t.sorted)+len(changes)), t.sorted
+	for _, r := range changes {
+		at, found := slices.BinarySearchFunc(rest, r, t.order)
+		merged, rest = append(merged, rest[:at]...), rest[at:]
+		if found { // it has gone, or been replaced
+			rest = rest[1:]
+		}
+		if t.pending[r] {
+			merged = append(merged, r)
 		}
 	}
-	slices.SortFunc(added, t.order)
-
-	merged := slices.Grow([]R(nil), len(t.sorted)+2*len(added)-len(t.pending))
-	for _, r := range t.sorted {
-		if _, gone := t.pending[r]; gone {
-			continue
-		}
-		for len(added) > 0 && t.order(added[0], r) < 0 {
-			merged, added = append(merged, added[0]), added[1:]
-		}
-		merged = append(merged, r)
+	t.sorted, t.pending = slices.Clip(append(merged, rest...)), map[R]bool{}
+	if len(t.sorted) == 0 {
+		t.sorted = nil
 	}
-	t.sorted, t.pending = append(merged, added...), map[R]bool{}
 	return t.sorted
 }
 
