@@ -62,7 +62,7 @@ func connect(cfg *Config, narrowed map[client.Object]cache.ByObject) (*connectio
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Node"), meta.RESTScopeRoot)
 	mapper.Add(networkingv1.SchemeGroupVersion.WithKind("ServiceCIDR"), meta.RESTScopeRoot)
-	for _, kind := range []string{"ConfigMap", "Secret"} {
+	for _, kind := range []string{"ConfigMap", "ConfigMapList", "Secret", "SecretList"} { // a cache by namespace asks for both
 		mapper.Add(corev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeNamespace)
 	}
 	for _, kind := range []string{"BGPPeer", "SRNode", "SRNodeStatus", "SRPolicy"} {

@@ -103,7 +103,7 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 		return Result{}, stacking.problem
 	}
 
-	warnings := slices.Concat(configured.warnings, cluster.warnings, stacking.warnings, routing.warnings)
+	warnings := slices.Concat(routing.warnings, stacking.warnings, configured.warnings, cluster.warnings) // the gravest first
 	if steering.tooLong != nil {
 		warnings = append(warnings, steering.tooLong)
 	}
