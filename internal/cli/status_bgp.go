@@ -81,10 +81,14 @@ func (n nodeObjects) pathWarnings() (warnings []problem) {
 		}
 	}
 	slices.SortFunc(faults, func(a, b fault) int { return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(a.reason, b.reason)) })
+	atLeast := ""
+	if n.report.Abridged {
+		atLeast = "at least "
+	}
 	for _, f := range faults {
 		message := f.source + ": " + first[f]
 		if others := paths[f] - 1; others > 0 {
-			message += fmt.Sprintf(" (and %s for this reason)", counted(others, "more path", "more paths"))
+			message += fmt.Sprintf(" (and %s%s for this reason)", atLeast, counted(others, "more path", "more paths"))
 		}
 		warnings = append(warnings, n.problem(f.reason, message)...)
 	}

@@ -14,9 +14,9 @@ import (
 )
 
 var (
-	injector    = v1alpha1.Source{Kind: v1alpha1.SourceBGPPeer, Name: "injector"}
-	established = v1alpha1.Session{State: v1alpha1.SessionEstablished, Reason: v1alpha1.ReasonEstablished}
-	connecting  = v1alpha1.Session{State: v1alpha1.SessionDown, Reason: v1alpha1.ReasonConnecting, Message: "there is no answer"}
+	injectorPeer = v1alpha1.Source{Kind: v1alpha1.SourceBGPPeer, Name: "injector"}
+	established  = v1alpha1.Session{State: v1alpha1.SessionEstablished, Reason: v1alpha1.ReasonEstablished}
+	connecting   = v1alpha1.Session{State: v1alpha1.SessionDown, Reason: v1alpha1.ReasonConnecting, Message: "there is no answer"}
 )
 
 func meshPeer(node string) v1alpha1.Source {
@@ -45,14 +45,14 @@ func ownTunnel(node string, f v1alpha1.Family, segments ...string) v1alpha1.Cand
 // withBGP is a healthy cluster under controlPlane=bgp, with an injector and a ConfigMap and no SRPolicy.
 func withBGP() *oneNode {
 	c := healthy()
-	c.policy.Name, c.peer.Name, c.srNode.Spec.RouterID = "", injector.Name, "10.0.0.11"
+	c.policy.Name, c.peer.Name, c.srNode.Spec.RouterID = "", injectorPeer.Name, "10.0.0.11"
 	c.peer.Spec = v1alpha1.BGPPeerSpec{Address: "fd00:0:34::2", ASN: 64512}
 	c.peer.Status = v1alpha1.BGPPeerStatus{Conditions: ready("True", v1alpha1.ReasonEstablished, ""), EstablishedNodes: 1, SelectedNodes: 1}
 
 	report := &c.report.Status
 	report.Drops, report.ConfigMap = nil, &v1alpha1.ConfigMapReport{Name: "vpp/srv6-config-worker1", Key: "srv6"}
 	report.Peers = []v1alpha1.PeerReport{
-		{Source: injector, Address: "fd00:0:34::2", ASN: 64512, RouterID: "10.0.0.99", Session: established, Policies: 1},
+		{Source: injectorPeer, Address: "fd00:0:34::2", ASN: 64512, RouterID: "10.0.0.99", Session: established, Policies: 1},
 		{Source: meshPeer("master"), Address: "fd10::1000", ASN: 64512, Session: established, Prefixes: 2, RoutedPrefixes: 2, Policies: 2},
 		{Source: meshPeer("worker2"), Address: "fd12::1000", ASN: 64512, Session: established, Prefixes: 2, RoutedPrefixes: 2, Policies: 2},
 	}
@@ -70,7 +70,7 @@ func withBGP() *oneNode {
 
 func (c *oneNode) addInvalidPath(reason string) {
 	policy := &c.report.Status.Policies[1]
-	path := activePath(injector, "distinguisher 4", "IPv4", "fcff:8::1", "fcdd::6")
+	path := activePath(injectorPeer, "distinguisher 4", "IPv4", "fcff:8::1", "fcdd::6")
 	policy.Candidates = append(policy.Candidates, turned(path, v1alpha1.PathInvalid, reason, "fcdd::6 is not an End.DT4 SID of worker2"))
 }
 
@@ -144,7 +144,7 @@ func TestTheMeshHasLinesOnlyInTroubleOrOnRequest(t *testing.T) {
 func TestThousandsOfSRPoliciesPutTroubleFirstAndStayBounded(t *testing.T) {
 	c := withBGP()
 	for color := range int64(1000) {
-		path := activePath(injector, "distinguisher 1", "", "fcff:8::1")
+		path := activePath(injectorPeer, "distinguisher 1", "", "fcff:8::1")
 		if color >= 975 {
 			path = turned(path, v1alpha1.PathInvalid, fmt.Sprint("Reason", color), "it is broken")
 		}
@@ -167,8 +167,8 @@ func TestThousandsOfSRPoliciesPutTroubleFirstAndStayBounded(t *testing.T) {
 
 func TestWhatAReportLeftOutIsSaid(t *testing.T) {
 	for want, abridge := range map[string]func(*v1alpha1.NodeReport){
-		"no room for 3 more candidate paths":     func(r *v1alpha1.NodeReport) { r.Policies[1].OmittedCandidates = 3 },
-		"whole SR policies: worker1 (2 listed).": func(r *v1alpha1.NodeReport) { r.Policies[1].Candidates[0].SegmentLists = nil },
+		"no room for 3 more candidate paths": func(r *v1alpha1.NodeReport) { r.Policies[1].OmittedCandidates = 3 },
+		"that fit: worker1 (7 left out).":    func(r *v1alpha1.NodeReport) { r.Abridged, r.OmittedPolicies = true, 7 },
 		"no more than 256, those in trouble first": func(r *v1alpha1.NodeReport) {
 			for len(r.Peers) <= reportedMesh {
 				r.Peers = append(r.Peers, r.Peers[1])
@@ -199,8 +199,8 @@ func TestOneNodeIsShownUnderTheWholeClustersVerdict(t *testing.T) {
 }
 
 func TestAFamilyWithNoValidPathIsNamed(t *testing.T) {
-	valid := activePath(injector, "a", "IPv6")
-	invalid := turned(activePath(injector, "b", "IPv4"), v1alpha1.PathInvalid, "", "")
+	valid := activePath(injectorPeer, "a", "IPv6")
+	invalid := turned(activePath(injectorPeer, "b", "IPv4"), v1alpha1.PathInvalid, "", "")
 	if got := uncarried(v1alpha1.PolicyReport{Candidates: []v1alpha1.CandidateReport{valid, invalid}}); len(got) != 1 || !strings.Contains(got[0], "valid for IPv4") {
 		t.Errorf("got %q", got)
 	}

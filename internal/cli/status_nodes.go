@@ -31,10 +31,11 @@ type nodeStatus struct {
 	Version  string                  `json:"version"`
 	// RouterID is what a route target names.
 	RouterID string `json:"routerID"`
-	// Abridged is true when Policies lacks segment lists or whole SR policies, for which the report had no room.
-	Abridged  bool                      `json:"abridged"`
-	Peers     []v1alpha1.PeerReport     `json:"peers"`
-	ConfigMap *v1alpha1.ConfigMapReport `json:"configMap,omitempty"`
+	// Abridged is true when the report had no room for the segment lists, nor for OmittedPolicies whole SR policies.
+	Abridged        bool                      `json:"abridged"`
+	OmittedPolicies int64                     `json:"omittedPolicies"`
+	Peers           []v1alpha1.PeerReport     `json:"peers"`
+	ConfigMap       *v1alpha1.ConfigMapReport `json:"configMap,omitempty"`
 }
 
 func (n nodeStatus) label() string {
@@ -83,6 +84,11 @@ func (s *status) addNode(n nodeObjects) {
 	} else {
 		problems = n.readinessProblems()
 		degraded := n.conditions(v1alpha1.ConditionDegraded, metav1.ConditionTrue)
+		// The node itself forwards, but its pods cannot reach another's.
+		if i := slices.IndexFunc(degraded, func(p problem) bool { return p.Reason == v1alpha1.ReasonNoBGPRoute }); i >= 0 {
+			problems = append(problems, degraded[i])
+			degraded = slices.Delete(degraded, i, i+1)
+		}
 		s.Warnings = append(s.Warnings, slices.Concat(degraded, n.configMapWarnings(), n.sessionWarnings(), n.pathWarnings())...)
 	}
 	summary.Ready = len(problems) == 0
@@ -152,7 +158,8 @@ func (n nodeObjects) summary() nodeStatus {
 		Tables:   append([]v1alpha1.TableUsage{}, n.report.Tables...),
 		Drops:    map[string]int64{},
 		Peers:    append([]v1alpha1.PeerReport{}, n.report.Peers...),
-		RouterID: n.srNode.Spec.RouterID, Abridged: n.isAbridged(), ConfigMap: n.report.ConfigMap,
+		RouterID: n.srNode.Spec.RouterID, ConfigMap: n.report.ConfigMap,
+		Abridged: n.report.Abridged, OmittedPolicies: n.report.OmittedPolicies,
 	}
 	maps.Copy(summary.Drops, n.report.Drops)
 	for _, plane := range n.srNode.Spec.DataPlanes {
@@ -161,16 +168,6 @@ func (n nodeObjects) summary() nodeStatus {
 		}
 	}
 	return summary
-}
-
-// isAbridged also looks for an active path with no list, since Degraded has only the first warning's reason.
-func (n nodeObjects) isAbridged() bool {
-	if c := meta.FindStatusCondition(n.report.Conditions, v1alpha1.ConditionDegraded); c != nil && c.Reason == v1alpha1.ReasonReportAbridged {
-		return true
-	}
-	return slices.ContainsFunc(n.report.Policies, func(policy v1alpha1.PolicyReport) bool {
-		return slices.ContainsFunc(policy.Candidates, func(c v1alpha1.CandidateReport) bool { return isActive(c) && len(c.SegmentLists) == 0 })
-	})
 }
 
 // blocks lists the node's pod blocks. One that the agent has not reported on has a size of 0.

@@ -117,6 +117,10 @@ func TestStatusNamesTheCause(t *testing.T) {
 			c.controller.Status.ReadyReplicas = 0
 			crashLoop(&c.controllerPod, "bad value")
 		},
+		"Problems:\n  node/worker1: NoBGPRoute\n    no peer has sent": func(c *oneNode) {
+			c.report.Status.Conditions = append(c.report.Status.Conditions,
+				metav1.Condition{Type: v1alpha1.ConditionDegraded, Status: "True", Reason: v1alpha1.ReasonNoBGPRoute, Message: "no peer has sent it"})
+		},
 		"the controller is being replaced":   func(c *oneNode) { c.controller.Status.Replicas = 2 },
 		"0 of 1 nodes have the latest agent": func(c *oneNode) { c.agents.Status.UpdatedNumberScheduled = 0 },
 		"srpolicy/via-r5: Pending":           func(c *oneNode) { c.policy.Generation = 2 },

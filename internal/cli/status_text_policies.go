@@ -99,12 +99,12 @@ func (v statusView) writeOmissions(p *page, unshown []headendPolicy) {
 	var abridged []string
 	for _, n := range v.Nodes {
 		if n.Abridged {
-			abridged = append(abridged, fmt.Sprintf("%s (%d listed)", n.Name, len(n.Policies)))
+			abridged = append(abridged, fmt.Sprintf("%s (%d left out)", n.Name, n.OmittedPolicies))
 		}
 	}
 	if len(abridged) > 0 {
 		p.paragraph()
-		p.row("These nodes had too much to report, and left out segment lists or whole SR policies: " + someOf(abridged) + ".")
+		p.row("Abridged reports, with no segment lists and only the SR policies that fit: " + someOf(abridged) + ".")
 		p.row("TABLES counts all that are installed, and `sixlane trace` shows the one that a packet takes in full.")
 	}
 }
