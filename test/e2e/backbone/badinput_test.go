@@ -18,7 +18,7 @@ func TestAMalformedSIDIsRefusedAtApply(t *testing.T) {
 			harness.Delete(t, policy)
 			t.Fatalf("the SID %q gave %v, want a refusal", sid, err)
 		}
-		expectText(t, err.Error(), "segments[0]", "must be an IPv6 address")
+		harness.Contains(t, err.Error(), "segments[0]", "must be an IPv6 address")
 	}
 }
 
@@ -36,8 +36,8 @@ func TestABadSRPolicyShowsItsCauseAndDisturbsNothing(t *testing.T) {
 	}{
 		{"unknown-name", "worker9", viaR1, v1alpha1.ReasonUnknownEndpoint, "worker9"},
 		{"unknown-address", "fd19::1000", viaR1, v1alpha1.ReasonUnknownEndpoint, "fd19::1000"},
-		{"too-long", endpoint, route{waypoints: endSIDs(1, 2, 4, 5, 6)}, v1alpha1.ReasonTooManySegments, "5 waypoints + 2 for the tunnel = 7"},
-		{"unreachable", endpoint, route{waypoints: endSIDs(9)}, v1alpha1.ReasonFirstSegmentUnreachable, "no route to fcff:9::1"},
+		{"too-long", endpoint, route{waypoints: harness.EndSIDs(1, 2, 4, 5, 6)}, v1alpha1.ReasonTooManySegments, "5 waypoints + 2 for the tunnel = 7"},
+		{"unreachable", endpoint, route{waypoints: harness.EndSIDs(9)}, v1alpha1.ReasonFirstSegmentUnreachable, "no route to fcff:9::1"},
 	}
 	var causes []string
 	for _, c := range cases {
@@ -45,7 +45,7 @@ func TestABadSRPolicyShowsItsCauseAndDisturbsNothing(t *testing.T) {
 		policy.Spec.Endpoint, policy.Spec.Headends = c.endpoint, only(headend)
 		ready := apply(t, policy, c.reason)
 		harness.Equal(t, c.name+" is ready", ready.Status, metav1.ConditionFalse)
-		expectText(t, ready.Message, c.cause)
+		harness.Contains(t, ready.Message, c.cause)
 		causes = append(causes, c.cause)
 	}
 
@@ -58,5 +58,5 @@ func TestABadSRPolicyShowsItsCauseAndDisturbsNothing(t *testing.T) {
 	if err == nil {
 		t.Error("sixlane status succeeds, with SRPolicies that are not ready")
 	}
-	expectText(t, status, causes...)
+	harness.Contains(t, status, causes...)
 }

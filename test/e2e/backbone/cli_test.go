@@ -53,11 +53,11 @@ func TestStatusShowsNodesAndPaths(t *testing.T) {
 	policy := srPolicy("via-r5", viaR5.path(200), shortest.path(100))
 	apply(t, policy, v1alpha1.ReasonInForce)
 
-	expectText(t, harness.Sixlane(t, "status", "--wait"),
+	harness.Contains(t, harness.Sixlane(t, "status", "--wait"),
 		"SR policy worker1 -> worker2, binding SID "+policy.Status.Headends[1].BindingSID,
 		"Active   SRPolicy/via-r5 paths[0], preference 200", "<fcff:5::1>",
 		"Standby  SRPolicy/via-r5 paths[1], preference 100",
 		string(harness.SRNode(t, endpoint).DataPlanes[0].Locator), addressOf(t, endpoint).String(),
 		"Sixlane is ready: controller 1/1, nodes 3/3, SRPolicies 1/1.")
-	expectText(t, harness.Kubectl(t, "get", "srpolicies"), "via-r5", endpoint, v1alpha1.ReasonInForce)
+	harness.Contains(t, harness.Kubectl(t, "get", "srpolicies"), "via-r5", endpoint, v1alpha1.ReasonInForce)
 }

@@ -51,10 +51,10 @@ func TestListsShareFlowsByWeight(t *testing.T) {
 
 	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
 		const flows, leeway = 800, 65 // over five standard deviations
-		journeys := b.journeys(t, family, flows)
+		journeys, _ := b.client.Journeys(t, b.echo(family), flows)
 		count := func(r route) int {
 			want := r.journey(t, b.tunnel(t, family))
-			return len(slices.DeleteFunc(slices.Clone(journeys), func(got []hop) bool { return !reflect.DeepEqual(got, want) }))
+			return len(slices.DeleteFunc(slices.Clone(journeys), func(got []harness.Hop) bool { return !reflect.DeepEqual(got, want) }))
 		}
 		light, heavy := count(viaR1), count(viaR5)
 		if light+heavy != flows || light < flows/4-leeway || light > flows/4+leeway {
@@ -132,7 +132,7 @@ func TestDropUponInvalid(t *testing.T) {
 	b := newBed(t)
 	policy := srPolicy("drained", candidate(100, viaR5.list(0)))
 	policy.Spec.DropUponInvalid = true
-	expectText(t, apply(t, policy, v1alpha1.ReasonZeroWeight).Message, "traffic is dropped")
+	harness.Contains(t, apply(t, policy, v1alpha1.ReasonZeroWeight).Message, "traffic is dropped")
 
 	drops, uplink := harness.WatchDrops(t, headend), harness.Host(t, headend).Capture(t, topology.Uplink)
 	for _, family := range harness.Families {
@@ -162,13 +162,13 @@ func (b bed) expectBindingSIDToSteer(t *testing.T) {
 
 	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
 		from, to := b.client.At(family, sinkPort), b.server.At(family, sinkPort)
-		injector, sink, captures := harness.Host(t, topology.Injector), b.server.ListenUDP(t, to), watchRouters(t)
+		injector, sink, captures := harness.Host(t, topology.Injector), b.server.ListenUDP(t, to), harness.WatchRouters(t)
 		segments := slices.Concat(toBindingSID, b.tunnel(t, family))
 		injector.SendIPv6(t, harness.Encapsulate(t, injector.Address(harness.IPv6), segments, harness.Datagram(t, from, to, "steered")))
 
 		harness.Equal(t, "the datagram", harness.Receive(t, sink), "steered")
-		bound := slices.DeleteFunc(captures.sightings(t, to)[from], func(s sighting) bool { return len(s.Outer) != 2 })
-		harness.Equal(t, "its journey from the headend", hopsOf(bound), viaR5.journey(t, boundTunnel))
+		bound := captures.Journeys(t, func(p harness.Packet) bool { return p.To() == to && len(p.Outer) == 2 })
+		harness.Equal(t, "its journey from the headend", bound, [][]harness.Hop{viaR5.journey(t, boundTunnel)})
 	})
 }
 

@@ -19,8 +19,8 @@ func TestRoutableLocators(t *testing.T) {
 	b.reinstall(t, injectorInDomain, "locators.routable=true")
 	b.routable = true
 	awaitLocatorRoutes(t)
-	viaTwo := route{waypoints: endSIDs(5, 7), hosts: "r3 r4 r5 r6 r7 r8"}
-	viaFive := route{waypoints: endSIDs(1, 4, 5, 6, 7), hosts: longest.hosts}
+	viaTwo := route{waypoints: harness.EndSIDs(5, 7), hosts: "r3 r4 r5 r6 r7 r8"}
+	viaFive := route{waypoints: harness.EndSIDs(1, 4, 5, 6, 7), hosts: longest.hosts}
 	viaMaster := route{waypoints: []netip.Addr{harness.SID(t, master, v1alpha1.BehaviorEnd)}, hosts: "r3 master r3 r2 r7 r8", reduced: true}
 
 	t.Run("paths", func(t *testing.T) { b.expectToFollow(t, shortest, viaR5, viaFive, viaMaster) })

@@ -3,7 +3,6 @@ package backbone
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -116,13 +115,4 @@ func fates(status v1alpha1.SRPolicyStatus) map[string]string {
 		byNode[h.Node] = fmt.Sprint(h.State, " ", h.Path)
 	}
 	return byNode
-}
-
-func expectText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from: %s", part, text)
-		}
-	}
 }

@@ -47,7 +47,7 @@ var tsharkFields = []string{
 }
 
 // decodingOf returns the tsharkFields of a datagram in a tunnel.
-func decodingOf(outer hop, to netip.AddrPort) string {
+func decodingOf(outer harness.Hop, to netip.AddrPort) string {
 	destinations := fmt.Sprintf(harness.Choose(harness.FamilyOf(to.Addr()), "%s|%s", "%s,%s|"), outer.Destination, to.Addr())
 	srh := "|"
 	if len(outer.Segments) > 0 {

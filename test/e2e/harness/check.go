@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -23,6 +24,26 @@ func Equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, addressesByValue); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// AllEqual fails the test, once, unless every one is want.
+func AllEqual[T any](t testing.TB, what string, all []T, want T) {
+	t.Helper()
+	for _, got := range all {
+		if Equal(t, what, got, want); t.Failed() {
+			return
+		}
+	}
+}
+
+// Contains fails the test for each part that a text lacks.
+func Contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from: %s", part, text)
+		}
 	}
 }
 

@@ -162,3 +162,12 @@ func addressOf(ip net.IP) netip.Addr {
 	address, _ := netip.AddrFromSlice(ip) // a slice of another length gives the zero address
 	return address
 }
+
+// SegmentsAhead returns those that a packet has yet to visit, by its outermost header. A bare packet has none.
+func (p Packet) SegmentsAhead() []netip.Addr {
+	if len(p.Outer) == 0 {
+		return nil
+	}
+	outer := p.Outer[0]
+	return append([]netip.Addr{outer.Destination}, outer.Segments[len(outer.Segments)-outer.SegmentsLeft:]...)
+}

@@ -35,6 +35,21 @@ func (p Place) StartStream(t testing.TB, to netip.AddrPort) *Stream {
 	return s
 }
 
+// StartStreams starts one to each server, and returns what lets them flow a little longer, and finishes them.
+func (p Place) StartStreams(t testing.TB, to ...netip.AddrPort) (finish func()) {
+	t.Helper()
+	var started []*Stream
+	for _, server := range to {
+		started = append(started, p.StartStream(t, server))
+	}
+	return func() {
+		for _, stream := range started {
+			stream.Flow(t)
+			stream.Finish(t)
+		}
+	}
+}
+
 // Flow waits until another hundred datagrams have come back.
 func (s *Stream) Flow(t testing.TB) {
 	t.Helper()

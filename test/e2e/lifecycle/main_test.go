@@ -3,14 +3,11 @@ package lifecycle_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/lab"
@@ -30,16 +27,7 @@ func pair(t *testing.T) (client, far harness.Pod, server *harness.Server) {
 
 // streams starts traffic in both families, and returns what ends it and checks that nothing was lost.
 func streams(t *testing.T, from harness.Pod, to *harness.Server) (finish func()) {
-	var started []*harness.Stream
-	for _, family := range harness.Families {
-		started = append(started, from.StartStream(t, to.Address(family)))
-	}
-	return func() {
-		for _, stream := range started {
-			stream.Flow(t)
-			stream.Finish(t)
-		}
-	}
+	return from.StartStreams(t, to.Address(harness.IPv4), to.Address(harness.IPv6))
 }
 
 func awaitEchoes(t *testing.T, from harness.Place, to *harness.Server) {
@@ -63,36 +51,6 @@ func mustOnNode(t *testing.T, node, script string, arguments ...string) string {
 	output, err := onNode(t, node, script, arguments...)
 	harness.Must(t, err)
 	return output
-}
-
-// agentContainer returns the ID of a node's running agent.
-func agentContainer(t *testing.T, node string) (id string) {
-	harness.Eventually(t, "the agent of "+node, func() error {
-		var pods corev1.PodList
-		err := harness.Client(t).List(t.Context(), &pods, client.InNamespace(lab.Namespace),
-			client.MatchingLabels{"app.kubernetes.io/component": "agent"}, client.MatchingFields{"spec.nodeName": node})
-		for _, pod := range pods.Items {
-			for _, status := range pod.Status.ContainerStatuses {
-				if status.Ready {
-					id = strings.TrimPrefix(status.ContainerID, "containerd://")
-					return nil
-				}
-			}
-		}
-		return errors.Join(err, errors.New("it is not ready"))
-	})
-	return id
-}
-
-// kill ends an agent as a crash would, and waits until it no longer answers.
-func kill(t *testing.T, node, container string) {
-	mustOnNode(t, node, `ctr -n k8s.io tasks kill --signal KILL "$1"`, container)
-	harness.Eventually(t, "the agent to die", func() error {
-		if tasks := mustOnNode(t, node, "ctr -n k8s.io tasks list --quiet"); strings.Contains(tasks, container) {
-			return errors.New("its task is still there")
-		}
-		return nil
-	})
 }
 
 func awaitPods(t *testing.T, node string, want int32) {

@@ -46,14 +46,12 @@ func awaitFirstSegment(t *testing.T, from harness.Pod, to netip.AddrPort, host s
 
 func TestADeadAgentLosesNothingAndCatchesUp(t *testing.T) {
 	near, _, server := pair(t)
-	l, r := harness.Lab(t), newRuntime(t, "worker1", "1.1.0")
+	r := newRuntime(t, "worker1", "1.1.0")
 	withdrawn, leaving := viaMaster(t, "worker2"), r.sandbox("leaving")
 	r.add(leaving)
 	finish := streams(t, near, server)
 
-	container := agentContainer(t, "worker1")
-	harness.Must(t, l.Stop("worker1", lab.Kubelet)) // or it would restart the agent at once
-	kill(t, "worker1", container)
+	resume := harness.StopAgent(t, "worker1", "KILL")
 
 	_, err := r.cni.AddNetworkList(t.Context(), r.network, r.sandbox("early"))
 	harness.Equal(t, "ADD's code with no agent", codeOf(err), types.ErrTryAgainLater)
@@ -62,7 +60,7 @@ func TestADeadAgentLosesNothingAndCatchesUp(t *testing.T) {
 	harness.Delete(t, withdrawn)
 	awaitFirstSegment(t, near, server.Address(harness.IPv4), "master")
 
-	harness.Must(t, l.Start("worker1", lab.Kubelet))
+	resume()
 	awaitFirstSegment(t, near, server.Address(harness.IPv4), "worker2")
 	awaitPods(t, "worker1", 1)
 	finish()
@@ -76,9 +74,9 @@ func TestAnAgentThatRestartsWithNoAPIServerDeletesNothing(t *testing.T) {
 	back := near.Serve(t, 7)
 	finish := streams(t, near, server)
 
-	container := agentContainer(t, "worker2")
+	agent := harness.AgentOf(t, "worker2")
 	harness.Must(t, l.Stop("master", lab.APIServer))
-	kill(t, "worker2", container)
+	agent.Kill(t, "KILL")
 	harness.Eventually(t, "the next agent", func() error {
 		if err := r.status(); err == nil || !strings.Contains(err.Error(), "waiting for the API server") {
 			return fmt.Errorf("STATUS says %w", err)

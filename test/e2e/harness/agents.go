@@ -1,0 +1,78 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sixlane.dev/sixlane/internal/lab"
+)
+
+// Agent is one run of a node's agent.
+type Agent struct{ node, container string }
+
+// AgentOf waits until a node's agent is ready.
+func AgentOf(t testing.TB, node string) Agent {
+	t.Helper()
+	return Agent{node: node}.Successor(t)
+}
+
+// Successor waits until the node's agent is ready in another container.
+func (a Agent) Successor(t testing.TB) Agent {
+	t.Helper()
+	next := Agent{node: a.node}
+	Eventually(t, "the agent of "+a.node, func() error {
+		var pods corev1.PodList
+		err := Client(t).List(t.Context(), &pods, client.InNamespace(lab.Namespace),
+			client.MatchingLabels{"app.kubernetes.io/component": "agent"}, client.MatchingFields{"spec.nodeName": a.node})
+		for _, pod := range pods.Items {
+			for _, status := range pod.Status.ContainerStatuses {
+				if next.container = strings.TrimPrefix(status.ContainerID, "containerd://"); status.Ready && next != a {
+					return nil
+				}
+			}
+		}
+		return errors.Join(err, errors.New("it is not ready"))
+	})
+	return next
+}
+
+// Kill sends a signal, such as KILL, and waits until the agent has ended.
+func (a Agent) Kill(t testing.TB, signal string) {
+	t.Helper()
+	tasks := func(arguments ...string) string {
+		command := append([]string{"-n", "k8s.io", "tasks"}, arguments...)
+		output, err := Lab(t).NodeCommand(context.WithoutCancel(t.Context()), a.node, "ctr", command...).CombinedOutput()
+		if err != nil {
+			t.Fatalf("ctr %s: %v: %s", command, err, output)
+		}
+		return string(output)
+	}
+	tasks("kill", "--signal", signal, a.container)
+	Eventually(t, "the agent to end", func() error {
+		if strings.Contains(tasks("list", "--quiet"), a.container) {
+			return fmt.Errorf("task %s is still there", a.container)
+		}
+		return nil
+	})
+}
+
+// StopAgent is Kill for an agent that must stay down, so kubelet stops too. Resume returns once the next is ready.
+func StopAgent(t testing.TB, node, signal string) (resume func()) {
+	t.Helper()
+	l, agent := Lab(t), AgentOf(t, node)
+	Must(t, l.Stop(node, lab.Kubelet))
+	startKubelet := sync.OnceFunc(func() { Must(t, l.Start(node, lab.Kubelet)) })
+	t.Cleanup(startKubelet)
+	agent.Kill(t, signal)
+	return func() {
+		startKubelet()
+		agent.Successor(t)
+	}
+}

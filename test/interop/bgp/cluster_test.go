@@ -1,0 +1,112 @@
+//go:build interop
+
+package bgp
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/test/e2e/harness"
+)
+
+// await waits until get returns want.
+func await[T any](t *testing.T, what string, want T, get func() T) {
+	t.Helper()
+	harness.Eventually(t, what, func() error { return differ(want, get()) })
+}
+
+func differ[T any](want, got T) error {
+	if diff := cmp.Diff(want, got, cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{}), cmpopts.EquateEmpty()); diff != "" {
+		return errors.New("(-want +got)\n" + diff)
+	}
+	return nil
+}
+
+// peerWith makes the speaker on a router a BGPPeer of every node, under the router's name, until the test ends.
+func peerWith(t *testing.T, router string, spec v1alpha1.BGPPeerSpec) *v1alpha1.BGPPeer {
+	t.Helper()
+	spec.Address = loopbackOf(router).String()
+	peer := &v1alpha1.BGPPeer{ObjectMeta: metav1.ObjectMeta{Name: router}, Spec: spec}
+	harness.Create(t, peer)
+	t.Cleanup(func() {
+		harness.Delete(t, peer)
+		for _, node := range harness.Nodes {
+			await(t, node+" to forget "+router, v1alpha1.PeerReport{}, func() v1alpha1.PeerReport { return peerReport(t, node, router) })
+		}
+	})
+	return peer
+}
+
+// awaitSessions waits until the BGPPeer's status shows every node's session so.
+func awaitSessions(t *testing.T, peer *v1alpha1.BGPPeer, state v1alpha1.SessionState, reason string) {
+	t.Helper()
+	harness.Eventually(t, fmt.Sprintf("BGPPeer %s to be %s, %s", peer.Name, state, reason), func() error {
+		if err := harness.Refresh(t, peer); err != nil {
+			return err
+		}
+		differs := func(s v1alpha1.NodeSession) bool { return s.State != state || s.Reason != reason }
+		if sessions := peer.Status.Sessions; len(sessions) != len(harness.Nodes) || slices.ContainsFunc(sessions, differs) {
+			return fmt.Errorf("its sessions are %+v", sessions)
+		}
+		return nil
+	})
+}
+
+func awaitEstablished(t *testing.T, peer *v1alpha1.BGPPeer) {
+	t.Helper()
+	awaitSessions(t, peer, v1alpha1.SessionEstablished, v1alpha1.ReasonEstablished)
+}
+
+// peerReport is zero if the node has no such peer.
+func peerReport(t *testing.T, node, peer string) v1alpha1.PeerReport {
+	t.Helper()
+	for _, report := range harness.Report(t, node).Peers {
+		if report.Source.Name == peer {
+			return report
+		}
+	}
+	return v1alpha1.PeerReport{}
+}
+
+// heard counts a peer's routes on a node.
+type heard struct{ Prefixes, Routed, Policies int64 }
+
+func awaitHeard(t *testing.T, node, peer string, want heard) {
+	t.Helper()
+	await(t, fmt.Sprintf("what %s has heard from %s", node, peer), want, func() heard {
+		report := peerReport(t, node, peer)
+		return heard{report.Prefixes, report.RoutedPrefixes, report.Policies}
+	})
+}
+
+// candidate is a candidate path as a headend has judged it.
+type candidate struct {
+	v1alpha1.CandidateReport
+	policy v1alpha1.PolicyReport
+}
+
+// awaitCandidates waits until a peer's paths on the headend, best first, read "STATE REASON".
+func awaitCandidates(t *testing.T, peer string, want ...string) (candidates []candidate) {
+	t.Helper()
+	await(t, "the paths from "+peer, want, func() (got []string) {
+		candidates = nil
+		for _, policy := range harness.Report(t, headend).Policies {
+			for _, path := range policy.Candidates {
+				if path.Source.Name == peer {
+					candidates = append(candidates, candidate{path, policy})
+					got = append(got, fmt.Sprint(path.State, " ", path.Reason))
+				}
+			}
+		}
+		return got
+	})
+	return candidates
+}
