@@ -20,11 +20,12 @@ func newBenchCommand(name *string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure Sixlane against plain routing and VXLAN",
-		Long: `Measure Sixlane against plain routing and VXLAN, in about three minutes.
+		Long: `Measure Sixlane against plain routing and VXLAN, and time its control plane, in about six minutes.
 
-It makes its own networks and its own lab, named "bench" unless --name is given, and removes them.`,
+It makes its own networks and its own labs, one at a time and named "bench" unless --name is given, and removes them.`,
 		Example: `  sixlane-lab bench -o json
-  sixlane-lab bench --variants routed,srv6-routable --tests tcp,pps`,
+  sixlane-lab bench --variants routed,srv6-routable --tests tcp,pps
+  sixlane-lab bench --tests inject-latency,load-10k`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			write := benchFormats[format]

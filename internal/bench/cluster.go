@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -17,20 +18,52 @@ const (
 	testPolicyLatency  = "policy-latency"
 	testUplinkRecovery = "uplink-recovery"
 	testAgentMemory    = "agent-memory"
+	testInjectLatency  = "inject-latency"
+	testConfigMap      = "configmap"
+	testBGPAgentMemory = "agent-memory-bgp"
+	testLoad10k        = "load-10k"
+	testLoadLimited    = "load-100k-limited"
+	testLoad100k       = "load-100k"
 )
 
-// clusterTest is a figure of the real agent, in a lab. Its value is the median of its samples.
+// The labs, in the order of their use. One is up at a time.
+var (
+	basicLab = lab.Options{Topology: "basic"}
+	bgpLab   = lab.Options{Topology: "backbone", Values: lab.Values{"controlPlane=bgp", "configMapPolicies.namespace=" + watchedNamespace}}
+)
+
+// clusterTest measures the real agent, in a lab.
 type clusterTest struct {
-	name, unit string
-	sample     func(context.Context, *lab.Lab) ([]float64, error)
+	name    string
+	lab     *lab.Options
+	measure func(context.Context, *lab.Lab) ([]series, error)
 }
 
-// Memory comes last, so that the agents have done some work before they idle.
+// series is the samples of one figure, whose value is their median.
+type series struct {
+	name, unit string
+	samples    []float64
+}
+
+// Idle memory comes once the agents have done some work, and before the loads.
 var clusterTests = []clusterTest{
-	{testCNIAdd, "ms", sampleCNIAdd},
-	{testPolicyLatency, "ms", samplePolicyLatency},
-	{testUplinkRecovery, "ms", sampleUplinkRecovery},
-	{testAgentMemory, "MB", sampleAgentMemory},
+	oneFigure(testCNIAdd, "ms", &basicLab, sampleCNIAdd),
+	oneFigure(testPolicyLatency, "ms", &basicLab, samplePolicyLatency),
+	oneFigure(testUplinkRecovery, "ms", &basicLab, sampleUplinkRecovery),
+	oneFigure(testAgentMemory, "MB", &basicLab, sampleAgentMemory),
+	{testInjectLatency, &bgpLab, measureInjection},
+	{testConfigMap, &bgpLab, measureConfigMaps},
+	{testBGPAgentMemory, &bgpLab, measureIdleWithBGP},
+	{testLoad10k, &bgpLab, policyLoad{name: testLoad10k, policies: 10_000, times: fewestForAnInterval}.measure},
+	{testLoadLimited, &bgpLab, policyLoad{name: testLoadLimited, policies: 100_000, times: 1}.measure},
+	{testLoad100k, &bgpLab, policyLoad{name: testLoad100k, policies: 100_000, times: 1, limit: 131_072}.measure},
+}
+
+func oneFigure(name, unit string, in *lab.Options, sample func(context.Context, *lab.Lab) ([]float64, error)) clusterTest {
+	return clusterTest{name, in, func(ctx context.Context, l *lab.Lab) ([]series, error) {
+		samples, err := sample(ctx, l)
+		return []series{{name, unit, samples}}, err
+	}}
 }
 
 func (b *benchmark) checkLabIsFree() error {
@@ -50,20 +83,40 @@ func (b *benchmark) measureCluster(ctx context.Context) (results []Result, err e
 	}
 	defer func() { err = errors.Join(err, dismiss()) }()
 
-	b.Progress(fmt.Sprintf("starting lab %q", b.Lab))
-	l, err := lab.Up(ctx, lab.Options{Name: b.Lab, Programs: b.Programs, Progress: b.Progress})
+	for _, options := range []*lab.Options{&basicLab, &bgpLab} {
+		tests := slices.DeleteFunc(slices.Clone(b.clusterTests), func(test clusterTest) bool { return test.lab != options })
+		if len(tests) == 0 {
+			continue
+		}
+		measured, err := b.measureInLab(ctx, *options, tests)
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, measured...)
+	}
+	return results, nil
+}
+
+func (b *benchmark) measureInLab(ctx context.Context, options lab.Options, tests []clusterTest) (results []Result, err error) {
+	b.Progress(fmt.Sprintf("starting lab %q, a %s one", b.Lab, options.Topology))
+	options.Name, options.Programs, options.Progress = b.Lab, b.Programs, b.Progress
+	l, err := lab.Up(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, l.Down()) }()
 
-	for _, test := range b.clusterTests {
+	for _, test := range tests {
 		b.Progress("measuring " + test.name)
-		samples, err := test.sample(ctx, l)
+		measured, err := test.measure(ctx, l)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", test.name, err)
 		}
-		results = append(results, Result{Variant: variantSRv6, Test: test.name, Unit: test.unit, Estimate: medianEstimate(samples)})
+		for _, s := range measured {
+			results = append(results, Result{
+				Variant: variantSRv6, Test: s.name, Unit: s.unit, Estimate: medianEstimate(s.samples),
+			})
+		}
 	}
 	return results, nil
 }
@@ -87,10 +140,8 @@ func (b *benchmark) postJanitor() (dismiss func() error, err error) {
 func repeat(ctx context.Context, count int, rest time.Duration, sample func() (float64, error)) ([]float64, error) {
 	samples := make([]float64, count)
 	for i := range samples {
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(rest):
+		if err := pause(ctx, rest); err != nil {
+			return nil, err
 		}
 		var err error
 		if samples[i], err = sample(); err != nil {
@@ -98,6 +149,30 @@ func repeat(ctx context.Context, count int, rest time.Duration, sample func() (f
 		}
 	}
 	return samples, nil
+}
+
+func pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(length):
+		return nil
+	}
+}
+
+// await polls until something has happened. It rests ten times as long as a look takes, so as not to slow what it times.
+func await(ctx context.Context, what string, limit time.Duration, happened func() (bool, error)) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("waited %v in vain for %s", limit, what))
+	defer cancel()
+	for {
+		start := time.Now()
+		if done, err := happened(); done || err != nil {
+			return err
+		}
+		if err := pause(ctx, min(max(10*time.Since(start), 10*time.Millisecond), 500*time.Millisecond)); err != nil {
+			return err
+		}
+	}
 }
 
 // rootOf returns the path at which a node's own files can be seen.

@@ -35,6 +35,19 @@ func sampleAgentMemory(ctx context.Context, l *lab.Lab) ([]float64, error) {
 	})
 }
 
+// measureIdleWithBGP also gives what the kernel holds for an idle agent, as the base of the loads' figures.
+func measureIdleWithBGP(ctx context.Context, l *lab.Lab) ([]series, error) {
+	if err := awaitSessions(ctx, l); err != nil {
+		return nil, err
+	}
+	resident, err := sampleAgentMemory(ctx, l)
+	if err != nil {
+		return nil, err
+	}
+	maps, err := mapMegabytes(l, topology.Worker1)
+	return []series{{testBGPAgentMemory, "MB", resident}, {testBGPAgentMemory + mapMemory, "MB", []float64{maps}}}, err
+}
+
 // agentProcess returns the /proc folder of a node's agent. The controller and the probes are the same program.
 func agentProcess(l *lab.Lab, node string) (string, error) {
 	root, err := rootOf(l, node)
@@ -60,4 +73,22 @@ func residentMegabytes(process string) (float64, error) {
 		return 0, fmt.Errorf("reading %s/statm: %w", process, err)
 	}
 	return float64(residentPages*os.Getpagesize()) / 1e6, nil
+}
+
+// forgetPeak lowers a process's peak resident set to its present one. See proc_pid_clear_refs(5).
+func forgetPeak(process string) error {
+	return os.WriteFile(filepath.Join(process, "clear_refs"), []byte("5"), 0)
+}
+
+func peakMegabytes(process string) (float64, error) {
+	status, err := os.ReadFile(filepath.Join(process, "status"))
+	if err != nil {
+		return 0, err
+	}
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes int
+	if _, err := fmt.Sscan(peak, &kibibytes); err != nil {
+		return 0, fmt.Errorf("reading %s/status: %w", process, err)
+	}
+	return float64(kibibytes<<10) / 1e6, nil
 }

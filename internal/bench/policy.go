@@ -20,12 +20,11 @@ import (
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 
-// probeInterval is the resolution of policy-latency and uplink-recovery.
+// probeInterval is the resolution of the latencies.
 const probeInterval = time.Millisecond
 
-// steering is a flow from worker1 to worker2, a capture of it on the switch, and the means to move it through master.
+// steering is a flow from worker1 to worker2, a capture of it as it leaves worker1, and a waypoint to move it through.
 type steering struct {
-	api      client.Client
 	waypoint netip.Addr
 	pods     capture.Ends
 	flow     *datagrams
@@ -35,25 +34,35 @@ type steering struct {
 
 func samplePolicyLatency(ctx context.Context, l *lab.Lab) (samples []float64, err error) {
 	const writes, rest = 21, 250 * time.Millisecond
-	s := &steering{waypoint: l.NodeAddresses(topology.Master)[0]}
+	api, err := newAPIClient(ctx, l)
+	if err != nil {
+		return nil, err
+	}
+	s, err := openSteering(ctx, l, l.NodeAddresses(topology.Master)[0])
+	if err != nil {
+		return nil, err
+	}
 	defer func() { err = errors.Join(err, s.Close()) }()
-	if s.api, err = newAPIClient(ctx, l); err != nil {
-		return nil, err
-	}
+	return repeat(ctx, writes, rest, func() (float64, error) { return s.steerAndRestore(ctx, api) })
+}
+
+func openSteering(ctx context.Context, l *lab.Lab, waypoint netip.Addr) (*steering, error) {
+	s := &steering{waypoint: waypoint}
 	if err := s.openFlow(ctx, l); err != nil {
-		return nil, err
+		return nil, errors.Join(err, s.Close())
 	}
-	if err := l.Do("switch", func() (err error) { s.wire, err = capture.Open("to-" + topology.Worker1); return err }); err != nil {
-		return nil, err
+	_, far := l.Topology.LinksOf(topology.Worker1)[0].From(topology.Worker1)
+	if err := l.Do(far.Host, func() (err error) { s.wire, err = capture.Open(far.Interface); return err }); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
 	s.add(s.wire)
-	return repeat(ctx, writes, rest, func() (float64, error) { return s.steerAndRestore(ctx) })
+	return s, nil
 }
 
 // newAPIClient returns a client that is connected and has done its discovery, so that neither is timed.
 func newAPIClient(ctx context.Context, l *lab.Lab) (client.Client, error) {
 	scheme := runtime.NewScheme()
-	if err := v1alpha1.AddToScheme(scheme); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	config := l.RESTConfig()
@@ -84,7 +93,7 @@ func (s *steering) openFlow(ctx context.Context, l *lab.Lab) error {
 	return nil
 }
 
-func (s *steering) steerAndRestore(ctx context.Context) (float64, error) {
+func (s *steering) steerAndRestore(ctx context.Context, api client.Client) (float64, error) {
 	policy := &v1alpha1.SRPolicy{ObjectMeta: metav1.ObjectMeta{Name: "bench"}, Spec: v1alpha1.SRPolicySpec{
 		Headends: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelHostname: topology.Worker1}},
 		Endpoint: topology.Worker2,
@@ -92,11 +101,11 @@ func (s *steering) steerAndRestore(ctx context.Context) (float64, error) {
 			{Segments: []v1alpha1.IPv6Address{v1alpha1.IPv6Address(s.waypoint.String())}},
 		}}},
 	}}
-	latency, err := s.timeWrite(ctx, true, func() error { return s.api.Create(ctx, policy) })
+	latency, err := s.timeWrite(ctx, true, func() error { return api.Create(ctx, policy) })
 	if err != nil {
 		return 0, fmt.Errorf("creating the SRPolicy: %w", err)
 	}
-	_, err = s.timeWrite(ctx, false, func() error { return s.api.Delete(ctx, policy) })
+	_, err = s.timeWrite(ctx, false, func() error { return api.Delete(ctx, policy) })
 	return milliseconds(latency), annotate("deleting the SRPolicy", err)
 }
 

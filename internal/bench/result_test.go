@@ -49,7 +49,7 @@ func TestTheTableJudgesEachTarget(t *testing.T) {
 		"kernel-vxlan 1.900 ± 0.100 met a CNI ADD",
 		"50 ms 70.0 ± 10.0 missed an SR policy",
 		"200 ms - not measured",
-		"60 MB 40.0 ± 0.0 met",
+		"60 MB 40 met",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, &table)

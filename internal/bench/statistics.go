@@ -12,7 +12,10 @@ import (
 // tail is the chance that a 95% interval misses on one side.
 const tail = 0.025
 
-// Estimate is a value and its 95% confidence interval.
+// fewestForAnInterval is how many samples it takes for the least and the greatest to hold the median 95% of the time.
+const fewestForAnInterval = 6
+
+// Estimate is a value and its 95% confidence interval. A single reading is its own interval.
 type Estimate struct{ Value, Low, High float64 }
 
 // margin is the distance to the interval's farther end, so that Value ± margin covers it.
@@ -50,7 +53,8 @@ func median(values []float64) float64 {
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 
-// medianEstimate takes its interval from order statistics, which assumes no distribution. It needs six values or more.
+// medianEstimate takes its interval from order statistics, which assumes no distribution. It needs fewestForAnInterval
+// values, or else just one.
 func medianEstimate(values []float64) Estimate {
 	sorted := slices.Sorted(slices.Values(values))
 	below := distuv.Binomial{N: float64(len(sorted)), P: 0.5}

@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"io"
+	"math"
 	"text/tabwriter"
 )
 
@@ -18,7 +19,7 @@ func WriteTable(out io.Writer, results []Result) error {
 		figure := t.find(results)
 		fmt.Fprintf(table, "%s\t%s\t%s\n", t.text, show(figure), t.verdict(figure))
 	}
-	fmt.Fprintln(table, "\n± is the 95% interval. Higher is better for tcp and pps, and lower for the rest.")
+	fmt.Fprintln(table, "\n± is the 95% interval; a figure with none was read once, or never varied.\nHigher is better for tcp and pps, and lower for the rest.")
 	return table.Flush()
 }
 
@@ -26,6 +27,8 @@ func show(e *Estimate) string {
 	switch {
 	case e == nil:
 		return "-"
+	case e.margin() == 0:
+		return fmt.Sprint(math.Round(e.Value*10) / 10)
 	case e.Value >= 10:
 		return fmt.Sprintf("%.1f ± %.1f", e.Value, e.margin())
 	}

@@ -17,6 +17,13 @@ var targets = []target{
 	{"an SR policy is in force within 200 ms", cell{variantSRv6, testPolicyLatency}, itself, under(200)},
 	{"traffic is back within 2 s of a new uplink", cell{variantSRv6, testUplinkRecovery}, itself, under(2000)},
 	{"an idle agent holds under 60 MB", cell{variantSRv6, testAgentMemory}, itself, under(60)},
+	{"so does one with its BGP sessions up", cell{variantSRv6, testBGPAgentMemory}, itself, under(60)},
+	{"an injected SR policy steers within 100 ms", cell{variantSRv6, testInjectLatency}, itself, under(100)},
+	{"10,000 SR policies load in under 10 s", cell{variantSRv6, testLoad10k}, itself, under(10)},
+	{"  into an agent that stays under 250 MB", cell{variantSRv6, testLoad10k + peakMemory}, itself, under(250)},
+	{"100,000 load in under 100 s", cell{variantSRv6, testLoad100k}, itself, under(100)},
+	{"  into an agent that stays under 2,500 MB", cell{variantSRv6, testLoad100k + peakMemory}, itself, under(2500)},
+	{"a node's own ConfigMap wakes no other agent", cell{variantSRv6, perNodeConfigMaps.name + othersWoken}, itself, under(1)},
 }
 
 func vsRouted(r Result) *Estimate { return r.VsRouted }

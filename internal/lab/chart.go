@@ -30,7 +30,10 @@ func (l *Lab) Install(ctx context.Context, values ...string) error {
 	if err := l.applyChart(ctx, values); err != nil {
 		return err
 	}
-	return l.WaitReady(ctx)
+	if err := l.WaitReady(ctx); err != nil {
+		return err
+	}
+	return l.reinstallInjector(ctx, values)
 }
 
 // replaceStrandedDNS deletes a CoreDNS pod that an uninstall left with no network, since only new pods get one.

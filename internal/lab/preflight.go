@@ -61,6 +61,9 @@ func (l *Lab) checkOwnPrograms() error {
 	if !l.Options.NoInstall {
 		needed = append(needed, "sixlaned", "sixlane-cni")
 	}
+	if l.hasInjector() {
+		needed = append(needed, "sixlane")
+	}
 	if missing := missingFrom(l.Options.Programs, needed...); len(missing) > 0 {
 		return fmt.Errorf("%s lacks %s: run `make build`", l.Options.Programs, strings.Join(missing, ", "))
 	}

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"sixlane.dev/sixlane/internal/injector"
 	"sixlane.dev/sixlane/internal/lab/cgroup"
 	"sixlane.dev/sixlane/internal/lab/machine"
 	"sixlane.dev/sixlane/internal/lab/topology"
@@ -100,6 +101,8 @@ func (l *Lab) become(command []string) error {
 		"PATH":         strings.Join([]string{l.Options.Programs, l.Toolbox.Bin(), cmp.Or(os.Getenv("PATH"), systemPath), systemPath}, ":"),
 		"KUBECONFIG":   l.Kubeconfig(),
 		"KUBECACHEDIR": l.path("kubectl-cache"),
+		// Even a lab with no injector must not reach the user's own.
+		injector.SocketVariable: l.InjectorSocket(),
 		// No proxy of the real machine's can be reached from here.
 		"NO_PROXY": "*", "no_proxy": "*",
 	} {

@@ -76,10 +76,18 @@ func (l *Lab) steps() []*step {
 	images := add("containerd has the images", l.startRuntimes, hosts)
 	nodes := add("the nodes have joined", l.startNodes, network, api, images)
 	dns := add("CoreDNS is deployed", l.deployDNS, api)
+	var injecting *step
+	if l.hasInjector() {
+		injecting = add("the injector is running", func(ctx context.Context) error { return l.runInjector(ctx, l.Options.Values) }, network)
+	}
 	if !l.Options.NoInstall {
 		chart := add("the chart is installed", func(ctx context.Context) error { return l.applyChart(ctx, l.Options.Values) }, api)
 		agents := add("Sixlane runs on every node", l.waitForSixlane, chart, nodes)
 		add("pods run, and names resolve from every node", l.waitForPods, agents, dns)
+		if injecting != nil {
+			peer := add("the injector has a BGPPeer", func(ctx context.Context) error { return l.peerWithInjector(ctx, l.Options.Values) }, chart)
+			add("the injector has a session with every node", l.WaitForInjector, peer, injecting, agents)
+		}
 	}
 	return steps
 }
