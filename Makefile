@@ -36,7 +36,7 @@ test: build ## Run every test, as root
 	@hack/setup.sh test
 	$(GO_TEST) ./...
 
-interop: build ## Test against Linux's own SRv6, in a QEMU guest
+interop: build ## Test against Linux's SRv6, FRR, gobgpd and tshark, and join two labs
 	@hack/setup.sh interop
 	$(GO_TEST) -tags interop ./test/interop/...
 

@@ -1,7 +1,7 @@
 # Two routes in the form of SRv6-PI, the SRv6 Policy Injector: every node reaches worker2 through r6, in both families.
 # Each list ends in one of worker2's localsids, so apply configmap.yaml first. worker1 then prefers its own ConfigMap's
-# lists, and master takes these. With `sixlane policy serve` running on the lab's injector:
-#   sixlane-lab run --on injector -- sixlane policy inject -f examples/injector.yaml
+# lists, and master takes these. The lab's backbone has an injector running:
+#   sixlane-lab run -- sixlane policy inject -f examples/injector.yaml
 nlri: {distinguisher: 1, color: 4, endpoint: "fd12::1000"}
 family: {afi: 2, safi: 73}
 nexthop: "fd12::1000"

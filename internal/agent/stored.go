@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"sixlane.dev/sixlane/internal/bgp/speaker"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/plan"
 	"sixlane.dev/sixlane/internal/statefile"
@@ -36,10 +37,8 @@ func (a *agent) rememberConfigMap(good plan.ConfigMapEntry) {
 }
 
 func removeStored() error {
-	for _, path := range []string{ribPath, configMapFile.Path} {
-		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
+	if err := os.Remove(configMapFile.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	return nil
+	return speaker.Forget(ribPath)
 }
