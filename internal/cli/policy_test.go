@@ -46,7 +46,7 @@ func runPolicy(t *testing.T, stdin, commandLine string) outcome {
 
 // inPolicyFolder moves to a folder with some files, which is also the home and so holds the injector's own.
 func inPolicyFolder(t *testing.T) {
-	folder, err := os.MkdirTemp("", "policy") // A test's name would make the socket's path too long.
+	folder, err := os.MkdirTemp("", "policy") //nolint:usetesting // A test's name would make the socket's path too long.
 	testenv.Must(t, err)
 	t.Cleanup(func() { testenv.Must(t, os.RemoveAll(folder)) })
 	testdata, err := filepath.Abs("testdata")

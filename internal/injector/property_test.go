@@ -19,7 +19,7 @@ import (
 // The model is a plain map for each headend, of which a change edits those that it addresses.
 func TestEachHeadendHasWhatItWasLastTold(t *testing.T) {
 	proptest.Check(t, func(t *rapid.T) {
-		peers := append(trio[:3:3], later)
+		peers := append(slices.Clone(trio), later)
 		model := map[string]map[uint32]string{"a": {}, "b": {}, "c": {}, "d": {}}
 		current := table{}
 		for range rapid.IntRange(1, 12).Draw(t, "changes") {

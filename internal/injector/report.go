@@ -75,7 +75,7 @@ func newReport(deliveries []delivery, warnings []string, limit int) Report {
 	advertised := gather(Advertise, deliveries, func(d delivery) []route { return d.advertised })
 	withdrawn := gather(Withdraw, deliveries, func(d delivery) []route { return d.withdrawn })
 	report.Advertised, report.Withdrawn = len(advertised), len(withdrawn)
-	rows := append(advertised, withdrawn...)
+	rows := slices.Concat(advertised, withdrawn)
 	if limit > 0 {
 		rows = rows[:min(limit, len(rows))]
 	}

@@ -73,6 +73,8 @@ func (b bed) expectNoHarm(t *testing.T) {
 // This waits out the minute for which a peer is shut out.
 func TestFRRReturnsFromAPrefixLimitByItself(t *testing.T) {
 	f := startFRR(t, "r1", theirASN)
+	// Otherwise FRR sends the nodes' blocks back, and those count too.
+	f.configure(t, append(inEachFamily("neighbor nodes filter-list own out"), "exit", "bgp as-path access-list own permit ^$")...)
 	peer := peerWith(t, "r1", v1alpha1.BGPPeerSpec{ASN: theirASN, MaxPrefixes: 4})
 	prefixes := make([]netip.Prefix, 5)
 	for i := range prefixes {

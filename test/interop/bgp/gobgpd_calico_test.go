@@ -62,7 +62,7 @@ type beside struct {
 
 func TestGoBGPSendsCalicosEncoding(t *testing.T) {
 	useMesh(t, "full")
-	c := beside{newBed(t), startGoBGP(t, "r1")}
+	c := beside{newBed(t), startGoBGP(t)}
 	c.calico.addNodes(t, listener)
 	peer := peerWith(t, "r1", v1alpha1.BGPPeerSpec{ASN: ourASN})
 	awaitEstablished(t, peer)

@@ -17,7 +17,7 @@ import (
 )
 
 func TestGoBGPAndTsharkDecodeOurRoutes(t *testing.T) {
-	wire, g := watchSessions(t, "r1"), startGoBGP(t, "r1")
+	wire, g := watchSessions(t, "r1"), startGoBGP(t)
 	g.addNodes(t, listener)
 	peerWith(t, g.router, v1alpha1.BGPPeerSpec{ASN: ourASN})
 	sentBy := func(t *testing.T, host string) []message {
@@ -140,8 +140,8 @@ func injected(injector netip.Addr) []policy {
 			Distinguisher: 16909060, Color: 94, Endpoint: worker2, NextHop: worker2, Preference: 100,
 			BindingSID: netip.MustParseAddr("cafe:1122:3344:5566:7788:99aa:bbcc:dd01"),
 			Lists: []list{{Weight: 1, Segments: []segment{
-				{SID: loopbackOf("r6"), Behavior: api.SRv6Behavior_END_DT4},
-				{SID: calicoSID(harness.IPv4), Behavior: api.SRv6Behavior_END_DT4},
+				{SID: loopbackOf("r6")},
+				{SID: calicoSID(harness.IPv4), BFlag: true, Behavior: api.SRv6Behavior_END_DT4},
 			}}},
 		},
 		{

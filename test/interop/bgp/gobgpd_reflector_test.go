@@ -13,7 +13,7 @@ import (
 )
 
 func TestGoBGPReflectsBothSteps(t *testing.T) {
-	b, g := newBed(t), startGoBGP(t, "r1")
+	b, g := newBed(t), startGoBGP(t)
 	g.addNodes(t, reflector)
 	peer := peerWith(t, g.router, v1alpha1.BGPPeerSpec{ASN: ourASN})
 	useMesh(t, "none")

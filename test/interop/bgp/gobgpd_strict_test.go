@@ -27,7 +27,7 @@ type steered struct {
 
 func TestGoBGPSendsStrictPolicies(t *testing.T) {
 	useMesh(t, "full")
-	s := steered{newBed(t), startGoBGP(t, "r1")}
+	s := steered{newBed(t), startGoBGP(t)}
 	s.addNodes(t, listener)
 	awaitEstablished(t, peerWith(t, s.router, v1alpha1.BGPPeerSpec{ASN: ourASN}))
 
@@ -108,7 +108,7 @@ func (s steered) testWeights(t *testing.T) {
 		for _, packet := range uplink.Packets(t, harness.To(s.echo(family))) {
 			shares[fmt.Sprint(packet.SegmentsAhead())]++
 		}
-		light, heavy := shares[fmt.Sprint(tunnelTo(t, endpoint, family, "r1"))], shares[fmt.Sprint(tunnelTo(t, endpoint, family, "r5"))]
+		light, heavy := shares[fmt.Sprint(segmentsBy(t, family, "r1"))], shares[fmt.Sprint(segmentsBy(t, family, "r5"))]
 		if light+heavy != flows || light < flows/4-slack || light > flows/4+slack {
 			t.Errorf("%d flows split as %v", flows, shares)
 		}
@@ -150,7 +150,7 @@ func (b bed) expectBindingSIDToSteer(t *testing.T, p policy) {
 		const sinkPort = 9
 		from, to := b.client.At(family, sinkPort), b.server.At(family, sinkPort)
 		sender, sink, uplink := harness.Host(t, topology.Injector), b.server.ListenUDP(t, to), watchUplink(t, headend)
-		segments := slices.Concat([]netip.Addr{addressOf(t, headend), p.BindingSID}, tunnelTo(t, endpoint, family))
+		segments := slices.Concat([]netip.Addr{addressOf(t, headend), p.BindingSID}, segmentsBy(t, family))
 		sender.SendIPv6(t, harness.Encapsulate(t, sender.Address(harness.IPv6), segments, harness.Datagram(t, from, to, "steered")))
 
 		harness.Equal(t, "the datagram", harness.Receive(t, sink), "steered")

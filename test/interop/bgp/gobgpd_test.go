@@ -30,11 +30,11 @@ type gobgpd struct {
 	api    api.GobgpApiClient
 }
 
-// startGoBGP runs gobgpd, in our AS and with no peers, until the test ends.
-func startGoBGP(t *testing.T, router string) gobgpd {
+// startGoBGP runs gobgpd on r1, in our AS and with no peers, until the test ends.
+func startGoBGP(t *testing.T) gobgpd {
 	t.Helper()
 	requirePeer(t, "gobgpd")
-	const socket = "[::1]:50051" // on the router's own loopback
+	const router, socket = "r1", "[::1]:50051" // on the router's own loopback
 	l := harness.Lab(t)
 	startDaemon(t, "gobgpd", l.Command(t.Context(), router, "gobgpd", "--api-hosts="+socket, "--pprof-disable", "--log-plain"))
 	dial := func(ctx context.Context, _ string) (net.Conn, error) { return l.Dial(ctx, router, "tcp", socket) }

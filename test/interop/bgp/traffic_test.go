@@ -31,10 +31,10 @@ func endSIDs(routers ...string) (sids []netip.Addr) {
 	return sids
 }
 
-// tunnelTo returns the segments that lead to a node's pods by way of some routers.
-func tunnelTo(t *testing.T, node string, family harness.Family, by ...string) []netip.Addr {
+// segmentsBy returns the segments that lead to the endpoint's pods by way of some routers.
+func segmentsBy(t *testing.T, family harness.Family, by ...string) []netip.Addr {
 	t.Helper()
-	return append(endSIDs(by...), addressOf(t, node), harness.DecapsulationSID(t, node, family))
+	return append(endSIDs(by...), addressOf(t, endpoint), harness.DecapsulationSID(t, endpoint, family))
 }
 
 // watchUplink captures where a node's packets enter the backbone.
@@ -48,7 +48,7 @@ func (b bed) awaitPath(t *testing.T, from harness.Pod, by ...string) {
 	t.Helper()
 	uplink := watchUplink(t, from.Node())
 	for _, family := range harness.Families {
-		to, want := b.echo(family), tunnelTo(t, endpoint, family, by...)
+		to, want := b.echo(family), segmentsBy(t, family, by...)
 		harness.Eventually(t, fmt.Sprintf("%s from %s by way of %v", family, from.Name, by), func() error {
 			uplink.Reset(t)
 			if err := from.Probe("udp", to); err != nil {

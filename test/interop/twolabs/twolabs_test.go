@@ -226,7 +226,7 @@ func testSRPolicy(t *testing.T, from, to site, family harness.Family) {
 		harness.Must(t, from.Client.Delete(t.Context(), policy))
 		to.awaitSegments(t, from.pod.Place, family, uplink, to.tunnel(t, family))
 	}()
-	segments := append(waypoints, to.tunnel(t, family)...)
+	segments := slices.Concat(waypoints, to.tunnel(t, family))
 	harness.Equal(t, "the source", to.awaitSegments(t, from.pod.Place, family, uplink, segments), from.pod.Address(family))
 	to.awaitSegments(t, from.pod.Place, family, from.watchLink(t, to), segments[1:])
 }
