@@ -18,7 +18,7 @@ import (
 )
 
 // Kubernetes' own controllers watch every ConfigMap. The same change in a namespace that no agent reads shows their
-// share of the watch events. The names are of one length, so that the events are too.
+// share of the watch events.
 const (
 	watchedNamespace = "steering"
 	controlNamespace = "controls"
@@ -40,7 +40,7 @@ const (
 	othersWoken = "-woken"
 	othersCPU   = "-cpu"
 	watchEvents = "-events"
-	watchBytes  = "-bytes"
+	othersBytes = "-bytes"
 )
 
 // configMapTrial moves worker1's path to worker2 on and off the detour, and watches what that costs.
@@ -103,7 +103,7 @@ func (t *configMapTrial) measure(ctx context.Context, in layout) ([]series, erro
 			return nil, err
 		}
 		woken, cpu = append(woken, float64(cost.woken)), append(cpu, milliseconds(cost.cpu))
-		events, bytes = append(events, cost.events-control.events), append(bytes, cost.bytes-control.bytes)
+		events, bytes = append(events, cost.events-control.events), append(bytes, float64(cost.bytes))
 		t.idleCPU = append(t.idleCPU, milliseconds(control.cpu))
 	}
 	_, err := t.flow.timeWrite(ctx, false, func() error {
@@ -111,7 +111,7 @@ func (t *configMapTrial) measure(ctx context.Context, in layout) ([]series, erro
 	})
 	return []series{
 		{in.name + othersWoken, "agents", woken}, {in.name + watchEvents, "events", events},
-		{in.name + watchBytes, "bytes", bytes}, {in.name + othersCPU, "ms", cpu},
+		{in.name + othersBytes, "bytes", bytes}, {in.name + othersCPU, "ms", cpu},
 	}, annotate("deleting the ConfigMaps", err)
 }
 

@@ -29,11 +29,13 @@ type witnesses struct {
 }
 
 type cost struct {
-	// woken counts the bystanders that the API server sent anything, and cpu adds up the time that they all ran.
+	// woken counts the bystanders that the API server sent anything, and bytes is what it sent them.
 	woken int
-	cpu   time.Duration
-	// events and bytes are what the API server sent to all who watch ConfigMaps.
-	events, bytes float64
+	bytes uint64
+	// cpu adds up the time that they all ran.
+	cpu time.Duration
+	// events are what the API server sent to all who watch ConfigMaps.
+	events float64
 }
 
 func newWitnesses(l *lab.Lab, bystanders ...string) (*witnesses, error) {
@@ -51,7 +53,7 @@ func newWitnesses(l *lab.Lab, bystanders ...string) (*witnesses, error) {
 }
 
 func (w *witnesses) observe(ctx context.Context, change func() error) (cost, error) {
-	eventsBefore, bytesBefore, err := w.watchTotals(ctx)
+	eventsBefore, err := w.watchEvents(ctx)
 	if err != nil {
 		return cost{}, err
 	}
@@ -63,28 +65,25 @@ func (w *witnesses) observe(ctx context.Context, change func() error) (cost, err
 		return cost{}, err
 	}
 	heard, cpu, kernelErr := w.bystanderTotals()
-	events, bytes, apiErr := w.watchTotals(ctx)
-	c := cost{cpu: cpu - cpuBefore, events: events - eventsBefore, bytes: bytes - bytesBefore}
+	events, apiErr := w.watchEvents(ctx)
+	c := cost{cpu: cpu - cpuBefore, events: events - eventsBefore}
 	for node := range heard {
 		if heard[node] != heardBefore[node] {
 			c.woken++
+			c.bytes += heard[node] - heardBefore[node]
 		}
 	}
 	return c, errors.Join(kernelErr, apiErr)
 }
 
-func (w *witnesses) watchTotals(ctx context.Context) (events, bytes float64, err error) {
+// watchEvents has no twin for bytes: apiserver_watch_events_sizes counts an event once, however many watch it.
+func (w *witnesses) watchEvents(ctx context.Context) (float64, error) {
+	const name = "apiserver_watch_events_total"
 	metrics, err := w.apiServer.Get().AbsPath("/metrics").DoRaw(ctx)
 	if err != nil {
-		return 0, 0, fmt.Errorf("reading the API server's metrics: %w", err)
+		return 0, fmt.Errorf("reading the API server's metrics: %w", err)
 	}
-	events, eventsErr := configMapMetric(string(metrics), "apiserver_watch_events_total")
-	bytes, bytesErr := configMapMetric(string(metrics), "apiserver_watch_events_sizes_sum")
-	return events, bytes, errors.Join(eventsErr, bytesErr)
-}
-
-func configMapMetric(metrics, name string) (float64, error) {
-	_, rest, found := strings.Cut(metrics, "\n"+name+`{group="",resource="configmaps",version="v1"} `)
+	_, rest, found := strings.Cut(string(metrics), "\n"+name+`{group="",resource="configmaps",version="v1"} `)
 	if !found {
 		return 0, fmt.Errorf("the API server has no %s for ConfigMaps", name)
 	}
