@@ -15,7 +15,7 @@ export PATH := $(TOOLS):$(PATH):/usr/sbin:/sbin
 SUDO := $(if $(IS_ROOT),,sudo --preserve-env=SIXLANE_CACHE,CI env "PATH=$(PATH)")
 GO_TEST := go test -p 1 -count=1 -timeout 45m $(if $(SUDO),-exec '$(SUDO)')
 
-.PHONY: help build programs test lint generate dist demo bench interop clean
+.PHONY: help build programs test lint generate dist demo bench interop fuzz clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -39,6 +39,12 @@ test: build ## Run every test, as root
 interop: build ## Test against Linux's SRv6, FRR, gobgpd and tshark, and join two labs
 	@hack/setup.sh interop
 	$(GO_TEST) -tags interop ./test/interop/...
+
+FUZZTIME ?= 30s
+fuzz: ## Fuzz each parser, and the eBPF programs, for FUZZTIME
+	grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' internal | while IFS=': ' read -r file _ name; do \
+		$(GO_TEST) -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x "./$${file%/*}" || exit; \
+	done
 
 lint: ## Run go vet and golangci-lint
 	@hack/setup.sh lint

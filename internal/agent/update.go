@@ -153,6 +153,10 @@ func (a *agent) open(thorough bool) *plan.Problem {
 	if !a.result.Published {
 		return plan.Problemf(v1alpha1.ReasonAwaitingSRNode, "the controller has not published the node's SIDs yet")
 	}
+	// A rollout stops here, while the stored routes still carry the traffic.
+	if !a.installed && a.result.NoMeshPassword != nil {
+		return a.result.NoMeshPassword
+	}
 	if a.installed && !thorough {
 		return nil
 	}

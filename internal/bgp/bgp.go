@@ -32,7 +32,10 @@ type Peer struct {
 	Source netip.Addr
 	// Password, if any, is the key for TCP-MD5 (RFC 2385).
 	Password string
-	Passive  bool
+	// PasswordUnknown is for one that is wanted and cannot be read. A peering that has a password goes on with it.
+	// Any other tries no session, but keeps its stored routes as after any restart.
+	PasswordUnknown bool
+	Passive         bool
 	// MaxHops is the hop limit towards an external peer.
 	MaxHops  uint8
 	HoldTime time.Duration

@@ -13,6 +13,13 @@ import (
 	injection "sixlane.dev/sixlane/internal/injector"
 )
 
+func filesByFlag(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected %q: give each file after -f", args[0])
+	}
+	return nil
+}
+
 func newInjectCommand() *cobra.Command {
 	var (
 		flags requestFlags
@@ -24,7 +31,7 @@ func newInjectCommand() *cobra.Command {
 		Long: "Send the SR policies in SRPolicy manifests or SRv6-PI's files.\n\n" +
 			"Each replaces, for the headends addressed, what was injected with the same name or NLRI.\n" +
 			"If one document is bad, nothing changes.",
-		Args: cobra.NoArgs,
+		Args: filesByFlag,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			edits, err := readEdits(files, cmd.InOrStdin())
 			if err != nil {
@@ -50,7 +57,7 @@ func newWithdrawCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "withdraw (-f FILE | --name NAME | --endpoint ADDRESS --color N --distinguisher N | --all)",
 		Short: "Withdraw SR policies that were injected",
-		Args:  cobra.NoArgs,
+		Args:  filesByFlag,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			change := injection.Change{WithdrawAll: all}
 			switch {

@@ -26,7 +26,7 @@ func readConfigMap(object mapping) *ConfigMap {
 
 	data := object.get("data").required().mapping()
 	if node, own := strings.CutPrefix(configMap.Name, NodeConfigMap("")); own {
-		configMap.add(readValue(node, data.only(NodeKey).get(NodeKey).required()))
+		configMap.add(readValue(node, data.get(NodeKey).required()))
 		return configMap
 	}
 	for _, node := range data.keys {

@@ -46,7 +46,7 @@ func identify(in input, offers []offer, remarks *notes) (directory, error) {
 		if listed[e.node] = e.Nodes[e.node].LocalSIDs; len(listed[e.node]) > 0 {
 			remarks.add("localsids are not carried over, since SRPolicies use the SIDs that Sixlane allocates", e.node)
 		}
-		d.learnLocalSIDs(e)
+		d.learnLocalSIDs(e, remarks)
 	}
 	for _, o := range in.injected {
 		if o.Family != srv6.AnyFamily {
@@ -69,7 +69,7 @@ func identify(in input, offers []offer, remarks *notes) (directory, error) {
 	return d, nil
 }
 
-func (d directory) learnLocalSIDs(e nodeEntry) {
+func (d directory) learnLocalSIDs(e nodeEntry, remarks *notes) {
 	place := fmt.Sprintf("%s: localsids of %s", e.place, e.node)
 	for _, family := range srv6.Families {
 		sid, ok := e.Nodes[e.node].LocalSIDs[family.Decapsulation()]
@@ -78,6 +78,7 @@ func (d directory) learnLocalSIDs(e nodeEntry) {
 		}
 		if _, alone := learn(d.owners, sid, e.node, place); !alone {
 			d.owners[sid] = fact[string]{}
+			remarks.add("these localsids are another node's too, so packets for one may reach the other", fmt.Sprintf("%s of %s", sid, e.node))
 		}
 		learn(d.families, sid, family, place)
 	}

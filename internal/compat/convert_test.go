@@ -69,7 +69,7 @@ func TestConvert(t *testing.T) {
 		"a SID that two nodes serve names neither": {
 			documents: []string{lists("alpha", "fd0b::1 IPv4 fcdd::b4", "zeta IPv4 fcdd::b4"), betaSIDs, edit(betaSIDs, "beta", "zeta")},
 			want:      []string{"alpha-to-fd0b--1-ipv4: alpha fd0b::1 IPv4 [] 0", "alpha-to-zeta-ipv4: alpha zeta IPv4 [] 0"},
-			notes:     []string{"allocates: beta, zeta"},
+			notes:     []string{"allocates: beta, zeta", "reach the other: fcdd::b4 of zeta, fcdd::b6 of zeta"},
 		},
 		"the endpoint's address belongs to the tunnel": {
 			documents: []string{lists("alpha", "fd0b:: IPv4 fcff::5,'fd0b::',fcdd::b4")},

@@ -154,7 +154,7 @@ func TestABrokenFileNamesItsLineAndField(t *testing.T) {
 		{manifest(SharedConfigMap) + "  alpha:\n    node: alpha", `line 6: data.alpha: must be text: put "|" after the key`},
 		{manifest(SharedConfigMap, "alpha", "# later"), "line 7: the entry of alpha is empty"},
 		{manifest(SharedConfigMap, "Alpha", "{}"), "line 6: data.Alpha: the key is not a node's name"},
-		{manifest("srv6-config-alpha", "alpha", entryText), "line 6: data.alpha: is not a field here; those are srv6"},
+		{manifest("srv6-config-alpha", "alpha", entryText), "line 5: data.srv6: is missing"},
 		{manifest("srv6-alpha", NodeKey, entryText), `line 4: metadata.name: "srv6-alpha" is neither srv6-config-NODE nor srv6-config`},
 
 		{"bsid: " + strings.Repeat("x", maxDocumentSize), "line 1: a document may have 16 MiB"},

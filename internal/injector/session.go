@@ -12,7 +12,7 @@ import (
 )
 
 // connecting is the message of a session that is down for no known cause.
-const connecting = "connecting"
+const connecting = "connecting; a node accepts only the address that its BGPPeer gives, which source= can set"
 
 // session is one peer and a speaker that serves it alone, so that an NLRI can mean something else to each peer.
 type session struct {

@@ -60,7 +60,7 @@ func WatchNode(ctx context.Context, cfg *Config, scope NodeScope) (*NodeView, er
 			return []plan.SRPolicy{{Source: plan.SourceOf(v1alpha1.SourceSRPolicy, policy), Spec: policy.Spec}}
 		}),
 		bgpPeers: newSection(&v1alpha1.BGPPeer{}, &v1alpha1.BGPPeerList{}, func(peer *v1alpha1.BGPPeer) []plan.BGPPeer {
-			return []plan.BGPPeer{{Source: plan.SourceOf(v1alpha1.SourceBGPPeer, peer), Spec: peer.Spec}}
+			return []plan.BGPPeer{{Source: plan.SourceOf(v1alpha1.SourceBGPPeer, peer), Created: peer.CreationTimestamp.Time, Spec: peer.Spec}}
 		}),
 		secrets: newSection(&corev1.Secret{}, &corev1.SecretList{}, func(secret *corev1.Secret) []plan.Secret {
 			return []plan.Secret{{Name: secret.Name, Data: secret.Data}}

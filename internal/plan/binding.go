@@ -127,6 +127,9 @@ func (b *bindings) obstacle(r bindingRequest, sid netip.Addr) error {
 		return err
 	}
 	if holder, taken := b.holders[sid]; taken {
+		if holder.Family != srv6.AnyFamily {
+			return fmt.Errorf("%s belongs to the %s path to %s", sid, holder.Family, holder.Endpoint)
+		}
 		return fmt.Errorf("%s belongs to the SR policy to %s with colour %d", sid, holder.Endpoint, holder.Color)
 	}
 	if role := b.cluster.roles[sid]; role != "" {

@@ -89,8 +89,8 @@ func readConfigMap(in configMapInput) configured {
 	return out
 }
 
-// serveLocalSIDs adds a ConfigMap's localsids to those of the node's locator. Two nodes may share one: were that
-// refused, each would give way to the other in turn.
+// serveLocalSIDs adds a ConfigMap's localsids to those of the node's locator. One that two nodes share only earns a
+// warning: were it refused, each would give way to the other in turn.
 func (c *cluster) serveLocalSIDs(localSIDs map[srv6.Behavior]netip.Addr, ownAddresses []netip.Addr) {
 	for _, behavior := range publishedBehaviors {
 		sid, given := localSIDs[behavior]
@@ -106,6 +106,10 @@ func (c *cluster) serveLocalSIDs(localSIDs map[srv6.Behavior]netip.Addr, ownAddr
 		case c.inPodRanges(sid):
 			obstacle = "is in the pod network"
 		default:
+			if i := slices.IndexFunc(c.peers, func(m *member) bool { return m.serves[sid] != 0 }); i >= 0 {
+				c.warnings = append(c.warnings, Problemf(v1alpha1.ReasonInvalidConfigMap,
+					"localsids: %s is also the %s, so packets for one may reach the other", sid, roleOf(c.peers[i].serves[sid], c.peers[i].name)))
+			}
 			c.self.serves[sid] = behavior
 			c.indexSID(c.self, sid)
 			continue

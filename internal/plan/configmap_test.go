@@ -95,3 +95,13 @@ func TestALocalSIDTakesNoAddressThatIsInUse(t *testing.T) {
 		}
 	}
 }
+
+func TestALocalSIDOfTwoNodesEarnsAWarning(t *testing.T) {
+	s := snapshot()
+	s.configure("localsids: {DT6: 'fcdd::6'}")
+	other := &s.SRNodes[1].Spec.DataPlanes[0]
+	other.SIDs = append(other.SIDs, v1alpha1.SID{Address: "fcdd::6", Behavior: v1alpha1.BehaviorEndDT6})
+	if result := mustPlan(t, s); len(result.State.SIDs) != 4 || !strings.Contains(fmt.Sprint(result.Warnings), "fcdd::6 is also the End.DT6 of node2") {
+		t.Errorf("serving %v, with the warnings %v", result.State.SIDs, result.Warnings)
+	}
+}

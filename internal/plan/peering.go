@@ -27,8 +27,9 @@ const (
 
 // BGPPeer is a BGPPeer without its status, and with the API server's defaults.
 type BGPPeer struct {
-	Source v1alpha1.Source
-	Spec   v1alpha1.BGPPeerSpec
+	Source  v1alpha1.Source
+	Created time.Time
+	Spec    v1alpha1.BGPPeerSpec
 }
 
 // Secret is one of Sixlane's own namespace.
@@ -45,6 +46,8 @@ type peer struct {
 	lenient, ignorePolicies, ignorePrefixes bool
 	// problem says why no session is even tried.
 	problem *Problem
+	// noPassword says why the one that the session needs cannot be read.
+	noPassword *Problem
 }
 
 type peeringInput struct {
@@ -62,6 +65,10 @@ type peering struct {
 	peers   []*peer
 	// byAddress has those with no problem.
 	byAddress map[netip.Addr]*peer
+
+	warnings []*Problem
+	// noMeshPassword is among them.
+	noMeshPassword *Problem
 }
 
 func planPeering(in peeringInput) *peering {
@@ -75,7 +82,8 @@ func planPeering(in peeringInput) *peering {
 		out.speaker.Prefixes, out.speaker.Policies = c.advertisements()
 	}
 
-	for _, object := range in.bgpPeers {
+	// The oldest comes first, so that a new duplicate displaces no session.
+	for _, object := range slices.SortedStableFunc(slices.Values(in.bgpPeers), func(a, b BGPPeer) int { return a.Created.Compare(b.Created) }) {
 		// The controller reports a bad selector; no node can know that it was meant.
 		if selector, err := NodeSelector(object.Spec.NodeSelector); err == nil && selector.Matches(labels.Set(in.labels)) {
 			out.add(in.readPeer(object))
@@ -93,12 +101,23 @@ func planPeering(in peeringInput) *peering {
 
 func (out *peering) add(p *peer) {
 	if first := out.byAddress[p.session.Address]; first != nil && p.problem == nil {
-		p.problem = Problemf(v1alpha1.ReasonDuplicatePeer, "BGPPeer %s has the same address, and comes first by name", first.source.Name)
+		p.problem = Problemf(v1alpha1.ReasonDuplicatePeer, "BGPPeer %s has the same address, and came first", first.source.Name)
 	}
 	out.peers = append(out.peers, p)
-	if p.problem == nil {
-		out.byAddress[p.session.Address] = p
-		out.speaker.Peers = append(out.speaker.Peers, p.session)
+	if p.problem != nil {
+		return
+	}
+	p.session.PasswordUnknown = p.noPassword != nil
+	out.byAddress[p.session.Address] = p
+	out.speaker.Peers = append(out.speaker.Peers, p.session)
+
+	switch {
+	case p.noPassword == nil:
+	case p.source.Kind == v1alpha1.SourceBGPPeer:
+		out.warnings = append(out.warnings, Problemf(p.noPassword.Reason, "BGPPeer %s: %v", p.source.Name, p.noPassword))
+	case out.noMeshPassword == nil:
+		out.noMeshPassword = Problemf(p.noPassword.Reason, "bgp.meshPasswordSecret: %v", p.noPassword)
+		out.warnings = append(out.warnings, out.noMeshPassword)
 	}
 }
 
@@ -121,7 +140,7 @@ func (in peeringInput) readPeer(object BGPPeer) *peer {
 	case p.session.Address == self.address:
 		p.problem = Problemf(v1alpha1.ReasonInvalidSpec, "%s is this node's own address", self.address)
 	case spec.PasswordSecret != nil:
-		p.session.Password, p.problem = in.password(spec.PasswordSecret.Name, cmp.Or(spec.PasswordSecret.Key, passwordKey))
+		p.session.Password, p.noPassword = in.password(spec.PasswordSecret.Name, cmp.Or(spec.PasswordSecret.Key, passwordKey))
 	}
 	if p.session.Address.Is6() && spec.Source != v1alpha1.SourceAnyAddress {
 		p.session.Source = self.address
@@ -138,7 +157,7 @@ func (in peeringInput) meshPeer(m *member) *peer {
 		},
 	}
 	if in.config.MeshPasswordSecret != "" {
-		p.session.Password, p.problem = in.password(in.config.MeshPasswordSecret, passwordKey)
+		p.session.Password, p.noPassword = in.password(in.config.MeshPasswordSecret, passwordKey)
 	}
 	return p
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -18,6 +19,9 @@ func sessionsOf(s Snapshot) string {
 		session := p.Address.String()
 		if p.Password != "" {
 			session += "+" + p.Password
+		}
+		if p.PasswordUnknown {
+			session += "?"
 		}
 		if p.PoliciesOnly {
 			session += "/tunnels"
@@ -52,9 +56,13 @@ func TestWhomANodePeersWith(t *testing.T) {
 		"twice":             {func(s *Snapshot) { s.BGPPeers[1].Spec.Address = "FD70::2" }, "fd70::2 fd02::1 fd03::1", "BGPPeer lenient has the same address"},
 		"itself":            {func(s *Snapshot) { s.BGPPeers[0].Spec.Address = "fd01::1" }, "fd70::1 fd02::1 fd03::1", "own address"},
 		"a password":        {withPassword("s3 cret\r\n"), "fd70::2+s3 cret fd70::1 fd02::1 fd03::1", ""},
-		"an empty password": {withPassword("\n"), "fd70::1 fd02::1 fd03::1", "nothing under the key password"},
-		"a long password":   {withPassword(strings.Repeat("x", 81)), "fd70::1 fd02::1 fd03::1", "80 bytes"},
-		"no Secret":         {func(s *Snapshot) { s.Config.BGP.MeshPasswordSecret = "mesh" }, "fd70::2 fd70::1", "no Secret mesh"},
+		"an empty password": {withPassword("\n"), "fd70::2? fd70::1 fd02::1 fd03::1", "nothing under the key password"},
+		"a long password":   {withPassword(strings.Repeat("x", 81)), "fd70::2? fd70::1 fd02::1 fd03::1", "80 bytes"},
+		"no Secret":         {func(s *Snapshot) { s.Config.BGP.MeshPasswordSecret = "mesh" }, "fd70::2 fd70::1 fd02::1? fd03::1?", "no Secret mesh"},
+		"a newer duplicate": {
+			func(s *Snapshot) { s.BGPPeers[0].Spec.Address, s.BGPPeers[0].Created = "fd70::1", time.Unix(1, 0) },
+			"fd70::1 fd02::1 fd03::1", "BGPPeer strict has the same address",
+		},
 	} {
 		s := meshed()
 		test.change(&s)

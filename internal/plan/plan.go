@@ -35,6 +35,8 @@ type Result struct {
 
 	// Warnings are problems that the node forwards in spite of.
 	Warnings []*Problem
+	// NoMeshPassword is one of them, with which a new agent should not count as ready.
+	NoMeshPassword *Problem
 
 	roles     map[netip.Addr]string
 	endpoints endpoints
@@ -103,7 +105,7 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 		return Result{}, stacking.problem
 	}
 
-	warnings := slices.Concat(routing.warnings, stacking.warnings, configured.warnings, cluster.warnings) // the gravest first
+	warnings := slices.Concat(routing.warnings, stacking.warnings, peering.warnings, configured.warnings, cluster.warnings) // the gravest first
 	if steering.tooLong != nil {
 		warnings = append(warnings, steering.tooLong)
 	}
@@ -123,8 +125,8 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 		Policies: steering.reports, Reported: steering.abridged, Abridged: steering.tooLong != nil, BindingSIDs: steering.bindingSIDs,
 		Peers:     p.sessions.Call(reportSessions, sessionsInput{peering, s.Sessions, routing.tallies, p.readHeard(s).counts}),
 		ConfigMap: configured.report, GoodConfigMap: configured.inForce,
-		Warnings: warnings,
-		roles:    cluster.roles, endpoints: endpoints,
+		Warnings: warnings, NoMeshPassword: peering.noMeshPassword,
+		roles: cluster.roles, endpoints: endpoints,
 	}, nil
 }
 

@@ -45,6 +45,12 @@ func (in sessionsInput) report(p *peer) v1alpha1.PeerReport {
 
 	session := in.sessions[address]
 	report.Session, report.Policies = describeSession(session), in.policies[address]
+	if p.noPassword != nil {
+		report.Reason, report.Message = p.noPassword.Reason, p.noPassword.Message
+		if session.State == bgp.Established {
+			report.Message += "; the session goes on with the last password, until the agent restarts"
+		}
+	}
 	if session.RouterID.IsValid() {
 		report.RouterID = session.RouterID.String()
 	}

@@ -37,6 +37,12 @@ type peering struct {
 // setPeers begins and ends peerings to match the configuration, and returns what GoBGP is to have.
 func (v *view) setPeers(peers []bgp.Peer) (neighbors map[netip.Addr]neighbor) {
 	v.edit(func() {
+		for _, peer := range peers {
+			// One that has only waited for its password still has its stored routes to confirm.
+			if p := v.peerings[peer.Address]; p != nil && p.PasswordUnknown && !peer.PasswordUnknown {
+				v.begin(peer).staleUntil = p.staleUntil
+			}
+		}
 		v.endAllBut(peers)
 		for _, peer := range peers {
 			if p := v.peerings[peer.Address]; p != nil {
@@ -68,7 +74,9 @@ func (v *view) keepOnly(peers []bgp.Peer) (neighbors map[netip.Addr]neighbor) {
 func (v *view) neighbors() map[netip.Addr]neighbor {
 	neighbors := make(map[netip.Addr]neighbor, len(v.peerings))
 	for address, p := range v.peerings {
-		neighbors[address] = p.neighbor
+		if !p.PasswordUnknown {
+			neighbors[address] = p.neighbor
+		}
 	}
 	return neighbors
 }
@@ -100,6 +108,9 @@ func (v *view) endAllBut(peers []bgp.Peer) {
 func (p *peering) canBecome(peer bgp.Peer) bool {
 	if p.shutOutUntil.IsZero() {
 		peer.MaxPrefixes = p.MaxPrefixes
+	}
+	if peer.PasswordUnknown && p.Password != "" {
+		peer.Password, peer.PasswordUnknown = p.Password, false
 	}
 	return peer == p.Peer
 }

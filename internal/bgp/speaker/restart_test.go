@@ -160,3 +160,44 @@ func TestForget(t *testing.T) {
 		t.Errorf("left %v, want leases.json alone", left)
 	}
 }
+
+func TestAPasswordThatCannotBeReadCostsNoRoute(t *testing.T) {
+	t.Parallel()
+	protected, known, unknown := graceful, passive(peerA), passive(peerA)
+	protected.password, known.Password, unknown.PasswordUnknown = "sesame", "sesame", true
+	options := withStateFile(t)
+	r := start(t, options, configOf(known))
+	peer := r.meet(protected)
+	peer.send(announce(1))
+	r.awaitColors(1)
+
+	r.Peers = []bgp.Peer{unknown}
+	r.apply()
+	peer.send(announce(2))
+	r.awaitColors(1, 2)
+	testenv.Must(t, r.Close())
+
+	r = start(t, options, r.Config)
+	same(t, "the stored routes", r.colors(), []int{1, 2})
+	if _, err := graceful.dial(r.ListenPort, time.Second); err == nil {
+		t.Error("a peer could connect with no password")
+	}
+
+	r.Peers = []bgp.Peer{known}
+	r.apply()
+	same(t, "the routes to confirm", r.colors(), []int{1, 2})
+	peer = r.meet(protected)
+	peer.wantInOpen(capRestarted)
+	peer.send(announce(2))
+	peer.finishTable()
+	r.awaitColors(2)
+}
+
+func TestASessionWithNoPasswordEndsWhenOneIsWanted(t *testing.T) {
+	t.Parallel()
+	r := start(t, Options{}, configOf(passive(peerA)))
+	peer := r.meet(graceful)
+	r.Peers[0].PasswordUnknown = true
+	r.apply()
+	same(t, "NOTIFICATION", peer.ending(), "6/2")
+}

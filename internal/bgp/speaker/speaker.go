@@ -71,10 +71,10 @@ func (s *Speaker) Apply(config bgp.Config) error {
 		}
 	}
 	peerings := s.view.setPeers(config.Peers)
-	if len(peerings) == 0 {
-		return nil
-	}
 	if s.engine == nil {
+		if len(peerings) == 0 {
+			return nil
+		}
 		engine, err := startEngine(self, s.restarting, s.view)
 		if err != nil {
 			return fmt.Errorf("starting BGP: %w", err)

@@ -30,7 +30,7 @@ var outcomes = map[bpfOutcome]meaning{
 	bpfOutcomeDROP_UNKNOWN_SENDER:    {trace.VerdictDrop, "UnknownSender", "the interface belongs to no pod"},
 	bpfOutcomeDROP_FORGED_SOURCE:     {trace.VerdictDrop, "ForgedSource", "the source is not the pod's own address"},
 	bpfOutcomeDROP_POD_ENTERS_DOMAIN: {trace.VerdictDrop, "PodEntersDomain", "a pod may not address a SID, nor send an SRH out of the pod network"},
-	bpfOutcomeDROP_NO_ROUTE:          {trace.VerdictDrop, "NoRoute", "no node has a pod block with this address"},
+	bpfOutcomeDROP_NO_ROUTE:          {trace.VerdictDrop, "NoRoute", "no node has a pod block with this address, or BGP has brought no route to it"},
 	bpfOutcomeDROP_NO_SUCH_POD:       {trace.VerdictDrop, "NoSuchPod", "no pod on this node has the address"},
 	bpfOutcomeDROP_ORPHAN_FRAGMENT:   {trace.VerdictDrop, "OrphanFragment", "a fragment came before its datagram's first, so its flow is unknown"},
 	bpfOutcomeDROP_NO_VALID_PATH:     {trace.VerdictDrop, "NoValidPath", "the SR policy has no valid path, and dropUponInvalid is set"},

@@ -22,10 +22,10 @@ const (
 	namespace = "srv6"
 )
 
+var values = lab.Values{"controlPlane=bgp", "configMapPolicies.namespace=" + namespace}
+
 func TestMain(m *testing.M) {
-	harness.Main(m, lab.Options{
-		Name: "e2e-steering", Topology: "backbone", Values: lab.Values{"controlPlane=bgp", "configMapPolicies.namespace=" + namespace},
-	})
+	harness.Main(m, lab.Options{Name: "e2e-steering", Topology: "backbone", Values: values})
 }
 
 // bed is a client on the near node, and an echo server on the far one.
