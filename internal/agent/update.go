@@ -149,6 +149,7 @@ func (a *agent) readStats(thorough bool) (err error) {
 func (a *agent) open(thorough bool) *plan.Problem {
 	if node := a.result.State.Node; !slices.Equal(a.announced, node.Uplinks) {
 		a.announce(node)
+		a.repeatAnnouncement()
 	}
 	if !a.result.Published {
 		return plan.Problemf(v1alpha1.ReasonAwaitingSRNode, "the controller has not published the node's SIDs yet")
@@ -164,6 +165,22 @@ func (a *agent) open(thorough bool) *plan.Problem {
 	a.missingPlugins, err = a.installer.Install()
 	a.installed = err == nil
 	return failed(err)
+}
+
+// repeatAnnouncement is for a switch port that was not forwarding yet. RFC 4861 §7.2.6 allows three, a second apart.
+func (a *agent) repeatAnnouncement() {
+	if a.announced == nil {
+		return
+	}
+	for _, wait := range []time.Duration{time.Second, 2 * time.Second} {
+		time.AfterFunc(wait, func() {
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			if node := a.result.State.Node; slices.Equal(a.announced, node.Uplinks) {
+				a.announce(node)
+			}
+		})
+	}
 }
 
 // announce only hastens what neighbour discovery does anyway, so a failure does not make the node unready.

@@ -66,9 +66,8 @@ func TestTrafficReturnsWithTheUplink(t *testing.T) {
 		}
 		return nil
 	})
-	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
-		harness.Must(t, near.Echo("udp", server.Address(family), 100))
-	})
+	// The kernel may have told it before the agent has attached its programs, so a datagram can still be lost.
+	awaitEchoes(t, near.Place, server)
 }
 
 func TestDeletedObjectsComeBackTheSame(t *testing.T) {
