@@ -208,7 +208,7 @@ func TestHostTrafficPassesUntouched(t *testing.T) {
 	for _, frame := range hostTraffic() {
 		n.send(n.at(uplink, frame)).passesUntouched()
 	}
-	must(t, n.objects.Node.Put(uint32(0), bpfNode{}))
+	n.unconfigure()
 	for _, frame := range hostTraffic() {
 		n.send(n.at(uplink, frame)).passesUntouched()
 	}

@@ -104,6 +104,13 @@ func (n *node) apply(state dataplane.State) {
 	must(n.t, n.Apply(state))
 }
 
+// unconfigure first silences sixlane0, whose own multicast reports would then be counted as drops.
+func (n *node) unconfigure() {
+	n.t.Helper()
+	testenv.IP(n.t, "link set sixlane0 down")
+	must(n.t, n.objects.Node.Put(uint32(0), bpfNode{}))
+}
+
 func (n *node) stats() dataplane.Stats {
 	n.t.Helper()
 	stats, err := n.Stats()

@@ -67,7 +67,7 @@ func TestEveryDropIsCountedUnderItsName(t *testing.T) {
 		damaged.Lists[0].Count = 255
 		must(t, n.objects.Policies.Put(bpfPolicyKey{Endpoint: encodeAddr(peerNode)}, damaged))
 		drop("CannotRewrite", n.fromPod(out))
-		must(t, n.objects.Node.Put(uint32(0), bpfNode{}))
+		n.unconfigure()
 		drop("NotConfigured", n.fromPod(out))
 		n.Distrust()
 
