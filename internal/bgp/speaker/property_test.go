@@ -143,7 +143,11 @@ func FuzzDecode(f *testing.F) {
 		}
 		p.NextHop = endpoint
 		for i := range p.Lists {
-			p.Lists[i].MPLS = false // which we never send
+			// We never send labels, so a list of nothing else comes back with no segments.
+			p.Lists[i].MPLS = false
+			if len(p.Lists[i].Segments) == 0 {
+				p.Lists[i].Segments = nil
+			}
 		}
 		same(t, "the route, sent on", *overTheWire(t, p), *p)
 	})
