@@ -138,7 +138,7 @@ func TestABrokenConfigMapLeavesTheLastGoodPathsInForce(t *testing.T) {
 
 func TestConvertedConfigMapsTakeTheSameRouters(t *testing.T) {
 	b, texts := newBed(t), entries(t, configured)
-	converted := writeFile(t, harness.Sixlane(t, "convert", writeFile(t, texts[near]), writeFile(t, texts[far])))
+	converted := harness.WriteFile(t, "input.yaml", harness.Sixlane(t, "convert", harness.WriteFile(t, "input.yaml", texts[near]), harness.WriteFile(t, "input.yaml", texts[far])))
 	harness.Kubectl(t, "apply", "-f", converted)
 	t.Cleanup(func() { harness.Kubectl(t, "delete", "-f", converted) })
 

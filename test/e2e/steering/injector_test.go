@@ -3,8 +3,6 @@ package steering
 import (
 	"fmt"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,19 +47,12 @@ func northward(t *testing.T, family harness.Family) (there, back way) {
 	return way{hosts: "r3 r2 r1 r2 r7 r8", segments: append(harness.EndSIDs(1), tunnelTo(t, far, family)...)}, back
 }
 
-func writeFile(t *testing.T, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "input.yaml")
-	harness.Must(t, os.WriteFile(path, []byte(text), 0o644))
-	return path
-}
-
 // inject sends a file's routes until the test ends, and returns the peers that were sent the first.
 func inject(t *testing.T, text string, flags ...string) []string {
 	t.Helper()
 	harness.Must(t, harness.Lab(t).WaitForInjector(t.Context()))
 	t.Cleanup(func() { harness.Sixlane(t, "policy", "withdraw", "--all") })
-	return harness.SixlaneJSON[injector.Report](t, append([]string{"policy", "inject", "-f", writeFile(t, text)}, flags...)...).Routes[0].Sent
+	return harness.SixlaneJSON[injector.Report](t, append([]string{"policy", "inject", "-f", harness.WriteFile(t, "input.yaml", text)}, flags...)...).Routes[0].Sent
 }
 
 func TestAnInjectedTunnelSteersItsFamilyUntilItIsWithdrawn(t *testing.T) {
@@ -85,7 +76,7 @@ func TestAnInjectedTunnelSteersItsFamilyUntilItIsWithdrawn(t *testing.T) {
 	b.expect(t, injected)
 
 	t.Run("a broken file changes nothing", func(t *testing.T) {
-		file := writeFile(t, srv6PI(endDT6, sid, true)+"---\n"+srv6PI(endDT6, netip.MustParseAddr("10.0.0.1"), false))
+		file := harness.WriteFile(t, "input.yaml", srv6PI(endDT6, sid, true)+"---\n"+srv6PI(endDT6, netip.MustParseAddr("10.0.0.1"), false))
 		_, err := harness.Host(t, topology.Injector).Try("sixlane", "policy", "inject", "-f", file)
 		harness.Contains(t, fmt.Sprint(err), "line 21: segmentlist.segments[2].sid")
 		b.expect(t, injected)

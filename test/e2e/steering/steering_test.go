@@ -101,20 +101,7 @@ func (b bed) streams(t *testing.T) (finish func()) {
 // awaitCandidates waits until the near node's paths from a kind of source, best first, read "STATE REASON".
 func awaitCandidates(t *testing.T, kind string, want ...string) {
 	t.Helper()
-	harness.Eventually(t, "the paths from a "+kind, func() error {
-		var got []string
-		for _, policy := range harness.Report(t, near).Policies {
-			for _, path := range policy.Candidates {
-				if path.Source.Kind == kind {
-					got = append(got, fmt.Sprint(path.State, " ", path.Reason))
-				}
-			}
-		}
-		if !slices.Equal(got, want) {
-			return fmt.Errorf("they are %q, want %q", got, want)
-		}
-		return nil
-	})
+	harness.AwaitCandidates(t, near, func(s v1alpha1.Source) bool { return s.Kind == kind }, want...)
 }
 
 const (

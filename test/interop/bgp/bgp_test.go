@@ -100,10 +100,3 @@ func startDaemon(t *testing.T, name string, cmd *exec.Cmd) {
 		}
 	})
 }
-
-func writeFile(t *testing.T, name, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	harness.Must(t, os.WriteFile(path, []byte(content), 0o644))
-	return path
-}

@@ -87,26 +87,8 @@ func awaitHeard(t *testing.T, node, peer string, want heard) {
 	})
 }
 
-// candidate is a candidate path as a headend has judged it.
-type candidate struct {
-	v1alpha1.CandidateReport
-	policy v1alpha1.PolicyReport
-}
-
 // awaitCandidates waits until a peer's paths on the headend, best first, read "STATE REASON".
-func awaitCandidates(t *testing.T, peer string, want ...string) (candidates []candidate) {
+func awaitCandidates(t *testing.T, peer string, want ...string) []harness.Candidate {
 	t.Helper()
-	await(t, "the paths from "+peer, want, func() (got []string) {
-		candidates = nil
-		for _, policy := range harness.Report(t, headend).Policies {
-			for _, path := range policy.Candidates {
-				if path.Source.Name == peer {
-					candidates = append(candidates, candidate{path, policy})
-					got = append(got, fmt.Sprint(path.State, " ", path.Reason))
-				}
-			}
-		}
-		return got
-	})
-	return candidates
+	return harness.AwaitCandidates(t, headend, func(s v1alpha1.Source) bool { return s.Name == peer }, want...)
 }

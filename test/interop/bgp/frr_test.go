@@ -49,7 +49,7 @@ func startFRR(t *testing.T, router string, asn int64, lines ...string) frr {
 	config = append(config, inEachFamily(append(lines, "neighbor nodes activate")...)...)
 
 	startDaemon(t, "bgpd", f.command(t.Context(), t, "bgpd", "--no_kernel", "--user=root", "--group=root", "--vty_port=0",
-		"--socket=/run/frr/zserv.api", "--log=stdout", "--config_file="+writeFile(t, "bgpd.conf", strings.Join(config, "\n")+"\n")))
+		"--socket=/run/frr/zserv.api", "--log=stdout", "--config_file="+harness.WriteFile(t, "bgpd.conf", strings.Join(config, "\n")+"\n")))
 	harness.Eventually(t, "bgpd", func() error {
 		_, err := f.vtysh(t, "show bgp summary")
 		return err

@@ -38,8 +38,8 @@ func TestGoBGPAndTsharkDecodeOurRoutes(t *testing.T) {
 		from := addressOf(t, topology.Injector)
 		g.addPeer(t, from, listener)
 		injector := startInjector(t, loopbackOf(g.router))
-		injector.run(t, "inject", "-f", writeFile(t, "tunnel.yaml", tunnelFile), "-f", writeFile(t, "weighted.yaml", weightedFile))
-		injector.run(t, "inject", "-f", writeFile(t, "targeted.yaml", targetedFile), "--headend", "192.0.2.77")
+		injector.run(t, "inject", "-f", harness.WriteFile(t, "tunnel.yaml", tunnelFile), "-f", harness.WriteFile(t, "weighted.yaml", weightedFile))
+		injector.run(t, "inject", "-f", harness.WriteFile(t, "targeted.yaml", targetedFile), "--headend", "192.0.2.77")
 		want := injected(from)
 		await(t, "gobgpd's SR policies", asGoBGPNames(want), func() []policy { return g.policiesFrom(t, from) })
 

@@ -130,7 +130,7 @@ func (s steered) testColors(t *testing.T) {
 			s.awaitPath(t, s.client)
 
 			withdrawFirst()
-			harness.Equal(t, "the colour that is left", awaitCandidates(t, s.router, active)[0].policy.Color, int64(order[1].Color))
+			harness.Equal(t, "the colour that is left", awaitCandidates(t, s.router, active)[0].Policy.Color, int64(order[1].Color))
 			s.expectBindingSIDToSteer(t, order[1])
 			withdrawSecond()
 			awaitCandidates(t, s.router)
