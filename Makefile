@@ -15,10 +15,10 @@ export PATH := $(TOOLS):$(PATH):/usr/sbin:/sbin
 SUDO := $(if $(IS_ROOT),,sudo --preserve-env=SIXLANE_CACHE,CI env "PATH=$(PATH)")
 GO_TEST := go test -p 1 -count=1 -timeout 45m $(if $(SUDO),-exec '$(SUDO)')
 
-.PHONY: help build programs test lint generate dist demo bench interop fuzz clean
+.PHONY: help build programs test lint generate dist demo bench interop conformance fuzz clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: programs ## Build the programs into bin/, and install what the lab needs
 	@hack/setup.sh lab
@@ -39,6 +39,12 @@ test: build ## Run every test, as root
 interop: build ## Test against Linux's SRv6, FRR, gobgpd and tshark, and join two labs
 	@hack/setup.sh interop
 	$(GO_TEST) -tags interop ./test/interop/...
+
+conformance: build ## Run Kubernetes' network tests and Cyclonus; ARGS=--help lists the choices
+	@hack/setup.sh conformance
+	@test/conformance/suites/build.sh "$(SIXLANE_CACHE)/conformance"
+	go build -o bin/conformance ./test/conformance
+	@$(SUDO) bin/conformance $(ARGS)
 
 FUZZTIME ?= 30s
 fuzz: ## Fuzz each parser, and the eBPF programs, for FUZZTIME

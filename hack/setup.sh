@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what Sixlane's make targets need on Debian or Ubuntu.
 #
-#   setup.sh [lab|test|lint|generate|interop]...
+#   setup.sh [lab|test|lint|generate|interop|conformance]...
 #
 # Servers are only unpacked, into $SIXLANE_CACHE (default ~/.cache/sixlane), so that no daemon starts and
 # nothing clashes with a Docker on this machine. Libraries and command-line tools are installed with apt,
@@ -123,17 +123,23 @@ expose() {
 	done
 }
 
-setup_lab() {
-	local servers=(containerd runc containernetworking-plugins frr busybox-static iperf3) libraries
-	install iproute2 nftables iptables conntrack util-linux mount tcpdump iputils-ping
-	if ! holds debian "${servers[@]}"; then
+# unpack_servers FOLDER PACKAGE... unpacks packages unless the folder holds them, and installs their libraries.
+unpack_servers() {
+	local name=$1 libraries
+	shift
+	if ! holds "$name" "$@"; then
 		refresh_lists
-		unpack debian "${servers[@]}"
-		dependencies '^lib' "${servers[@]}" >"$cache/debian/.libraries"
-		completed debian "${servers[@]}"
+		unpack "$name" "$@"
+		dependencies '^lib' "$@" >"$cache/$name/.libraries"
+		completed "$name" "$@"
 	fi
-	mapfile -t libraries <"$cache/debian/.libraries"
+	mapfile -t libraries <"$cache/$name/.libraries"
 	install "${libraries[@]}"
+}
+
+setup_lab() {
+	install iproute2 nftables iptables conntrack util-linux mount tcpdump iputils-ping
+	unpack_servers debian containerd runc containernetworking-plugins frr busybox-static iperf3
 	expose debian containerd containerd-shim-runc-v2 ctr runc zebra isisd busybox iperf3
 
 	conda cluster "${cluster_packages[@]}"
@@ -158,6 +164,14 @@ setup_interop() {
 	setup_test
 	unpack_bgp_peers
 	unpack_guest_kernel
+}
+
+# These go into the test images, apart from the compiler, which builds Kubernetes' pause.
+setup_conformance() {
+	setup_lab
+	install bind9-dnsutils curl netcat-openbsd gcc libc6-dev
+	unpack_servers nginx nginx
+	expose nginx nginx
 }
 
 unpack_bgp_peers() {
@@ -198,6 +212,6 @@ exec 9<"$cache"
 flock 9
 
 for group in "${@:-lab}"; do
-	declare -F "setup_$group" >/dev/null || die "unknown group '$group': choose from lab, test, lint, generate and interop"
+	declare -F "setup_$group" >/dev/null || die "unknown group '$group': choose from lab, test, lint, generate, interop and conformance"
 	"setup_$group"
 done

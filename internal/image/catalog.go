@@ -33,7 +33,7 @@ func Sixlane(programs string) (Image, error) {
 
 // Tools builds the image of test pods, from the paths of a static busybox and of iperf3.
 func Tools(busybox, iperf3 string) (Image, error) {
-	files, err := withApplets(busybox)
+	files, err := Busybox(busybox)
 	if err != nil {
 		return Image{}, err
 	}
@@ -62,7 +62,8 @@ func CoreDNS(coredns string) (Image, error) {
 	return Build(CoreDNSName, v1.Config{Entrypoint: []string{"/coredns"}}, files)
 }
 
-func withApplets(busybox string) ([]File, error) {
+// Busybox lists a static busybox, and a link in /bin for each of its applets.
+func Busybox(busybox string) ([]File, error) {
 	applets, err := exec.Command(busybox, "--list").Output()
 	if err != nil {
 		return nil, fmt.Errorf("listing the applets of %s: %w", busybox, err)

@@ -25,14 +25,15 @@ type Image struct {
 	Tag name.Tag
 }
 
-// File is one entry of an image: a copy of Source, a symbolic link to Link or, with neither, a scratch folder.
+// File is one entry of an image: a copy of Source, a file of Text, a symbolic link to Link or else a scratch folder.
 type File struct {
 	Path   string
 	Source string
+	Text   string
 	Link   string
 }
 
-// Build makes an image of one layer. The same files give the same digest.
+// Build makes an image of one layer. The same files give the same digest. Of files with one path, the first is kept.
 func Build(reference string, config v1.Config, files []File) (Image, error) {
 	tag, err := name.NewTag(reference, name.StrictValidation)
 	if err != nil {
@@ -62,7 +63,12 @@ func (i Image) Save(path string) error {
 func pack(files []File) ([]byte, error) {
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
+	packed := map[string]bool{}
 	for _, file := range files {
+		if packed[file.Path] {
+			continue
+		}
+		packed[file.Path] = true
 		header, content, err := file.entry()
 		if err != nil {
 			return nil, err
@@ -84,6 +90,9 @@ func (f File) entry() (header *tar.Header, content []byte, err error) {
 	switch {
 	case f.Source != "":
 		content, err = os.ReadFile(f.Source)
+		header.Typeflag, header.Size = tar.TypeReg, int64(len(content))
+	case f.Text != "":
+		content = []byte(f.Text)
 		header.Typeflag, header.Size = tar.TypeReg, int64(len(content))
 	case f.Link != "":
 		header.Typeflag, header.Linkname = tar.TypeSymlink, f.Link

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"sixlane.dev/sixlane/internal/image"
 	"sixlane.dev/sixlane/internal/lab/topology"
@@ -44,7 +45,8 @@ func (l *Lab) publish(built image.Image) error {
 		return fmt.Errorf("publishing %s: %w", built.Tag, err)
 	}
 	mirror := fmt.Sprintf("server = %q\n[host.%[1]q]\n", "http://"+registryAddress)
-	return writeFiles(l.path("registries", built.Tag.RegistryStr()), map[string]string{"hosts.toml": mirror})
+	host, _, _ := strings.Cut(built.Tag.String(), "/") // RegistryStr renames docker.io, and containerd does not.
+	return writeFiles(l.path("registries", host), map[string]string{"hosts.toml": mirror})
 }
 
 func (l *Lab) startRuntimes(ctx context.Context) error {
