@@ -56,6 +56,7 @@ lint: ## Run go vet and golangci-lint
 	@hack/setup.sh lint
 	go vet -tags interop ./...
 	$(TOOLS)/golangci-lint run
+	$(TOOLS)/golangci-lint fmt --diff test/conformance/suites
 
 generate: ## Regenerate the eBPF objects, the CRDs and the deep copies
 	@hack/setup.sh generate

@@ -42,7 +42,9 @@ func (r recipe) build(p programs) (image.Image, error) {
 	if err != nil {
 		return image.Image{}, err
 	}
-	return image.Build(r.name, v1.Config{Entrypoint: r.entrypoint, Cmd: r.cmd, Env: []string{"PATH=/bin"}}, files)
+	// Every probe starts an agnhost, and these spare it threads and garbage collections that it has no use for.
+	environment := []string{"PATH=/bin", "GOMAXPROCS=1", "GOGC=400"}
+	return image.Build(r.name, v1.Config{Entrypoint: r.entrypoint, Cmd: r.cmd, Env: environment}, files)
 }
 
 // builtFiles puts some of what suites/build.sh made at an image's root.

@@ -17,6 +17,7 @@ rm -f "$out/.inputs"
 echo "==> Compiling Kubernetes' e2e suite and Cyclonus into $out, which takes minutes the first time" >&2
 go build -o "$out/" ./cyclonus-batch github.com/mattfenwick/cyclonus/cmd/worker \
 	github.com/onsi/ginkgo/v2/ginkgo k8s.io/kubernetes/test/images/agnhost
+go vet ./... # `make lint` does not, as it would have to compile Cyclonus.
 go test -c -vet=off -o "$out/e2e.test" k8s.io/kubernetes/test/e2e
 
 kubernetes=$(go list -m -f '{{.Dir}}' k8s.io/kubernetes)

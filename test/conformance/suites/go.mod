@@ -1,9 +1,11 @@
+// The suites that `make conformance` runs, kept apart so that the product does not depend on them.
 module sixlane.dev/sixlane/test/conformance/suites
 
 go 1.25.0
 
 require k8s.io/kubernetes v1.34.3 // indirect
 
+// Kubernetes takes these from its own tree, which a module that depends on it cannot.
 replace (
 	k8s.io/api => k8s.io/api v0.34.3
 	k8s.io/apiextensions-apiserver => k8s.io/apiextensions-apiserver v0.34.3

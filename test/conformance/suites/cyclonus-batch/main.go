@@ -20,7 +20,6 @@ import (
 	"github.com/mattfenwick/cyclonus/pkg/generator"
 	"github.com/mattfenwick/cyclonus/pkg/kube"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes"
 )
 
 // These are the defaults of `cyclonus generate`.
@@ -112,18 +111,7 @@ func run(verdictsPath, protocols string, names []string) error {
 	return nil
 }
 
-// connect lifts client-go's limit of five requests a second, which would add seconds to every case.
-func connect() (*kube.Kubernetes, error) {
-	cluster, err := kube.NewKubernetesForContext("")
-	if err != nil {
-		return nil, err
-	}
-	cluster.RestConfig.QPS = -1
-	cluster.ClientSet, err = kubernetes.NewForConfig(cluster.RestConfig)
-	return cluster, err
-}
-
-func createPods(cluster *kube.Kubernetes, protocolNames string) (*probe.Resources, error) {
+func createPods(cluster kube.IKubernetes, protocolNames string) (*probe.Resources, error) {
 	var protocols []corev1.Protocol
 	for name := range strings.SplitSeq(protocolNames, ",") {
 		protocol, err := kube.ParseProtocol(name)
