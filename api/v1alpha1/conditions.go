@@ -28,7 +28,13 @@ const (
 	ReasonInvalidConfigMap = "InvalidConfigMap"
 	ReasonBGPFailed        = "BGPFailed"
 	ReasonNoBGPRoute       = "NoBGPRoute"
+
+	ReasonInvalidNetworkPolicy = "InvalidNetworkPolicy"
+	ReasonInvalidService       = "InvalidService"
 )
+
+// ReasonResolved is that of an AddressSet that is Ready.
+const ReasonResolved = "Resolved"
 
 // Reasons about an SR policy or one of its candidate paths.
 const (

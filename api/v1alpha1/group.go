@@ -18,6 +18,7 @@ var GroupVersion = schema.GroupVersion{Group: "sixlane.dev", Version: "v1alpha1"
 // AddToScheme registers every kind of this API.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
+		&AddressSet{}, &AddressSetList{},
 		&BGPPeer{}, &BGPPeerList{},
 		&SRNode{}, &SRNodeList{},
 		&SRNodeStatus{}, &SRNodeStatusList{},
@@ -26,6 +27,12 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }
+
+// AnnotationBalancer, with the value BalancerKubeProxy, leaves what pods send to a Service to kube-proxy.
+const (
+	AnnotationBalancer = "sixlane.dev/balancer"
+	BalancerKubeProxy  = "kube-proxy"
+)
 
 // IPv6Address is an IPv6 address or SID, such as fcff:5::1.
 //

@@ -78,6 +78,13 @@ limits:
   flows: 65536
   routes: 65536
   policies: 16384
+  # Ports of ClusterIPs, and their backends. Services beyond either are left to kube-proxy.
+  services: 65536
+  backends: 131072
+  # Clients that sessionAffinity remembers.
+  affinities: 16384
+  # Prefixes of addresses and ports that NetworkPolicy makes. One that does not fit isolates its pods and allows nothing.
+  rules: 262144
 
 image:
   repository: sixlane.local/sixlane

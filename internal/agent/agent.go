@@ -95,7 +95,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		problem:   plan.Problemf(v1alpha1.ReasonAgentPending, "the agent is waiting for the API server"),
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	if a.attacher, err = cni.NewAttacher(pool, func() error { return a.program(ctx) }); err != nil {
+	if a.attacher, err = cni.NewAttacher(pool, a.program); err != nil {
 		return err
 	}
 
@@ -109,9 +109,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		if err != nil {
 			return err
 		}
-		if err := a.begin(ctx, view); err != nil {
-			return err
-		}
+		a.begin(view)
 		group.Go(func() error { return a.sendReports(ctx, view) })
 		return a.loop(ctx, view.Changed, heard, hostChanged)
 	})
@@ -119,17 +117,13 @@ func Run(ctx context.Context, options Options) (err error) {
 }
 
 // begin picks up what the last agent chose, from its report.
-func (a *agent) begin(ctx context.Context, view *kube.NodeView) error {
-	stored, err := view.StoredReport(ctx)
-	if err != nil {
-		return err
-	}
+func (a *agent) begin(view *kube.NodeView) {
+	stored := view.StoredReport()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.view, a.report, a.served = view, stored, stored.DataPlanes
 	a.snapshot.Underlay.Address, a.snapshot.BindingSIDs = remembered(stored)
 	debug.FreeOSMemory() // starting takes more than running does
-	return nil
 }
 
 // loop is the one loop. Every event means the same: look again.
@@ -156,7 +150,7 @@ func (a *agent) loop(ctx context.Context, clusterChanged, heard, hostChanged wak
 		case <-clusterChanged:
 		case <-heard:
 		}
-		a.update(ctx, thorough)
+		a.update(thorough)
 	}
 }
 

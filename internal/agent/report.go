@@ -94,6 +94,7 @@ func remembered(report v1alpha1.NodeReport) (address netip.Addr, bindingSIDs map
 
 // sendReports stores the latest report. It runs by itself, so that a slow API server holds up no pod and no path.
 func (a *agent) sendReports(ctx context.Context, view *kube.NodeView) error {
+	var events eventLog
 	for {
 		select {
 		case <-ctx.Done():
@@ -101,11 +102,19 @@ func (a *agent) sendReports(ctx context.Context, view *kube.NodeView) error {
 		case <-a.reportDue:
 		}
 		a.mu.Lock()
-		report := a.report
+		report, notices := a.report, a.notices()
 		a.mu.Unlock()
 
 		if err := view.Report(ctx, report); err != nil && !errors.Is(err, kube.ErrStale) && ctx.Err() == nil {
 			slog.Warn("storing the node's report; will try again", "error", err)
 		}
+		events = events.send(ctx, view, notices)
 	}
+}
+
+func (a *agent) notices() []plan.Notice {
+	if a.result == nil {
+		return nil
+	}
+	return a.result.Notices
 }

@@ -21,6 +21,12 @@ const (
 	blockPoll = 50 * time.Millisecond
 )
 
+// A pod whose NetworkPolicies are new to the node waits this long for their AddressSets.
+const (
+	peersWait = 2 * time.Second
+	peersPoll = 10 * time.Millisecond
+)
+
 var errNoNamespace = errors.New("the request brought no network namespace")
 
 func (a *agent) server() nodeapi.Server {
@@ -40,18 +46,48 @@ func (a *agent) add(ctx context.Context, sandbox nodeapi.Sandbox, netns *os.File
 	if netns == nil {
 		return nil, errNoNamespace
 	}
+	if err := a.catchUp(ctx, sandbox.Pod); err != nil {
+		return nil, notReady(err)
+	}
 	for deadline := time.Now().Add(blockWait); ; time.Sleep(blockPoll) {
 		terms, err := a.terms()
 		if err != nil {
-			return nil, types.NewError(types.ErrTryAgainLater, "the node is not ready: "+err.Error(), "")
+			return nil, notReady(err)
 		}
 		result, err := a.attacher.Add(sandbox, netns, terms)
 		if err == nil {
 			slog.Info("attached", "pod", sandbox.Pod, "link", result.Interfaces[0].Name)
+			a.awaitPeers(sandbox.Pod)
 			return result, nil
 		}
 		if !errors.Is(err, ipam.ErrExhausted) || time.Now().After(deadline) || ctx.Err() != nil {
 			return nil, err
+		}
+	}
+}
+
+func notReady(err error) error {
+	return types.NewError(types.ErrTryAgainLater, "the node is not ready: "+err.Error(), "")
+}
+
+func (a *agent) catchUp(ctx context.Context, pod string) error {
+	if err := a.ready(); err != nil {
+		return err
+	}
+	return a.view.CatchUp(ctx, pod) // a ready agent has its view for good
+}
+
+// awaitPeers lets a pod's first packets to selected peers through. It is isolated either way, so the wait may fail.
+func (a *agent) awaitPeers(pod string) {
+	awaits := func() bool {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		return a.result.Rules.Awaits(pod)
+	}
+	for deadline := time.Now().Add(peersWait); awaits(); time.Sleep(peersPoll) {
+		if time.Now().After(deadline) {
+			slog.Warn("the controller has not resolved a pod's NetworkPolicies; selected peers are denied until it does", "pod", pod)
+			return
 		}
 	}
 }
@@ -65,13 +101,13 @@ func (a *agent) terms() (cni.Terms, error) {
 	return cni.Terms{Blocks: a.result.OpenBlocks, MTU: a.result.State.Node.MTU}, nil
 }
 
-func (a *agent) del(ctx context.Context, sandbox nodeapi.Sandbox, _ *os.File) (nodeapi.Nothing, error) {
-	defer a.update(ctx, false)
+func (a *agent) del(_ context.Context, sandbox nodeapi.Sandbox, _ *os.File) (nodeapi.Nothing, error) {
+	defer a.update(false)
 	return nodeapi.Nothing{}, a.attacher.Del(sandbox)
 }
 
-func (a *agent) collect(ctx context.Context, survivors nodeapi.Survivors, _ *os.File) (nodeapi.Nothing, error) {
-	defer a.update(ctx, false)
+func (a *agent) collect(_ context.Context, survivors nodeapi.Survivors, _ *os.File) (nodeapi.Nothing, error) {
+	defer a.update(false)
 	return nodeapi.Nothing{}, a.attacher.GC(survivors)
 }
 

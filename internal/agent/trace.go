@@ -1,13 +1,16 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
 	"os"
 	"slices"
+	"strings"
 
 	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/netpol"
 	"sixlane.dev/sixlane/internal/plan"
 	"sixlane.dev/sixlane/internal/srv6"
 	"sixlane.dev/sixlane/internal/trace"
@@ -26,9 +29,14 @@ func (a *agent) trace(_ context.Context, packet trace.Packet, _ *os.File) (trace
 	}
 	result.Node = a.snapshot.Node.Name
 
-	prefix, route, routed := a.result.State.Route(dataplane.DefaultNetwork, packet.Destination)
+	destination := a.nameService(&result)
+	a.explainRules(&result, destination)
+	if result.Service != nil && result.Service.KubeProxy {
+		return result, nil
+	}
+	prefix, route, routed := a.result.State.Route(dataplane.DefaultNetwork, destination.Addr())
 	if routed {
-		result.Route = &trace.Route{Prefix: prefix, Node: route.Node, Pod: a.podWith(packet.Destination)}
+		result.Route = &trace.Route{Prefix: prefix, Node: route.Node, Pod: a.podWith(destination.Addr())}
 	}
 	for _, policy := range a.result.Policies {
 		if route.Kind == dataplane.RouteTunnel && policy.Endpoint == route.Node && policy.Color == 0 {
@@ -40,8 +48,62 @@ func (a *agent) trace(_ context.Context, packet trace.Packet, _ *os.File) (trace
 		for i, segment := range result.Encapsulation.Segments {
 			result.Encapsulation.Segments[i].Role = a.result.Role(segment.SID, route.Node)
 		}
+		result.Arrival = a.arrival(packet, destination, route.Node)
 	}
 	return result, nil
+}
+
+// arrival is the question for the far node, if it is one of this cluster.
+func (a *agent) arrival(sent trace.Packet, to netip.AddrPort, node string) *trace.Arrival {
+	if !slices.ContainsFunc(a.snapshot.SRNodes, func(n plan.SRNode) bool { return n.Name == node }) {
+		return nil
+	}
+	arrives := trace.Packet{Source: sent.Source, Destination: to.Addr(), Protocol: sent.Protocol, SourcePort: sent.SourcePort, DestinationPort: to.Port()}
+	for _, own := range a.result.State.Stack.Addresses {
+		if sent.FromNode && own.Is4() == sent.Source.Is4() {
+			arrives.Source = own
+		}
+	}
+	return &trace.Arrival{Node: node, Packet: arrives}
+}
+
+func protocolOf(packet trace.Packet) dataplane.Protocol {
+	return dataplane.Protocols[strings.ToUpper(packet.Protocol)]
+}
+
+// nameService returns where the packet really goes.
+func (a *agent) nameService(result *trace.Result) netip.AddrPort {
+	destination := netip.AddrPortFrom(result.Packet.Destination, result.Packet.DestinationPort)
+	service, found := a.result.State.Services[dataplane.Frontend{Address: destination, Protocol: protocolOf(result.Packet)}]
+	if !found {
+		result.Service = nil // a direct flow that has had to move to another port
+		return destination
+	}
+	named := cmp.Or(result.Service, &trace.Service{})
+	named.Name, named.Backends = service.Name, len(service.Pool.Backends)
+	named.KubeProxy = service.Proxied || result.Packet.FromNode
+	result.Service = named
+	return cmp.Or(named.Backend, destination)
+}
+
+// explainRules names the NetworkPolicies at each end that is on this node, as far as the packet came.
+func (a *agent) explainRules(result *trace.Result, destination netip.AddrPort) {
+	source := result.Packet.Source
+	judge := func(own, peer netip.Addr, direction netpol.Direction, denial string) *trace.Judgement {
+		pod := a.podWith(own)
+		e := a.result.Rules.Explain(pod, direction, peer, protocolOf(result.Packet), destination.Port())
+		if len(e.IsolatedBy) == 0 {
+			return nil
+		}
+		return &trace.Judgement{Pod: pod, Allowed: result.Reason != denial, IsolatedBy: e.IsolatedBy, AllowedBy: e.AllowedBy, LeftOut: e.LeftOut}
+	}
+	if result.Verdict == trace.VerdictDrop && result.Reason != trace.ReasonEgressDenied && result.Reason != trace.ReasonIngressDenied {
+		return
+	}
+	result.Egress = judge(source, destination.Addr(), netpol.Egress, trace.ReasonEgressDenied)
+	if result.Reason != trace.ReasonEgressDenied {
+		result.Ingress = judge(destination.Addr(), source, netpol.Ingress, trace.ReasonIngressDenied)
+	}
 }
 
 func (a *agent) podWith(addr netip.Addr) string {

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"log/slog"
 	"net/netip"
@@ -12,7 +11,6 @@ import (
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/host"
-	"sixlane.dev/sixlane/internal/kube"
 	"sixlane.dev/sixlane/internal/plan"
 )
 
@@ -32,14 +30,15 @@ type findings struct {
 
 // update takes the node from its inputs to its report. A thorough update trusts nothing that it has seen or written
 // before. A problem goes into the report, and the next update tries again.
-func (a *agent) update(ctx context.Context, thorough bool) {
+func (a *agent) update(thorough bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.view == nil {
 		return
 	}
 
-	problem := cmp.Or(a.replan(ctx, thorough), a.apply(thorough))
+	attachments := a.attacher.Attachments()
+	problem := cmp.Or(a.replan(attachments, thorough), a.apply(attachments, thorough))
 	if problem == nil {
 		problem = a.open(thorough)
 	}
@@ -54,8 +53,8 @@ func (a *agent) update(ctx context.Context, thorough bool) {
 }
 
 // program makes the data plane hold the attachments.
-func (a *agent) program(ctx context.Context) error {
-	a.update(ctx, false)
+func (a *agent) program() error {
+	a.update(false)
 	return a.ready()
 }
 
@@ -76,13 +75,15 @@ func failed(err error) *plan.Problem {
 }
 
 // replan brings the snapshot up to date, and plans from it.
-func (a *agent) replan(ctx context.Context, thorough bool) *plan.Problem {
+func (a *agent) replan(attachments []dataplane.Attachment, thorough bool) *plan.Problem {
 	s := &a.snapshot
-	if err := a.view.Fill(ctx, s); errors.Is(err, kube.ErrNoNode) {
+	if err := a.view.Fill(s); err != nil {
 		a.withdraw()
 		return &plan.Problem{Reason: v1alpha1.ReasonNodeDeleted, Message: err.Error()}
-	} else if err != nil {
-		return failed(err)
+	}
+	s.Attached = nil
+	for _, attachment := range attachments {
+		s.Attached = append(s.Attached, attachment.Pod)
 	}
 
 	if thorough || a.interfaces == nil {
@@ -117,14 +118,14 @@ func (a *agent) replan(ctx context.Context, thorough bool) *plan.Problem {
 }
 
 // apply puts the last good plan into the data plane, with the pods that there are now.
-func (a *agent) apply(thorough bool) *plan.Problem {
+func (a *agent) apply(attachments []dataplane.Attachment, thorough bool) *plan.Problem {
 	if a.result == nil {
 		return nil
 	}
 	if thorough {
 		a.plane.Distrust()
 	}
-	a.result.State.Attachments = a.attacher.Attachments()
+	a.result.State.Attachments = attachments
 	err := a.plane.Apply(a.result.State)
 	if err == nil {
 		a.served = []v1alpha1.DataPlane{a.result.Served}

@@ -28,16 +28,17 @@ func newTraceCommand(connect connector) *cobra.Command {
 		packet packetFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "trace POD POD|ADDRESS",
+		Use:   "trace POD POD|SERVICE|ADDRESS",
 		Short: "Ask a pod's node what it would do with a packet",
 		Long: "Ask a pod's node what it would do with a packet. The node's data plane handles it in a dry run, so\n" +
-			"nothing is sent. A pod is NAME or NAMESPACE/NAME. Each family that both ends have is traced.",
+			"nothing is sent. A pod is NAME or NAMESPACE/NAME, and a Service NAME.svc or NAME.NAMESPACE.svc. Each family\n" +
+			"that both ends have is traced.",
 		Example: "  sixlane trace client server\n" +
 			"  sixlane trace shop/web db/postgres-0 -6 --port 5432\n" +
-			"  sixlane trace client 10.96.0.10 --protocol udp --port 53",
+			"  sixlane trace client kube-dns.kube-system.svc --protocol udp --port 53",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 2 {
-				return errors.New("give a source and a destination: sixlane trace POD POD|ADDRESS")
+				return errors.New("give a source and a destination: sixlane trace POD POD|SERVICE|ADDRESS")
 			}
 			return nil
 		},
@@ -84,9 +85,27 @@ func (c cluster) trace(ctx context.Context, from, to string, flags packetFlags) 
 		if err != nil {
 			return traces{}, fmt.Errorf("tracing %s to %s on node %s: %w", packet.Source, packet.Destination, source.node, err)
 		}
+		if result.Arrival != nil {
+			c.followToFarNode(ctx, &result)
+		}
 		found.results = append(found.results, result)
 	}
 	return found, nil
+}
+
+// followToFarNode asks the node that judges ingress. If it cannot answer, the first half is still worth having.
+func (c cluster) followToFarNode(ctx context.Context, result *trace.Result) {
+	arrival := result.Arrival
+	var far trace.Result
+	agent, err := c.findAgent(ctx, arrival.Node)
+	if err == nil {
+		far, err = c.ask(ctx, agent, arrival.Packet)
+	}
+	if err != nil {
+		arrival.Explanation = err.Error()
+		return
+	}
+	result.Ingress, arrival.Verdict, arrival.Reason, arrival.Explanation = far.Ingress, far.Verdict, far.Reason, far.Explanation
 }
 
 func (c cluster) findAgent(ctx context.Context, node string) (*corev1.Pod, error) {

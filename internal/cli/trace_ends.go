@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -14,10 +15,11 @@ import (
 
 // end is a trace's source or destination.
 type end struct {
-	// name is NAMESPACE/POD, or an address.
+	// name is NAMESPACE/POD, a Service's name in DNS, or an address.
 	name      string
 	node      string
 	addresses []netip.Addr
+	onHost    bool
 }
 
 func (c cluster) findSource(ctx context.Context, arg string) (end, error) {
@@ -32,7 +34,30 @@ func (c cluster) findDestination(ctx context.Context, arg string) (end, error) {
 		address = address.Unmap().WithZone("")
 		return end{name: address.String(), addresses: []netip.Addr{address}}, nil
 	}
+	if name, isService := strings.CutSuffix(arg, ".svc"); isService {
+		name, namespace, _ := strings.Cut(name, ".")
+		return c.findService(ctx, client.ObjectKey{Namespace: cmp.Or(namespace, c.namespace), Name: name})
+	}
 	return c.findPod(ctx, arg)
+}
+
+func (c cluster) findService(ctx context.Context, key client.ObjectKey) (end, error) {
+	var service corev1.Service
+	if err := c.api.Get(ctx, key, &service); apierrors.IsNotFound(err) {
+		return end{}, fmt.Errorf("there is no Service %s in namespace %s", key.Name, key.Namespace)
+	} else if err != nil {
+		return end{}, fmt.Errorf("reading Service %s: %w", key, err)
+	}
+	found := end{name: key.Name + "." + key.Namespace + ".svc"}
+	for _, ip := range service.Spec.ClusterIPs {
+		if address, err := netip.ParseAddr(ip); err == nil {
+			found.addresses = append(found.addresses, address)
+		}
+	}
+	if len(found.addresses) == 0 {
+		return end{}, fmt.Errorf("%s is a Service with no ClusterIP; trace to one of its pods", key)
+	}
+	return found, nil
 }
 
 func (c cluster) findPod(ctx context.Context, arg string) (end, error) {
@@ -53,7 +78,7 @@ func (c cluster) findPod(ctx context.Context, arg string) (end, error) {
 	if len(pod.Status.PodIPs) == 0 {
 		return end{}, fmt.Errorf("pod %s has no address yet; see `kubectl describe pod -n %s %s`", key, key.Namespace, key.Name)
 	}
-	found := end{name: key.String(), node: pod.Spec.NodeName}
+	found := end{name: key.String(), node: pod.Spec.NodeName, onHost: pod.Spec.HostNetwork}
 	for _, ip := range pod.Status.PodIPs {
 		address, err := netip.ParseAddr(ip.IP)
 		if err != nil {

@@ -68,7 +68,7 @@ func (p *packetFlags) packets(source, destination end) ([]trace.Packet, error) {
 		from, sourceHas := source.addressIn(f)
 		to, destinationHas := destination.addressIn(f)
 		if sourceHas && destinationHas {
-			packets = append(packets, p.packet(from, to))
+			packets = append(packets, p.packet(from, to, source.onHost))
 		}
 	}
 	if len(packets) == 0 {
@@ -77,8 +77,8 @@ func (p *packetFlags) packets(source, destination end) ([]trace.Packet, error) {
 	return packets, nil
 }
 
-func (p *packetFlags) packet(from, to netip.Addr) trace.Packet {
-	packet := trace.Packet{Source: from, Destination: to, Protocol: p.protocol, Size: int(p.size)}
+func (p *packetFlags) packet(from, to netip.Addr, fromNode bool) trace.Packet {
+	packet := trace.Packet{Source: from, Destination: to, Protocol: p.protocol, Size: int(p.size), FromNode: fromNode}
 	if p.protocol != "icmp" {
 		packet.SourcePort, packet.DestinationPort = p.sourcePort, p.port
 	}

@@ -41,12 +41,12 @@ func podsAPI(t *testing.T) client.Reader {
 
 func TestTraceAsksTheSourcesNode(t *testing.T) {
 	for args, want := range map[string]string{
-		"client shop/server":    "worker1 {10.244.1.2 10.244.2.2 tcp 40000 80 0};worker1 {fd00:244::1:2 fd00:244::2:2 tcp 40000 80 0};",
-		"shop/server client -4": "worker2 {10.244.2.2 10.244.1.2 tcp 40000 80 0};",
-		"client shop/server -6 --protocol udp --port 53 --source-port 9 --size 1400": "worker1 {fd00:244::1:2 fd00:244::2:2 udp 9 53 1400};",
-		"client 2001:db8::1 --protocol icmp":                                         "worker1 {fd00:244::1:2 2001:db8::1 icmp 0 0 0};",
-		"client ::ffff:192.0.2.1":                                                    "worker1 {10.244.1.2 192.0.2.1 tcp 40000 80 0};",
-		"host shop/server":                                                           "worker1 {fd11::1000 fd00:244::2:2 tcp 40000 80 0};",
+		"client shop/server":    "worker1 {10.244.1.2 10.244.2.2 tcp 40000 80 0 false};worker1 {fd00:244::1:2 fd00:244::2:2 tcp 40000 80 0 false};",
+		"shop/server client -4": "worker2 {10.244.2.2 10.244.1.2 tcp 40000 80 0 false};",
+		"client shop/server -6 --protocol udp --port 53 --source-port 9 --size 1400": "worker1 {fd00:244::1:2 fd00:244::2:2 udp 9 53 1400 false};",
+		"client 2001:db8::1 --protocol icmp":                                         "worker1 {fd00:244::1:2 2001:db8::1 icmp 0 0 0 false};",
+		"client ::ffff:192.0.2.1":                                                    "worker1 {10.244.1.2 192.0.2.1 tcp 40000 80 0 false};",
+		"host shop/server":                                                           "worker1 {fd11::1000 fd00:244::2:2 tcp 40000 80 0 true};",
 	} {
 		asked := ""
 		got := run(t, podsAPI(t), func(node string, packet trace.Packet) (trace.Result, error) {

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
+	"strings"
 
 	"sixlane.dev/sixlane/internal/trace"
 )
@@ -18,6 +20,13 @@ func (t traces) writeText(p *page) {
 // writeResult follows the packet through the data plane, and ends in the verdict.
 func writeResult(p *page, result trace.Result) {
 	p.field("Packet", describePacket(result.Packet))
+	if result.Service != nil {
+		p.field("Service", describeService(*result.Service))
+	}
+	p.field("Egress", judgementLines(result.Egress)...)
+	if result.Arrival == nil {
+		p.field("Ingress", judgementLines(result.Ingress)...)
+	}
 	p.field("Route", describeRoute(result.Route))
 	if policy := result.Policy; policy != nil {
 		p.field("SR policy", append([]string{policyTitle(result.Node, *policy)}, policyLines(*policy)...)...)
@@ -32,7 +41,37 @@ func writeResult(p *page, result trace.Result) {
 	if result.MTU != 0 {
 		p.field("MTU", fmt.Sprint(result.MTU))
 	}
-	p.field("Verdict", describeVerdict(result))
+	p.field("Verdict", describeVerdict(result.Verdict, result.Reason, result.Explanation))
+	if far := result.Arrival; far != nil {
+		p.field("Ingress", judgementLines(result.Ingress)...)
+		p.field("Arrival", fmt.Sprintf("on node %s, %s", far.Node, describeVerdict(cmp.Or(far.Verdict, "unknown"), far.Reason, far.Explanation)))
+	}
+}
+
+func describeService(service trace.Service) string {
+	switch {
+	case service.KubeProxy:
+		return service.Name + ", left to kube-proxy"
+	case !service.Backend.IsValid():
+		return service.Name + ", with no backend"
+	}
+	return fmt.Sprintf("%s, backend %s (1 of %d)", service.Name, service.Backend, service.Backends)
+}
+
+func judgementLines(j *trace.Judgement) []string {
+	if j == nil {
+		return nil
+	}
+	first := "allowed by NetworkPolicy " + strings.Join(j.AllowedBy, ", ")
+	if !j.Allowed {
+		first = fmt.Sprintf("denied: pod %s is isolated by NetworkPolicy %s", j.Pod, strings.Join(j.IsolatedBy, ", "))
+	} else if len(j.AllowedBy) == 0 {
+		first = "allowed without a rule: it comes from the pod's own node, or belongs to an open flow"
+	}
+	if len(j.LeftOut) == 0 {
+		return []string{first}
+	}
+	return []string{first, "not in force, so allowing nothing (see its Events): " + strings.Join(j.LeftOut, ", ")}
 }
 
 // field adds lines under one label.
@@ -95,9 +134,9 @@ func describeNextHop(outer trace.Encapsulation) string {
 	return fmt.Sprintf("%s on %s", outer.NextHop, outer.Interface)
 }
 
-func describeVerdict(result trace.Result) string {
-	if result.Reason == "" {
-		return fmt.Sprintf("%s: %s", result.Verdict, result.Explanation)
+func describeVerdict(verdict trace.Verdict, reason, explanation string) string {
+	if reason == "" {
+		return fmt.Sprintf("%s: %s", verdict, explanation)
 	}
-	return fmt.Sprintf("%s (%s): %s", result.Verdict, result.Reason, result.Explanation)
+	return fmt.Sprintf("%s (%s): %s", verdict, reason, explanation)
 }

@@ -59,7 +59,7 @@ func addSilentLink(link netlink.Link) error {
 // attachmentOf describes a lease's interfaces. afterShaper may be nil.
 func attachmentOf(lease ipam.Lease, veth, afterShaper netlink.Link) dataplane.Attachment {
 	attachment := dataplane.Attachment{
-		Network: dataplane.DefaultNetwork, Addresses: lease.Addresses, Link: interfaceOf(veth), Shaped: lease.LimitsIngress,
+		Pod: lease.Pod, Network: dataplane.DefaultNetwork, Addresses: lease.Addresses, Link: interfaceOf(veth), Shaped: lease.LimitsIngress,
 	}
 	copy(attachment.MAC[:], veth.Attrs().HardwareAddr)
 	if afterShaper != nil {

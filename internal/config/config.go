@@ -135,6 +135,12 @@ type Limits struct {
 	Flows    uint32 `json:"flows"`
 	Routes   uint32 `json:"routes"`
 	Policies uint32 `json:"policies"`
+	// Services counts each port of each ClusterIP, and Backends those of each that has other ones than the rest.
+	Services   uint32 `json:"services"`
+	Backends   uint32 `json:"backends"`
+	Affinities uint32 `json:"affinities"`
+	// Rules counts the prefixes of addresses and of ports that NetworkPolicy makes for a node's pods.
+	Rules uint32 `json:"rules"`
 }
 
 // Load reads and checks a configuration file.

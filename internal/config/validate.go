@@ -108,7 +108,7 @@ func (c Config) validateSizes() error {
 			return fmt.Errorf("underlay.mtu: %w", err)
 		}
 	}
-	if min(c.Limits.Flows, c.Limits.Routes, c.Limits.Policies) == 0 {
+	if l := c.Limits; min(l.Flows, l.Routes, l.Policies, l.Services, l.Backends, l.Affinities, l.Rules) == 0 {
 		return errors.New("limits: no table can have a size of 0")
 	}
 	return nil

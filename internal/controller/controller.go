@@ -1,5 +1,5 @@
 // Package controller does what needs a view of the whole cluster: it gives nodes their blocks and locators,
-// publishes what they serve, and sums up their reports.
+// publishes what they serve, sums up their reports, and resolves NetworkPolicy's selectors.
 package controller
 
 import (
@@ -10,11 +10,13 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/kube"
+	"sixlane.dev/sixlane/internal/wake"
 )
 
 const (
@@ -30,7 +32,12 @@ func Run(ctx context.Context, kubernetes *kube.Config, namespace string, cfg con
 	if err != nil {
 		return err
 	}
-	return kube.Lead(ctx, kubernetes, namespace, leaseName, controller{cfg, view}.loop)
+	return kube.Lead(ctx, kubernetes, namespace, leaseName, func(ctx context.Context) error {
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() error { return loop(ctx, view.Changed, controller{cfg, view}.update) })
+		group.Go(func() error { return resolveSelectors(ctx, kubernetes) })
+		return group.Wait()
+	})
 }
 
 type controller struct {
@@ -38,9 +45,10 @@ type controller struct {
 	view   *kube.ClusterView
 }
 
-func (c controller) loop(ctx context.Context) error {
+// loop calls update after each change, and when the time that it asks for has passed.
+func loop(ctx context.Context, changed wake.Signal, update func(context.Context) (time.Duration, error)) error {
 	for {
-		sleep, err := c.update(ctx)
+		sleep, err := update(ctx)
 		if err != nil && ctx.Err() == nil {
 			sleep = min(sleep, retryInterval)
 			if !errors.Is(err, kube.ErrStale) {
@@ -50,7 +58,7 @@ func (c controller) loop(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-c.view.Changed:
+		case <-changed:
 		case <-time.After(sleep):
 		}
 	}
@@ -58,15 +66,12 @@ func (c controller) loop(ctx context.Context) error {
 
 // update makes one pass over the cluster, and says how soon the next is due if nothing changes.
 func (c controller) update(ctx context.Context) (time.Duration, error) {
-	cluster, err := c.view.Read(ctx)
-	if err != nil {
-		return retryInterval, err
-	}
-	now := time.Now()
+	cluster, now := c.view.Read(), time.Now()
 	nodes := planNodes(c.config, cluster, now)
 
 	// An allocation that the cache has not seen yet could be given out again.
 	if nodes.allocates() {
+		var err error
 		if cluster.SRNodes, err = c.view.LatestSRNodes(ctx); err != nil {
 			return retryInterval, err
 		}

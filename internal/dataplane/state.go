@@ -22,7 +22,9 @@ type State struct {
 	Policies    map[PolicyKey]Policy
 	SIDs        map[netip.Addr]SID
 	// Domain lists the sources that may address the SIDs.
-	Domain []netip.Prefix
+	Domain   []netip.Prefix
+	Services map[Frontend]Service
+	Firewall Firewall
 }
 
 // Node is this node's place in the underlay.
@@ -61,6 +63,8 @@ type StackRoute struct {
 
 // Attachment is one interface of a local pod.
 type Attachment struct {
+	// Pod is NAMESPACE/NAME, or empty for a sandbox that is not Kubernetes'.
+	Pod       string
 	Network   Network
 	Addresses []netip.Addr
 	// Link is the node's end of the pod's veth. Both ends have the same MAC.

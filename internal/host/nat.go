@@ -13,12 +13,12 @@ import (
 	"sixlane.dev/sixlane/internal/dataplane"
 )
 
-// A translated flow gets a source port outside the ephemeral range. It could otherwise take the tuple of a live direct
-// flow to the same backend, which conntrack has never seen, and reset it. The 4,536 ports above that range would be
-// too few for a pod that asks DNS 150 times a second, and most ports that programs bind themselves are below ours.
+// A flow that the stack translates gets a source port above the ephemeral range. It could otherwise take the tuple of a
+// live direct flow to the same backend, which conntrack has never seen, and reset it. The ports below that range are
+// for the flows that the data plane balances.
 const (
-	firstTranslatedPort = 10240
-	lastTranslatedPort  = 32767
+	firstTranslatedPort = 61000
+	lastTranslatedPort  = 65535
 )
 
 var (

@@ -31,7 +31,7 @@ type Lease struct {
 	Addresses []netip.Addr `json:"addresses"`
 	// Configuration is the name of the CNI configuration that made it.
 	Configuration string `json:"configuration"`
-	// Pod is NAMESPACE/NAME, for people to read.
+	// Pod is NAMESPACE/NAME.
 	Pod   string `json:"pod,omitempty"`
 	Netns string `json:"netns"`
 	// LimitsIngress and LimitsEgress say what the bandwidth plugin does to the interface.

@@ -7,30 +7,40 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/netpol"
 	"sixlane.dev/sixlane/internal/plan"
 )
 
 // ErrNoNode means that the agent's own Node does not exist.
 var ErrNoNode = errors.New("this node is not in the cluster")
 
-// NodeView is what one node's agent watches, and the one object that it writes.
+const podNodeField = "spec.nodeName"
+
+// NodeView is what one node's agent watches and writes.
 type NodeView struct {
 	*connection
-	name          string
-	node          *section[plan.Node]
-	report        *section[*v1alpha1.SRNodeStatus]
-	srNodes       *section[plan.SRNode]
-	srPolicies    *section[plan.SRPolicy]
-	serviceRanges *section[netip.Prefix]
-	bgpPeers      *section[plan.BGPPeer]
-	secrets       *section[plan.Secret]
-	configMaps    *configMaps
+	name           string
+	node           *section[plan.Node]
+	report         *section[*v1alpha1.SRNodeStatus]
+	srNodes        *section[plan.SRNode]
+	srPolicies     *section[plan.SRPolicy]
+	serviceRanges  *section[netip.Prefix]
+	bgpPeers       *section[plan.BGPPeer]
+	secrets        *section[plan.Secret]
+	configMaps     *configMaps
+	services       *section[*plan.Service]
+	endpointSlices *section[*plan.EndpointSlice]
+	policies       *section[*netpol.Policy]
+	pods           *section[*netpol.Pod]
+	addressSets    *section[netpol.Set]
 }
 
 // NodeScope says which objects are a node's to watch.
@@ -43,16 +53,17 @@ type NodeScope struct {
 // WatchNode returns once it has read all that the node needs, however long the API server stays away.
 func WatchNode(ctx context.Context, cfg *Config, scope NodeScope) (*NodeView, error) {
 	own := cache.ByObject{Field: fields.OneTermEqualSelector("metadata.name", scope.Node)}
-	conn, err := connect(cfg, map[client.Object]cache.ByObject{
-		&corev1.Node{}: own, &v1alpha1.SRNodeStatus{}: own,
-		// Helm keeps a large Secret there for each revision.
-		&corev1.Secret{}: inNamespace(scope.Namespace, fields.OneTermNotEqualSelector("type", "helm.sh/release.v1")),
-	})
+	conn, err := connect(cfg)
 	if err != nil {
 		return nil, err
 	}
 	v := &NodeView{
-		connection: conn, name: scope.Node, node: nodeSection(), report: reportSection(), serviceRanges: serviceRangeSection(),
+		connection: conn, name: scope.Node, node: nodeSection().within(own), report: reportSection().within(own),
+		serviceRanges: serviceRangeSection(), services: serviceSection(), endpointSlices: endpointSliceSection(),
+		policies: networkPolicySection(),
+		pods:     podSection().within(cache.ByObject{Field: fields.OneTermEqualSelector(podNodeField, scope.Node)}),
+		addressSets: newSection(&v1alpha1.AddressSet{}, &v1alpha1.AddressSetList{}, readAddressSet).
+			within(byLabel(netpol.AudienceLabel(scope.Node), selection.Exists)),
 		srNodes: newSection(&v1alpha1.SRNode{}, &v1alpha1.SRNodeList{}, func(node *v1alpha1.SRNode) []plan.SRNode {
 			return []plan.SRNode{{Name: node.Name, Spec: node.Spec}}
 		}),
@@ -62,11 +73,13 @@ func WatchNode(ctx context.Context, cfg *Config, scope NodeScope) (*NodeView, er
 		bgpPeers: newSection(&v1alpha1.BGPPeer{}, &v1alpha1.BGPPeerList{}, func(peer *v1alpha1.BGPPeer) []plan.BGPPeer {
 			return []plan.BGPPeer{{Source: plan.SourceOf(v1alpha1.SourceBGPPeer, peer), Created: peer.CreationTimestamp.Time, Spec: peer.Spec}}
 		}),
+		// Helm keeps a large Secret there for each revision.
 		secrets: newSection(&corev1.Secret{}, &corev1.SecretList{}, func(secret *corev1.Secret) []plan.Secret {
 			return []plan.Secret{{Name: secret.Name, Data: secret.Data}}
-		}),
+		}).within(inNamespace(scope.Namespace, fields.OneTermNotEqualSelector("type", "helm.sh/release.v1"))),
 	}
-	if err := conn.start(ctx, v.serviceRanges, v.node, v.report, v.srNodes, v.srPolicies, v.bgpPeers, v.secrets); err != nil {
+	if err := conn.start(ctx, v.serviceRanges, v.node, v.report, v.srNodes, v.srPolicies, v.bgpPeers, v.secrets,
+		v.services, v.endpointSlices, v.policies, v.pods, v.addressSets); err != nil {
 		return nil, err
 	}
 	v.configMaps, err = watchConfigMaps(ctx, conn, scope.ConfigMapNamespace, scope.Node)
@@ -74,49 +87,58 @@ func WatchNode(ctx context.Context, cfg *Config, scope NodeScope) (*NodeView, er
 }
 
 // Fill sets the parts of a snapshot that come from Kubernetes.
-func (v *NodeView) Fill(ctx context.Context, snapshot *plan.Snapshot) error {
-	nodes, err1 := v.node.read(ctx)
-	srNodes, err2 := v.srNodes.read(ctx)
-	srPolicies, err3 := v.srPolicies.read(ctx)
-	serviceRanges, err4 := v.serviceRanges.read(ctx)
-	bgpPeers, err5 := v.bgpPeers.read(ctx)
-	secrets, err6 := v.secrets.read(ctx)
-	if err := errors.Join(err1, err2, err3, err4, err5, err6); err != nil {
-		return err
-	}
+func (v *NodeView) Fill(snapshot *plan.Snapshot) error {
+	nodes := v.node.read()
 	if len(nodes) == 0 {
 		return ErrNoNode
 	}
-	snapshot.Node, snapshot.SRNodes, snapshot.SRPolicies, snapshot.ServiceRanges = nodes[0], srNodes, srPolicies, serviceRanges
-	snapshot.BGPPeers, snapshot.Secrets = bgpPeers, secrets
-	return v.configMaps.fill(ctx, snapshot)
+	snapshot.Node, snapshot.SRNodes, snapshot.SRPolicies = nodes[0], v.srNodes.read(), v.srPolicies.read()
+	snapshot.BGPPeers, snapshot.Secrets = v.bgpPeers.read(), v.secrets.read()
+	snapshot.ServiceRanges, snapshot.Services, snapshot.EndpointSlices = v.serviceRanges.read(), v.services.read(), v.endpointSlices.read()
+	snapshot.NetworkPolicies, snapshot.Pods, snapshot.AddressSets = v.policies.read(), v.pods.read(), v.addressSets.read()
+	v.configMaps.fill(snapshot)
+	return nil
 }
 
 // StoredReport returns the node's report as the cluster has it. It is empty if there is none.
-func (v *NodeView) StoredReport(ctx context.Context) (v1alpha1.NodeReport, error) {
-	stored, err := v.report.read(ctx)
-	if len(stored) == 0 {
-		return v1alpha1.NodeReport{}, err
+func (v *NodeView) StoredReport() v1alpha1.NodeReport {
+	if stored := v.report.read(); len(stored) > 0 {
+		return *stored[0].Status.DeepCopy()
 	}
-	return *stored[0].Status.DeepCopy(), nil
+	return v1alpha1.NodeReport{}
 }
 
 // Report stores the node's report, unless the cluster has that already, or no longer has the node.
 func (v *NodeView) Report(ctx context.Context, report v1alpha1.NodeReport) error {
-	nodes, err1 := v.node.read(ctx)
-	stored, err2 := v.report.read(ctx)
-	if err := errors.Join(err1, err2); err != nil || len(nodes) == 0 {
-		return err
+	if len(v.node.read()) == 0 {
+		return nil
 	}
+	stored := v.report.read()
 
 	// A copy, since the client decodes the server's answer into it.
 	object := &v1alpha1.SRNodeStatus{ObjectMeta: metav1.ObjectMeta{Name: v.name}, Status: *report.DeepCopy()}
-	if len(stored) == 0 {
-		return write(ctx, func(ctx context.Context) error { return v.client.Create(ctx, object) })
+	if len(stored) > 0 {
+		if equality.Semantic.DeepEqual(stored[0].Status, report) {
+			return nil
+		}
+		stored[0].ObjectMeta.DeepCopyInto(&object.ObjectMeta)
 	}
-	if equality.Semantic.DeepEqual(stored[0].Status, report) {
-		return nil
+	return v.Save(ctx, object)
+}
+
+// Warn makes an Event. It returns ErrStale if the object's namespace is going.
+func (v *NodeView) Warn(ctx context.Context, notice plan.Notice) error {
+	about, now := notice.About, metav1.Now()
+	err := v.Save(ctx, &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: about.Namespace, GenerateName: "sixlane-"},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: about.APIVersion, Kind: about.Kind, Namespace: about.Namespace, Name: about.Name, UID: types.UID(about.UID),
+		},
+		Type: corev1.EventTypeWarning, Reason: notice.Reason, Message: notice.Message,
+		Source: corev1.EventSource{Component: "sixlane-agent", Host: v.name}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	})
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return ErrStale
 	}
-	stored[0].ObjectMeta.DeepCopyInto(&object.ObjectMeta)
-	return write(ctx, func(ctx context.Context) error { return v.client.Update(ctx, object) })
+	return err
 }

@@ -2,14 +2,12 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sixlane.dev/sixlane/internal/compat"
 	"sixlane.dev/sixlane/internal/plan"
@@ -20,7 +18,7 @@ import (
 const configMapWait = 3 * time.Second
 
 // configMaps watches a node's own ConfigMap and the shared one, each by its name, so that the API server sends the
-// node no other's. A cache has one selector for a kind, so each needs its own.
+// node no other's.
 type configMaps struct {
 	sections []*section[plan.ConfigMap]
 	synced   atomic.Bool
@@ -33,26 +31,18 @@ func watchConfigMaps(ctx context.Context, conn *connection, namespace, node stri
 		return watched, nil
 	}
 
-	var caches []cache.Cache
+	var group errgroup.Group
 	for _, name := range []string{compat.NodeConfigMap(node), compat.SharedConfigMap} {
-		narrow, err := conn.newCache(map[client.Object]cache.ByObject{
-			&corev1.ConfigMap{}: inNamespace(namespace, fields.OneTermEqualSelector("metadata.name", name)),
-		})
-		if err != nil {
-			return nil, err
-		}
 		section := newSection(&corev1.ConfigMap{}, &corev1.ConfigMapList{}, func(object *corev1.ConfigMap) []plan.ConfigMap {
 			return []plan.ConfigMap{{Name: object.Name, Data: object.Data}}
-		})
-		if err := section.watch(ctx, narrow, conn.Changed); err != nil {
-			return nil, err
-		}
-		caches, watched.sections = append(caches, narrow), append(watched.sections, section)
+		}).within(inNamespace(namespace, fields.OneTermEqualSelector("metadata.name", name)))
+		watched.sections = append(watched.sections, section)
+		group.Go(func() error { return conn.watch(ctx, section) })
 	}
 
 	done := make(chan error, 1)
 	go func() {
-		err := runUntilSynced(ctx, caches...)
+		err := group.Wait()
 		watched.synced.Store(err == nil)
 		conn.Changed.Raise()
 		done <- err
@@ -65,14 +55,12 @@ func watchConfigMaps(ctx context.Context, conn *connection, namespace, node stri
 	}
 }
 
-func (c *configMaps) fill(ctx context.Context, snapshot *plan.Snapshot) (err error) {
+func (c *configMaps) fill(snapshot *plan.Snapshot) {
 	snapshot.ConfigMaps, snapshot.ConfigMapsUnread = nil, !c.synced.Load()
 	if snapshot.ConfigMapsUnread {
-		return nil
+		return
 	}
 	for _, section := range c.sections {
-		found, readErr := section.read(ctx)
-		snapshot.ConfigMaps, err = append(snapshot.ConfigMaps, found...), errors.Join(err, readErr)
+		snapshot.ConfigMaps = append(snapshot.ConfigMaps, section.read()...)
 	}
-	return err
 }

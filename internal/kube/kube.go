@@ -4,22 +4,26 @@ package kube
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/netip"
 	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/selection"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -41,56 +45,56 @@ func InCluster() (*Config, error) {
 	return rest.InClusterConfig()
 }
 
-// connection is a client, and a cache of what it watches.
+// connection is a client, and what it watches.
 type connection struct {
 	config *Config
 	client client.Client
-	cache  cache.Cache
 	// Changed is raised whenever a watched object changes.
 	Changed wake.Signal
 }
 
-func connect(cfg *Config, narrowed map[client.Object]cache.ByObject) (*connection, error) {
+func connect(cfg *Config) (*connection, error) {
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS = -1 // the API server's own fairness does this better
 
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), networkingv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(
+		corev1.AddToScheme(scheme), discoveryv1.AddToScheme(scheme), networkingv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme),
+	); err != nil {
 		return nil, err
 	}
 	// Known beforehand, so that starting needs no discovery and no API server.
 	mapper := meta.NewDefaultRESTMapper(nil)
-	mapper.Add(corev1.SchemeGroupVersion.WithKind("Node"), meta.RESTScopeRoot)
-	mapper.Add(networkingv1.SchemeGroupVersion.WithKind("ServiceCIDR"), meta.RESTScopeRoot)
-	for _, kind := range []string{"ConfigMap", "ConfigMapList", "Secret", "SecretList"} { // a cache by namespace asks for both
-		mapper.Add(corev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeNamespace)
+	add := func(version schema.GroupVersion, scope meta.RESTScope, kinds ...string) {
+		for _, kind := range kinds {
+			mapper.Add(version.WithKind(kind), scope)
+		}
 	}
-	for _, kind := range []string{"BGPPeer", "SRNode", "SRNodeStatus", "SRPolicy"} {
-		mapper.Add(v1alpha1.GroupVersion.WithKind(kind), meta.RESTScopeRoot)
-	}
+	add(corev1.SchemeGroupVersion, meta.RESTScopeRoot, "Namespace", "Node")
+	add(corev1.SchemeGroupVersion, meta.RESTScopeNamespace, "ConfigMap", "Event", "Pod", "Secret", "Service")
+	add(discoveryv1.SchemeGroupVersion, meta.RESTScopeNamespace, "EndpointSlice")
+	add(networkingv1.SchemeGroupVersion, meta.RESTScopeRoot, "ServiceCIDR")
+	add(networkingv1.SchemeGroupVersion, meta.RESTScopeNamespace, "NetworkPolicy")
+	add(v1alpha1.GroupVersion, meta.RESTScopeRoot, "AddressSet", "BGPPeer", "SRNode", "SRNodeStatus", "SRPolicy")
 
 	direct, err := client.New(cfg, client.Options{Scheme: scheme, Mapper: mapper})
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{config: cfg, client: direct, Changed: wake.New()}
-	c.cache, err = c.newCache(narrowed)
-	return c, err
+	return &connection{config: cfg, client: direct, Changed: wake.New()}, nil
 }
 
-func (c *connection) newCache(narrowed map[client.Object]cache.ByObject) (cache.Cache, error) {
-	return cache.New(c.config, cache.Options{
-		Scheme: c.client.Scheme(), Mapper: c.client.RESTMapper(), ByObject: narrowed,
-		DefaultTransform: cache.TransformStripManagedFields(), DefaultUnsafeDisableDeepCopy: ptr.To(true),
-	})
+func byLabel(key string, operator selection.Operator) cache.ByObject {
+	requirement, err := labels.NewRequirement(key, operator, nil)
+	utilruntime.Must(err) // the keys are our own
+	return cache.ByObject{Label: labels.NewSelector().Add(*requirement)}
 }
 
 func inNamespace(namespace string, selector fields.Selector) cache.ByObject {
 	return cache.ByObject{Namespaces: map[string]cache.Config{namespace: {}}, Field: selector}
 }
 
-// start begins to watch, and returns once every section has been read whole. Until then an empty list would
-// mean "not known yet", and must not be taken for "none".
+// start is watch, with the Service ranges if the API server has them.
 func (c *connection) start(ctx context.Context, serviceRanges *section[netip.Prefix], sections ...watcher) error {
 	served, err := c.servesServiceCIDRs(ctx)
 	if err != nil {
@@ -99,26 +103,34 @@ func (c *connection) start(ctx context.Context, serviceRanges *section[netip.Pre
 	if served {
 		sections = append(sections, serviceRanges)
 	}
+	return c.watch(ctx, sections...)
+}
+
+// watch goes on until the context ends, and returns once every section has been read whole. Until then an empty list
+// would mean "not known yet", and must not be taken for "none". A kind can be in only one of the sections.
+func (c *connection) watch(ctx context.Context, sections ...watcher) error {
+	options := cache.Options{Scheme: c.client.Scheme(), Mapper: c.client.RESTMapper(), ByObject: map[client.Object]cache.ByObject{}}
 	for _, section := range sections {
-		if err := section.watch(ctx, c.cache, c.Changed); err != nil {
+		object, own := section.options()
+		options.ByObject[object] = own
+	}
+	informers, err := cache.New(c.config, options)
+	if err != nil {
+		return err
+	}
+	synced := make([]toolscache.InformerSynced, len(sections))
+	for i, section := range sections {
+		if synced[i], err = section.watch(ctx, informers, c.Changed); err != nil {
 			return err
 		}
 	}
-	defer c.Changed.Raise()
-	return runUntilSynced(ctx, c.cache)
-}
 
-// runUntilSynced starts caches, which go on until the context ends, and waits until each has read all that it watches.
-func runUntilSynced(ctx context.Context, caches ...cache.Cache) error {
-	stopped := make(chan error, len(caches))
-	for _, c := range caches {
-		go func() { stopped <- c.Start(ctx) }()
+	stopped := make(chan error, 1)
+	go func() { stopped <- informers.Start(ctx) }()
+	if !toolscache.WaitForCacheSync(ctx.Done(), synced...) {
+		return errors.Join(ctx.Err(), <-stopped)
 	}
-	for _, c := range caches {
-		if !c.WaitForCacheSync(ctx) {
-			return errors.Join(ctx.Err(), <-stopped)
-		}
-	}
+	c.Changed.Raise()
 	return nil
 }
 
@@ -137,17 +149,3 @@ func (c *connection) servesServiceCIDRs(ctx context.Context) (served bool, err e
 	})
 	return served, err
 }
-
-// write makes one request, with a time limit.
-func write(ctx context.Context, request func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	err := request(ctx)
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) {
-		return fmt.Errorf("%w: %w", ErrStale, err)
-	}
-	return err
-}
-
-// ErrStale means that a write was based on an old version of its object. Changed will be raised with the new one.
-var ErrStale = errors.New("the object has changed")

@@ -3,11 +3,13 @@ package kube
 import (
 	"cmp"
 	"context"
+	"maps"
+	"reflect"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -17,60 +19,103 @@ import (
 )
 
 type watcher interface {
-	watch(context.Context, cache.Cache, wake.Signal) error
+	options() (client.Object, cache.ByObject)
+	watch(context.Context, cache.Cache, wake.Signal) (toolscache.InformerSynced, error)
 }
 
-// section is all the objects of one kind, in order of name and in our own type. While none changes, read returns the
-// very same slice, which is how a plan knows that it need not look inside.
+// section is all the objects of one kind, in order of name and in our own type. While nothing of that type changes,
+// read returns the very same slice, which is how a plan knows that it need not look inside.
 type section[T any] struct {
 	object  client.Object
 	list    client.ObjectList
 	convert func(client.Object) []T
+	scope   cache.ByObject
 
-	cache cache.Cache // nil for a kind that is not watched
-	fresh atomic.Bool
 	mu    sync.Mutex
+	byKey map[string][]T
 	items []T
+	fresh bool
 }
 
 func newSection[O client.Object, T any](object O, list client.ObjectList, convert func(O) []T) *section[T] {
-	return &section[T]{object: object, list: list, convert: func(o client.Object) []T { return convert(o.(O)) }}
+	return &section[T]{object: object, list: list, convert: func(o client.Object) []T { return convert(o.(O)) }, byKey: map[string][]T{}}
 }
 
-func (s *section[T]) watch(ctx context.Context, from cache.Cache, changes wake.Signal) error {
+// within narrows a section that is not watched yet.
+func (s *section[T]) within(scope cache.ByObject) *section[T] {
+	s.scope = scope
+	return s
+}
+
+// converted is what the cache holds in place of an object, which can be ten times the size.
+type converted[T any] struct {
+	metav1.ObjectMeta
+	items []T
+}
+
+func (s *section[T]) options() (client.Object, cache.ByObject) {
+	options := s.scope
+	options.Transform = func(received any) (any, error) {
+		object, whole := received.(client.Object)
+		if !whole {
+			return received, nil
+		}
+		object.SetManagedFields(nil)
+		identity := metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), ResourceVersion: object.GetResourceVersion()}
+		return &converted[T]{identity, s.convert(object)}, nil
+	}
+	return s.object, options
+}
+
+func (s *section[T]) watch(ctx context.Context, from cache.Cache, changes wake.Signal) (toolscache.InformerSynced, error) {
 	informer, err := from.GetInformer(ctx, s.object)
 	if err != nil {
-		return err
-	}
-	s.cache = from
-	changed := func(any) {
-		s.fresh.Store(false)
-		changes.Raise()
-	}
-	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc: changed, DeleteFunc: changed, UpdateFunc: func(_, object any) { changed(object) },
-	})
-	return err
-}
-
-func (s *section[T]) read(ctx context.Context) ([]T, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.cache == nil || s.fresh.Swap(true) {
-		return s.items, nil
-	}
-	items, err := s.readFrom(ctx, s.cache)
-	if err != nil {
-		s.fresh.Store(false)
 		return nil, err
 	}
-	s.items = items
-	return items, nil
+	changed := func(object any, items []T) {
+		key, _ := toolscache.DeletionHandlingMetaNamespaceKeyFunc(object) // the cache has made this key already
+		if s.set(key, items) {
+			changes.Raise()
+		}
+	}
+	stored := func(object any) { changed(object, object.(*converted[T]).items) }
+	handler, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc: stored, UpdateFunc: func(_, object any) { stored(object) }, DeleteFunc: func(object any) { changed(object, nil) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	return handler.HasSynced, nil
 }
 
-func (s *section[T]) readFrom(ctx context.Context, reader client.Reader) ([]T, error) {
+func (s *section[T]) set(key string, items []T) (changed bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if reflect.DeepEqual(s.byKey[key], items) {
+		return false
+	}
+	if s.byKey[key], s.fresh = items, false; items == nil {
+		delete(s.byKey, key)
+	}
+	return true
+}
+
+func (s *section[T]) read() []T {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.fresh {
+		s.items, s.fresh = nil, true
+		for _, key := range slices.Sorted(maps.Keys(s.byKey)) {
+			s.items = append(s.items, s.byKey[key]...)
+		}
+	}
+	return s.items
+}
+
+// readFrom asks the API server itself. Its answer is in order only within one namespace.
+func (s *section[T]) readFrom(ctx context.Context, reader client.Reader, options ...client.ListOption) ([]T, error) {
 	list := s.list.DeepCopyObject().(client.ObjectList)
-	if err := reader.List(ctx, list); err != nil {
+	if err := reader.List(ctx, list, options...); err != nil {
 		return nil, err
 	}
 	var objects []client.Object

@@ -5,11 +5,14 @@ import (
 	"net/netip"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/bgp"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/memo"
+	"sixlane.dev/sixlane/internal/netpol"
 )
 
 // Result is a plan for one node.
@@ -32,6 +35,11 @@ type Result struct {
 	ConfigMap *v1alpha1.ConfigMapReport
 	// GoodConfigMap is the entry that is in force, to be remembered.
 	GoodConfigMap ConfigMapEntry
+
+	// Rules says how State.Firewall came about.
+	Rules *netpol.Compiled
+	// Notices are the problems of Services and NetworkPolicies.
+	Notices []Notice
 
 	// Warnings are problems that the node forwards in spite of.
 	Warnings []*Problem
@@ -66,6 +74,8 @@ type Planner struct {
 	routes    memo.Last[routesInput, routing]
 	stack     memo.Last[stackInput, stacking]
 	sessions  memo.Last[sessionsInput, []v1alpha1.PeerReport]
+	services  memo.Last[servicesInput, balancing]
+	firewall  memo.Last[firewallInput, guarding]
 }
 
 // A snapshot is filled in three steps, since what the speaker and the node are asked depends on the rest of it.
@@ -105,7 +115,17 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 		return Result{}, stacking.problem
 	}
 
-	warnings := slices.Concat(routing.warnings, stacking.warnings, peering.warnings, configured.warnings, cluster.warnings) // the gravest first
+	balancing := p.services.Call(planServices, servicesInput{
+		s.Node.Name, s.Node.Labels[corev1.LabelTopologyZone], s.Services, s.EndpointSlices, s.Config.Limits,
+	})
+	guarding := p.firewall.Call(planFirewall, firewallInput{s.Node.Name, netpol.Node{
+		Attached: s.Attached, Pods: s.Pods, Policies: s.NetworkPolicies, Sets: s.AddressSets, Limit: int(s.Config.Limits.Rules),
+	}})
+
+	warnings := slices.Concat( // the gravest first
+		routing.warnings, summarise(guarding.notices), stacking.warnings, peering.warnings, configured.warnings, cluster.warnings,
+		balancing.warnings,
+	)
 	if steering.tooLong != nil {
 		warnings = append(warnings, steering.tooLong)
 	}
@@ -119,12 +139,15 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 			Domain:   routing.domain,
 			Policies: steering.policies,
 			SIDs:     steering.sids,
+			Services: balancing.services,
+			Firewall: guarding.Firewall,
 		},
 		Blocks: self.blocks, OpenBlocks: cluster.openBlocks,
 		Served: self.served(), Published: cluster.published,
 		Policies: steering.reports, Reported: steering.abridged, Abridged: steering.tooLong != nil, BindingSIDs: steering.bindingSIDs,
 		Peers:     p.sessions.Call(reportSessions, sessionsInput{peering, s.Sessions, routing.tallies, p.readHeard(s).counts}),
 		ConfigMap: configured.report, GoodConfigMap: configured.inForce,
+		Rules: guarding.Compiled, Notices: slices.Concat(guarding.notices, balancing.notices),
 		Warnings: warnings, NoMeshPassword: peering.noMeshPassword,
 		roles: cluster.roles, endpoints: endpoints,
 	}, nil

@@ -13,6 +13,7 @@ import (
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/bgp"
 	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/netpol"
 	"sixlane.dev/sixlane/internal/srv6"
 )
 
@@ -21,12 +22,18 @@ type Snapshot struct {
 	Config config.Config
 
 	// From Kubernetes.
-	Node          Node
-	SRNodes       []SRNode
-	SRPolicies    []SRPolicy
-	ServiceRanges []netip.Prefix
-	BGPPeers      []BGPPeer
-	Secrets       []Secret
+	Node            Node
+	SRNodes         []SRNode
+	SRPolicies      []SRPolicy
+	ServiceRanges   []netip.Prefix
+	BGPPeers        []BGPPeer
+	Secrets         []Secret
+	Services        []*Service
+	EndpointSlices  []*EndpointSlice
+	NetworkPolicies []*netpol.Policy
+	// Pods are the node's own, and AddressSets those that their NetworkPolicies need.
+	Pods        []*netpol.Pod
+	AddressSets []netpol.Set
 	// ConfigMaps are the node's own and the shared one, as far as they exist. ConfigMapsUnread says that is not known.
 	ConfigMaps       []ConfigMap
 	ConfigMapsUnread bool
@@ -37,6 +44,8 @@ type Snapshot struct {
 
 	// From the node.
 	Underlay Underlay
+	// Attached names the pods that have an interface, as NAMESPACE/NAME.
+	Attached []string
 	// Unreachable holds those of FirstSegments for which the underlay has no route.
 	Unreachable map[netip.Addr]bool
 

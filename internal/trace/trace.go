@@ -17,6 +17,8 @@ type Packet struct {
 	DestinationPort uint16 `json:"destinationPort,omitempty"`
 	// Size is the length of the IP packet. With 0 it is as small as can be.
 	Size int `json:"size,omitempty"`
+	// FromNode says that the node itself sends it, as it does for a pod on the host's network.
+	FromNode bool `json:"fromNode,omitempty"`
 }
 
 // Verdict is what the data plane does with a packet.
@@ -34,6 +36,12 @@ const (
 	VerdictDrop Verdict = "Drop"
 )
 
+// The reasons for a drop that come with a Judgement.
+const (
+	ReasonEgressDenied  = "EgressDenied"
+	ReasonIngressDenied = "IngressDenied"
+)
+
 // Result is what the data plane did with the packet in a dry run. `sixlane trace -o json` prints it, so its
 // fields are public.
 type Result struct {
@@ -44,6 +52,11 @@ type Result struct {
 	Reason string `json:"reason,omitempty"`
 	// Explanation is the verdict in a sentence.
 	Explanation string `json:"explanation"`
+	// Service is the one that the packet is addressed to, if any is. The rest is then about the way to its backend.
+	Service *Service `json:"service,omitempty"`
+	// Egress and Ingress are absent where NetworkPolicy does not isolate the pod at that end.
+	Egress  *Judgement `json:"egress,omitempty"`
+	Ingress *Judgement `json:"ingress,omitempty"`
 	// Route is the one that matched, if any did.
 	Route *Route `json:"route,omitempty"`
 	// Policy is the SR policy towards the route's node, if there is one, with every candidate path.
@@ -52,6 +65,42 @@ type Result struct {
 	Encapsulation *Encapsulation `json:"encapsulation,omitempty"`
 	// MTU is the largest packet that the node puts in a tunnel.
 	MTU int `json:"mtu"`
+	// Arrival is what becomes of the packet at the tunnel's far end, if that is a node of this cluster.
+	Arrival *Arrival `json:"arrival,omitempty"`
+}
+
+// Arrival is the far node's part. Result.Ingress is from there too.
+type Arrival struct {
+	Node string `json:"node"`
+	// Packet has the addresses that it has when it leaves the tunnel.
+	Packet Packet `json:"packet"`
+	// With no Verdict, Explanation says why the node could not be asked.
+	Verdict     Verdict `json:"verdict,omitempty"`
+	Reason      string  `json:"reason,omitempty"`
+	Explanation string  `json:"explanation"`
+}
+
+// Service is a Service, and the backend that a flow gets.
+type Service struct {
+	// Name is NAMESPACE/NAME.
+	Name string `json:"name"`
+	// Backends counts those that take this node's new flows.
+	Backends int            `json:"backends"`
+	Backend  netip.AddrPort `json:"backend,omitzero"`
+	// KubeProxy says that the Service is left to kube-proxy, which may choose another backend.
+	KubeProxy bool `json:"kubeProxy,omitempty"`
+}
+
+// Judgement is what NetworkPolicy says of a flow at one of its ends. Its names are NAMESPACE/NAME.
+type Judgement struct {
+	Pod string `json:"pod"`
+	// Allowed is the data plane's verdict.
+	Allowed bool `json:"allowed"`
+	// IsolatedBy are the NetworkPolicies that select the pod, and AllowedBy those with a rule for the flow.
+	IsolatedBy []string `json:"isolatedBy"`
+	AllowedBy  []string `json:"allowedBy,omitempty"`
+	// LeftOut are those that allow nothing, because they do not fit or cannot be read.
+	LeftOut []string `json:"leftOut,omitempty"`
 }
 
 // Route is a route of the pod network.

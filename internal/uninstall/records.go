@@ -50,11 +50,12 @@ func (in installation) stopController(ctx context.Context) error {
 
 // deleteRecords deletes the objects that the agents and the controller made.
 func (in installation) deleteRecords(ctx context.Context) error {
-	if err := retryIfPresent(ctx, func() error { return in.api.DeleteAllOf(ctx, &v1alpha1.SRNode{}) }); err != nil {
-		return fmt.Errorf("deleting the SRNodes: %w", err)
-	}
-	if err := retryIfPresent(ctx, func() error { return in.api.DeleteAllOf(ctx, &v1alpha1.SRNodeStatus{}) }); err != nil {
-		return fmt.Errorf("deleting the SRNodeStatuses: %w", err)
+	for kind, object := range map[string]client.Object{
+		"SRNodes": &v1alpha1.SRNode{}, "SRNodeStatuses": &v1alpha1.SRNodeStatus{}, "AddressSets": &v1alpha1.AddressSet{},
+	} {
+		if err := retryIfPresent(ctx, func() error { return in.api.DeleteAllOf(ctx, object) }); err != nil {
+			return fmt.Errorf("deleting the %s: %w", kind, err)
+		}
 	}
 	lease := &coordinationv1.Lease{ObjectMeta: in.controllerMeta()}
 	if err := retryIfPresent(ctx, func() error { return in.api.Delete(ctx, lease) }); err != nil {

@@ -14,7 +14,7 @@ metadata:
   annotations: {{- include "sixlane.uninstallHook" 0 | nindent 4 }}
 rules:
   - apiGroups: [sixlane.dev]
-    resources: [srnodes, srnodestatuses]
+    resources: [srnodes, srnodestatuses, addresssets]
     verbs: [deletecollection]
   - apiGroups: [sixlane.dev]
     resources: [srpolicies, bgppeers]

@@ -35,8 +35,11 @@ type contents struct {
 func (n *node) contents() contents {
 	n.t.Helper()
 	c := contents{Tables: map[string]map[string]string{}, Programs: n.programs(), Footprint: testenv.Footprint(n.t)}
-	for _, name := range []string{bpfMapNode, bpfMapLocals, bpfMapSenders, bpfMapDomain, bpfMapPolicies, bpfMapSids, bpfMapRoutes} {
-		pinned, err := ebpf.LoadPinnedMap(filepath.Join(n.options.PinDir, "maps", "v1", name), nil)
+	for _, name := range []string{
+		bpfMapNode, bpfMapLocals, bpfMapSenders, bpfMapDomain, bpfMapPolicies, bpfMapSids, bpfMapRoutes,
+		bpfMapServices, bpfMapMaglev, bpfMapBackends, bpfMapMembers, bpfMapPeers, bpfMapPorts,
+	} {
+		pinned, err := ebpf.LoadPinnedMap(filepath.Join(n.options.PinDir, "maps", layoutVersion, name), nil)
 		must(n.t, err)
 		c.Tables[name] = n.dump(pinned)
 		must(n.t, pinned.Close())
@@ -65,9 +68,11 @@ func (n *node) programs() map[string][]string {
 	must(n.t, err)
 	programs := map[string][]string{}
 	for _, iface := range interfaces {
-		attached, err := link.QueryPrograms(link.QueryOptions{Target: iface.Index, Attach: ebpf.AttachTCXIngress})
+		ingress, err := link.QueryPrograms(link.QueryOptions{Target: iface.Index, Attach: ebpf.AttachTCXIngress})
 		must(n.t, err)
-		for _, entry := range attached.Programs {
+		egress, err := link.QueryPrograms(link.QueryOptions{Target: iface.Index, Attach: ebpf.AttachTCXEgress})
+		must(n.t, err)
+		for _, entry := range slices.Concat(ingress.Programs, egress.Programs) {
 			program, err := ebpf.NewProgramFromID(entry.ID)
 			must(n.t, err)
 			info, err := program.Info()
@@ -219,7 +224,7 @@ func TestDriftIsRepairedAndCounted(t *testing.T) {
 		{"detached uplink", func() error { return hook(uplink).Detach() }, 1},
 		{"swapped program", func() error { return hook(podPort).Update(bystander(t)) }, 1},
 		{"removed link pin", func() error { return os.Remove(n.links.path(podPort.Index)) }, 1},
-		{"removed map pin", func() error { return os.Remove(filepath.Join(pins, "maps/v1/routes")) }, 1},
+		{"removed map pin", func() error { return os.Remove(filepath.Join(pins, "maps", layoutVersion, "routes")) }, 1},
 		{"removed all pins", func() error { return os.RemoveAll(pins) }, int64(len(n.pins.maps) + len(want.Programs))},
 	} {
 		must(t, c.tamper())

@@ -39,6 +39,7 @@ type family struct {
 	name                         string
 	pod, neighbor, vacant, node  netip.Addr // in this node's block
 	remotePod, unrouted, outside netip.Addr
+	clusterIP                    netip.Addr
 	cluster, block, peerBlock    netip.Prefix
 	sid, tenantSID, peerSID      netip.Addr
 }
@@ -46,7 +47,7 @@ type family struct {
 var (
 	ipv4 = family{
 		name: "IPv4", pod: addr("10.244.1.2"), neighbor: addr("10.244.1.3"), vacant: addr("10.244.1.99"), node: addr("10.244.1.1"),
-		remotePod: addr("10.244.2.2"), unrouted: addr("10.244.77.2"), outside: addr("192.0.2.7"),
+		remotePod: addr("10.244.2.2"), unrouted: addr("10.244.77.2"), outside: addr("192.0.2.7"), clusterIP: addr("10.96.7.9"),
 		cluster: prefix("10.244.0.0/16"), block: prefix("10.244.1.0/24"), peerBlock: prefix("10.244.2.0/24"),
 		sid:       addr("5f11:2233:1a01:e4e4:a1a2:a3a4:a5a6:a7a8"),
 		tenantSID: addr("5f11:2233:1a01:e4e9:a1a2:a3a4:a5a6:a7a8"),
@@ -54,7 +55,7 @@ var (
 	}
 	ipv6 = family{
 		name: "IPv6", pod: addr("fc00:0:0:1::2"), neighbor: addr("fc00:0:0:1::3"), vacant: addr("fc00:0:0:1::99"), node: addr("fc00:0:0:1::1"),
-		remotePod: addr("fc00:0:0:2::2"), unrouted: addr("fc00:0:0:77::2"), outside: addr("2001:db8::7"),
+		remotePod: addr("fc00:0:0:2::2"), unrouted: addr("fc00:0:0:77::2"), outside: addr("2001:db8::7"), clusterIP: addr("fc96:1:2:3:4:5:6:7"),
 		cluster: prefix("fc00::/48"), block: prefix("fc00:0:0:1::/64"), peerBlock: prefix("fc00:0:0:2::/64"),
 		sid:       addr("5f11:2233:1a01:e6e6:a1a2:a3a4:a5a6:a7a8"),
 		tenantSID: addr("5f11:2233:1a01:e6e9:a1a2:a3a4:a5a6:a7a8"),
@@ -105,7 +106,7 @@ type port struct {
 }
 
 func (p port) attachment(network dataplane.Network, addresses ...netip.Addr) dataplane.Attachment {
-	return dataplane.Attachment{Network: network, Addresses: addresses, Link: p.Interface, MAC: p.mac}
+	return dataplane.Attachment{Pod: "default/" + p.Name, Network: network, Addresses: addresses, Link: p.Interface, MAC: p.mac}
 }
 
 func usualState() dataplane.State {

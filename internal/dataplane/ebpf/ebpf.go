@@ -79,6 +79,13 @@ func setSizes(spec *ebpf.CollectionSpec, limits config.Limits) {
 	spec.Maps[bpfMapDomain].MaxEntries = 2 * limits.Routes
 	spec.Maps[bpfMapPolicies].MaxEntries = 2 * limits.Policies
 	spec.Maps[bpfMapSids].MaxEntries = 2 * (limits.Policies + srv6.BindingSIDs)
+	spec.Maps[bpfMapServices].MaxEntries = 2 * limits.Services
+	spec.Maps[bpfMapBackends].MaxEntries = 2 * limits.Backends
+	spec.Maps[bpfMapMembers].MaxEntries = 2 * limits.Backends
+	spec.Maps[bpfMapMaglev].MaxEntries = limits.Backends // a page serves two backends at least
+	spec.Maps[bpfMapPeers].MaxEntries = 2 * limits.Rules
+	spec.Maps[bpfMapPorts].MaxEntries = 2 * limits.Rules
+	spec.Maps[bpfMapAffinities].MaxEntries = limits.Affinities
 	spec.Maps[bpfMapFlows].MaxEntries = limits.Flows
 	spec.Maps[bpfMapConnections].MaxEntries = limits.Flows
 }
@@ -101,7 +108,7 @@ func (d *DataPlane) Apply(state dataplane.State) error {
 
 	// A program goes on an interface only once the tables know who is behind it, and comes off before they forget.
 	d.tables.want(state, door)
-	err := errors.Join(stackErr, d.tables.write(), d.links.apply(d.hooks()), d.tables.prune())
+	err := errors.Join(stackErr, d.tables.write(), d.links.apply(d.hooks()), d.tables.prune(), d.tables.publish())
 	if recheck {
 		restored, pinErr := d.pins.apply()
 		d.repairs += restored
@@ -119,13 +126,16 @@ func (d *DataPlane) readBack() error {
 }
 
 // hooks says which program belongs on which interface.
-func (d *DataPlane) hooks() map[int]*ebpf.Program {
-	hooks := map[int]*ebpf.Program{d.door.PeerIndex: d.objects.FromStack}
+func (d *DataPlane) hooks() map[int]placement {
+	hooks := map[int]placement{
+		d.door.Index:     {d.objects.IntoDoor, ebpf.AttachTCXEgress},
+		d.door.PeerIndex: {d.objects.FromStack, ebpf.AttachTCXIngress},
+	}
 	for _, uplink := range d.state.Node.Uplinks {
-		hooks[uplink.Index] = d.objects.FromUplink
+		hooks[uplink.Index] = placement{d.objects.FromUplink, ebpf.AttachTCXIngress}
 	}
 	for ifindex := range d.tables.senders.wanted {
-		hooks[int(ifindex)] = d.objects.FromPod
+		hooks[int(ifindex)] = placement{d.objects.FromPod, ebpf.AttachTCXIngress}
 	}
 	return hooks
 }

@@ -16,9 +16,13 @@ import (
 func encodeAddr(addr netip.Addr) bpfAddr { return bpfAddr{Bytes: addr.As16()} }
 
 func encodePrefix(network dataplane.Network, prefix netip.Prefix) bpfRouteKey {
-	const networkBits, addressBits = 32, 128
-	hostBits := prefix.Addr().BitLen() - prefix.Bits()
-	return bpfRouteKey{Bits: uint32(networkBits + addressBits - hostBits), Network: uint32(network), Address: encodeAddr(prefix.Addr())}
+	const networkBits = 32
+	return bpfRouteKey{Bits: networkBits + mappedBits(prefix), Network: uint32(network), Address: encodeAddr(prefix.Addr())}
+}
+
+// mappedBits is a prefix's length once its address has 128 bits.
+func mappedBits(prefix netip.Prefix) uint32 {
+	return uint32(128 - prefix.Addr().BitLen() + prefix.Bits())
 }
 
 func encodeTunnel(tunnel srv6.Tunnel, family srv6.Family) bpfTunnel {
@@ -35,12 +39,15 @@ func encodeNode(node dataplane.Node, door host.Door) bpfNode {
 	}
 }
 
-func encodeLocals(attachments []dataplane.Attachment, nodeAddresses []netip.Addr) map[bpfLocalKey]bpfLocal {
+func encodeLocals(attachments []dataplane.Attachment, guards map[string]dataplane.Guard, nodeAddresses []netip.Addr) map[bpfLocalKey]bpfLocal {
 	locals := map[bpfLocalKey]bpfLocal{}
 	for _, a := range attachments {
 		for _, addr := range a.Addresses {
 			key := bpfLocalKey{Address: encodeAddr(addr), Network: uint32(a.Network)}
-			locals[key] = bpfLocal{Ifindex: uint32(a.Link.Index), Mac: a.MAC, Shaped: a.Shaped}
+			locals[key] = bpfLocal{
+				Ifindex: uint32(a.Link.Index), Mac: a.MAC, Shaped: a.Shaped,
+				Ingress: uint64(guards[a.Pod].Ingress), Egress: uint64(guards[a.Pod].Egress),
+			}
 		}
 	}
 	for _, addr := range nodeAddresses {
@@ -49,10 +56,10 @@ func encodeLocals(attachments []dataplane.Attachment, nodeAddresses []netip.Addr
 	return locals
 }
 
-func encodeSenders(attachments []dataplane.Attachment) map[uint32]bpfSender {
+func encodeSenders(attachments []dataplane.Attachment, guards map[string]dataplane.Guard) map[uint32]bpfSender {
 	senders := map[uint32]bpfSender{}
 	for _, a := range attachments {
-		sender := bpfSender{Network: uint32(a.Network)}
+		sender := bpfSender{Network: uint32(a.Network), Guarded: guards[a.Pod] != dataplane.Guard{}}
 		for _, addr := range a.Addresses {
 			if addr.Is4() {
 				sender.Ipv4 = encodeAddr(addr)

@@ -11,7 +11,7 @@ import (
 func (n *node) entriesIn(flows *ebpf.Map) int {
 	n.t.Helper()
 	count := 0
-	must(n.t, eachEntry(flows, func(bpfFlowKey, bpfFlow) { count++ }))
+	must(n.t, eachEntry(flows, func(bpfTuple, bpfFlow) { count++ }))
 	return count
 }
 

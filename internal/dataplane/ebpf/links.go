@@ -94,23 +94,29 @@ func (h *hook) forgetUnless(attached ebpf.ProgramID) (bool, error) {
 	return true, nil
 }
 
-func (l *links) apply(want map[int]*ebpf.Program) error {
+// placement is a program, and the side of an interface that it is for. An interface only ever has the one side.
+type placement struct {
+	program *ebpf.Program
+	side    ebpf.AttachType
+}
+
+func (l *links) apply(want map[int]placement) error {
 	var problems []error
-	for ifindex, program := range want {
+	for ifindex, p := range want {
 		// An interface that has just gone will be missing from the next State.
-		if err := l.attach(ifindex, program); err != nil && !host.IsGone(err) {
-			problems = append(problems, fmt.Errorf("attaching %s to interface %d: %w", program, ifindex, err))
+		if err := l.attach(ifindex, p.program, p.side); err != nil && !host.IsGone(err) {
+			problems = append(problems, fmt.Errorf("attaching %s to interface %d: %w", p.program, ifindex, err))
 		}
 	}
 	for ifindex := range l.held {
-		if want[ifindex] == nil {
+		if want[ifindex].program == nil {
 			problems = append(problems, l.detach(ifindex))
 		}
 	}
 	return errors.Join(problems...)
 }
 
-func (l *links) attach(ifindex int, program *ebpf.Program) error {
+func (l *links) attach(ifindex int, program *ebpf.Program, side ebpf.AttachType) error {
 	if held := l.held[ifindex]; held != nil {
 		if held.program == program {
 			return nil
@@ -122,7 +128,7 @@ func (l *links) attach(ifindex int, program *ebpf.Program) error {
 		return nil
 	}
 
-	attached, err := link.AttachTCX(link.TCXOptions{Interface: ifindex, Program: program, Attach: ebpf.AttachTCXIngress})
+	attached, err := link.AttachTCX(link.TCXOptions{Interface: ifindex, Program: program, Attach: side})
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func newBareNode(t testing.TB) *node {
 	n := &node{t: t, network: testenv.NewNetwork(t)}
 	n.options = Options{
 		PinDir: filepath.Join(testenv.BPFFS(t), "sixlane"), StateDir: t.TempDir(),
-		Limits: config.Limits{Flows: 4096, Routes: 64, Policies: 16},
+		Limits: config.Limits{Flows: 4096, Routes: 64, Policies: 16, Services: 64, Backends: 4096, Affinities: 1024, Rules: 4096},
 	}
 	testenv.SetSysctl(t, "ipv6/conf/default/disable_ipv6", "1")
 	commands := ""
@@ -174,10 +174,10 @@ func (n *node) run(a arrival) result {
 func (n *node) send(a arrival) result {
 	n.t.Helper()
 	before := n.dropped()
-	decision, dryFrame, err := n.dryRun(a.program, a.frame, a.context)
+	finding, dryFrame, err := n.dryRun(a.program, a.frame, a.context)
 	must(n.t, err)
 	r := n.run(a)
-	r.bpfDecision, r.counted = decision, n.dropped()
+	r.bpfDecision, r.counted = finding.Decision, n.dropped()
 	maps.DeleteFunc(r.counted, func(reason string, count int64) bool {
 		r.counted[reason] -= before[reason]
 		return count == before[reason]
@@ -187,7 +187,9 @@ func (n *node) send(a arrival) result {
 	if r.Outcome == bpfOutcomePASS {
 		action = actionNext
 	} else if meaning.verdict == trace.VerdictDrop {
-		action = actionDrop
+		if r.Outcome != bpfOutcomeDROP_NO_BACKEND || r.Ifindex == 0 {
+			action = actionDrop
+		}
 		r.counts(meaning.reason)
 	}
 	if r.action != action || !bytes.Equal(r.frame, dryFrame) {

@@ -18,6 +18,13 @@ type bpfAddr struct {
 	Bytes [16]uint8
 }
 
+type bpfBackend struct {
+	_       structs.HostLayout
+	Address bpfAddr
+	Port    uint16
+	Unused  [3]uint16
+}
+
 type bpfDecision struct {
 	_       structs.HostLayout
 	Outcome bpfOutcome
@@ -25,22 +32,45 @@ type bpfDecision struct {
 	NextHop bpfAddr
 }
 
-type bpfFlow struct {
-	_       structs.HostLayout
-	Seen    uint32
-	Closing bool
-	_       [3]byte
+type bpfFinding struct {
+	_           structs.HostLayout
+	Decision    bpfDecision
+	Backend     bpfAddr
+	BackendPort uint16
+	_           [6]byte
 }
 
-type bpfFlowKey struct {
-	_        structs.HostLayout
-	Low      bpfAddr
-	High     bpfAddr
-	LowPort  uint16
-	HighPort uint16
-	Network  uint32
-	Protocol uint64
+type bpfFirstFragment struct {
+	_               structs.HostLayout
+	SourcePort      uint16
+	DestinationPort uint16
+	Protocol        uint32
 }
+
+type bpfFlow struct {
+	_               structs.HostLayout
+	Other           bpfAddr
+	Checked         uint64
+	Seen            uint32
+	OtherPort       uint16
+	OtherClientPort uint16
+	Kind            bpfFlowKind
+	Closed          uint8
+	OpenedAscending bool
+	Established     bool
+	FromNode        bool
+	_               [3]byte
+}
+
+type bpfFlowKind uint8
+
+const (
+	bpfFlowKindFLOW_DIRECT        bpfFlowKind = 0
+	bpfFlowKindFLOW_THROUGH_STACK bpfFlowKind = 1
+	bpfFlowKindFLOW_BALANCED      bpfFlowKind = 2
+	bpfFlowKindFLOW_PROXIED       bpfFlowKind = 3
+	bpfFlowKindFLOW_SESSION       bpfFlowKind = 4
+)
 
 type bpfFragmentKey struct {
 	_           structs.HostLayout
@@ -50,12 +80,23 @@ type bpfFragmentKey struct {
 	Id          uint32
 }
 
+type bpfFrontend struct {
+	_        structs.HostLayout
+	Address  bpfAddr
+	Network  uint32
+	Port     uint16
+	Protocol uint16
+}
+
 type bpfLocal struct {
 	_       structs.HostLayout
 	Ifindex uint32
 	Mac     [6]uint8
 	IsNode  bool
 	Shaped  bool
+	_       [4]byte
+	Ingress uint64
+	Egress  uint64
 }
 
 type bpfLocalKey struct {
@@ -63,6 +104,17 @@ type bpfLocalKey struct {
 	Address bpfAddr
 	Network uint32
 	Unused  uint32
+}
+
+type bpfMaglevPage struct {
+	_        structs.HostLayout
+	Backends [983]uint16
+}
+
+type bpfMember struct {
+	_       structs.HostLayout
+	Pool    uint64
+	Backend bpfBackend
 }
 
 type bpfNode struct {
@@ -110,7 +162,19 @@ const (
 	bpfOutcomeDROP_HOP_LIMIT         bpfOutcome = 51
 	bpfOutcomeDROP_CANNOT_REWRITE    bpfOutcome = 52
 	bpfOutcomeDROP_NOT_CONFIGURED    bpfOutcome = 53
+	bpfOutcomeDROP_NO_BACKEND        bpfOutcome = 54
+	bpfOutcomeDROP_NO_FREE_PORT      bpfOutcome = 55
+	bpfOutcomeDROP_EGRESS_DENIED     bpfOutcome = 56
+	bpfOutcomeDROP_INGRESS_DENIED    bpfOutcome = 57
 )
+
+type bpfPeerKey struct {
+	_       structs.HostLayout
+	Bits    uint32
+	Ipv4    uint32
+	Rules   uint64
+	Address bpfAddr
+}
 
 type bpfPolicy struct {
 	_     structs.HostLayout
@@ -124,6 +188,21 @@ type bpfPolicyKey struct {
 	Endpoint bpfAddr
 	Color    uint32
 	Family   uint32
+}
+
+type bpfPoolIndex struct {
+	_     structs.HostLayout
+	Pool  uint64
+	Index uint64
+}
+
+type bpfPortKey struct {
+	_        structs.HostLayout
+	Bits     uint32
+	Protocol uint32
+	Set      uint64
+	Port     [2]uint8
+	Unused   [6]uint8
 }
 
 type bpfRoute struct {
@@ -166,7 +245,17 @@ type bpfSender struct {
 	Ipv6    bpfAddr
 	Network uint32
 	Shaped  bool
-	_       [3]byte
+	Guarded bool
+	_       [2]byte
+}
+
+type bpfService struct {
+	_        structs.HostLayout
+	Pool     uint64
+	Slots    uint32
+	Affinity uint32
+	Proxied  bool
+	_        [7]byte
 }
 
 type bpfSid struct {
@@ -187,25 +276,45 @@ type bpfTunnel struct {
 	_        [6]byte
 }
 
+type bpfTuple struct {
+	_               structs.HostLayout
+	Source          bpfAddr
+	Destination     bpfAddr
+	SourcePort      uint16
+	DestinationPort uint16
+	Network         uint32
+	Protocol        uint32
+	IsSession       uint32
+}
+
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
+	bpfMapAffinities  = "affinities"
+	bpfMapBackends    = "backends"
 	bpfMapConnections = "connections"
 	bpfMapDomain      = "domain"
 	bpfMapDrops       = "drops"
 	bpfMapDryRun      = "dry_run"
+	bpfMapEdition     = "edition"
 	bpfMapFlows       = "flows"
 	bpfMapFragments   = "fragments"
 	bpfMapLocals      = "locals"
+	bpfMapMaglev      = "maglev"
+	bpfMapMembers     = "members"
 	bpfMapNode        = "node"
+	bpfMapPeers       = "peers"
 	bpfMapPolicies    = "policies"
+	bpfMapPorts       = "ports"
 	bpfMapRoutes      = "routes"
 	bpfMapSenders     = "senders"
+	bpfMapServices    = "services"
 	bpfMapSids        = "sids"
 	bpfProgFromPod    = "from_pod"
 	bpfProgFromStack  = "from_stack"
 	bpfProgFromUplink = "from_uplink"
+	bpfProgIntoDoor   = "into_door"
 )
 
 // loadBpf returns the embedded CollectionSpec for bpf.
@@ -253,23 +362,32 @@ type bpfProgramSpecs struct {
 	FromPod    *ebpf.ProgramSpec `ebpf:"from_pod"`
 	FromStack  *ebpf.ProgramSpec `ebpf:"from_stack"`
 	FromUplink *ebpf.ProgramSpec `ebpf:"from_uplink"`
+	IntoDoor   *ebpf.ProgramSpec `ebpf:"into_door"`
 }
 
 // bpfMapSpecs contains maps before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfMapSpecs struct {
+	Affinities  *ebpf.MapSpec `ebpf:"affinities"`
+	Backends    *ebpf.MapSpec `ebpf:"backends"`
 	Connections *ebpf.MapSpec `ebpf:"connections"`
 	Domain      *ebpf.MapSpec `ebpf:"domain"`
 	Drops       *ebpf.MapSpec `ebpf:"drops"`
 	DryRun      *ebpf.MapSpec `ebpf:"dry_run"`
+	Edition     *ebpf.MapSpec `ebpf:"edition"`
 	Flows       *ebpf.MapSpec `ebpf:"flows"`
 	Fragments   *ebpf.MapSpec `ebpf:"fragments"`
 	Locals      *ebpf.MapSpec `ebpf:"locals"`
+	Maglev      *ebpf.MapSpec `ebpf:"maglev"`
+	Members     *ebpf.MapSpec `ebpf:"members"`
 	Node        *ebpf.MapSpec `ebpf:"node"`
+	Peers       *ebpf.MapSpec `ebpf:"peers"`
 	Policies    *ebpf.MapSpec `ebpf:"policies"`
+	Ports       *ebpf.MapSpec `ebpf:"ports"`
 	Routes      *ebpf.MapSpec `ebpf:"routes"`
 	Senders     *ebpf.MapSpec `ebpf:"senders"`
+	Services    *ebpf.MapSpec `ebpf:"services"`
 	Sids        *ebpf.MapSpec `ebpf:"sids"`
 }
 
@@ -299,33 +417,49 @@ func (o *bpfObjects) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfMaps struct {
+	Affinities  *ebpf.Map `ebpf:"affinities"`
+	Backends    *ebpf.Map `ebpf:"backends"`
 	Connections *ebpf.Map `ebpf:"connections"`
 	Domain      *ebpf.Map `ebpf:"domain"`
 	Drops       *ebpf.Map `ebpf:"drops"`
 	DryRun      *ebpf.Map `ebpf:"dry_run"`
+	Edition     *ebpf.Map `ebpf:"edition"`
 	Flows       *ebpf.Map `ebpf:"flows"`
 	Fragments   *ebpf.Map `ebpf:"fragments"`
 	Locals      *ebpf.Map `ebpf:"locals"`
+	Maglev      *ebpf.Map `ebpf:"maglev"`
+	Members     *ebpf.Map `ebpf:"members"`
 	Node        *ebpf.Map `ebpf:"node"`
+	Peers       *ebpf.Map `ebpf:"peers"`
 	Policies    *ebpf.Map `ebpf:"policies"`
+	Ports       *ebpf.Map `ebpf:"ports"`
 	Routes      *ebpf.Map `ebpf:"routes"`
 	Senders     *ebpf.Map `ebpf:"senders"`
+	Services    *ebpf.Map `ebpf:"services"`
 	Sids        *ebpf.Map `ebpf:"sids"`
 }
 
 func (m *bpfMaps) Close() error {
 	return _BpfClose(
+		m.Affinities,
+		m.Backends,
 		m.Connections,
 		m.Domain,
 		m.Drops,
 		m.DryRun,
+		m.Edition,
 		m.Flows,
 		m.Fragments,
 		m.Locals,
+		m.Maglev,
+		m.Members,
 		m.Node,
+		m.Peers,
 		m.Policies,
+		m.Ports,
 		m.Routes,
 		m.Senders,
+		m.Services,
 		m.Sids,
 	)
 }
@@ -343,6 +477,7 @@ type bpfPrograms struct {
 	FromPod    *ebpf.Program `ebpf:"from_pod"`
 	FromStack  *ebpf.Program `ebpf:"from_stack"`
 	FromUplink *ebpf.Program `ebpf:"from_uplink"`
+	IntoDoor   *ebpf.Program `ebpf:"into_door"`
 }
 
 func (p *bpfPrograms) Close() error {
@@ -350,6 +485,7 @@ func (p *bpfPrograms) Close() error {
 		p.FromPod,
 		p.FromStack,
 		p.FromUplink,
+		p.IntoDoor,
 	)
 }
 

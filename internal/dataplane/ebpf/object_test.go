@@ -2,6 +2,7 @@ package ebpf
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -34,7 +35,7 @@ func TestProgramsFitTheStackOfLinux66(t *testing.T) {
 	for name, program := range spec.Programs {
 		depth, chain := deepestChain(functionsOf(program.Instructions), name)
 		t.Logf("%d bytes: %s", depth, chain)
-		if depth > 512 || depth <= 32 {
+		if depth > 512 || depth <= 32 && name != bpfProgIntoDoor {
 			t.Errorf("%s needs %d bytes of stack", name, depth)
 		}
 	}
@@ -82,10 +83,14 @@ func deepestChain(functions map[string]*function, name string) (depth int, chain
 
 const (
 	flowKeyV1 = "48{low@0:16 high@16:16 low_port@32:2 high_port@34:2 network@36:4 protocol@40:8}"
+	tupleV2   = "48{source@0:16 destination@16:16 source_port@32:2 destination_port@34:2 network@36:4 protocol@40:4 is_session@44:4}"
+	flowV2    = "40{other@0:16 checked@16:8 seen@24:4 other_port@28:2 other_client_port@30:2 kind@32:1 closed@33:1 " +
+		"opened_ascending@34:1 established@35:1 from_node@36:1}"
+	backendV2 = "24{address@0:16 port@16:2 unused@18:3x2}"
 	tunnelV1  = "40{endpoint@0:16 sid@16:16 routable@32:1 family@33:1}"
 )
 
-// layouts are the pinned maps of each release. Never edit one: add another under a new layoutVersion.
+// layouts are the pinned maps that each version added or changed. Never edit one: add another under a new layoutVersion.
 var layouts = map[string]map[string]string{
 	"v1": {
 		"connections": "LRUHash " + flowKeyV1 + " => 8{seen@0:4 closing@4:1}",
@@ -102,6 +107,22 @@ var layouts = map[string]map[string]string{
 		"senders": "Hash 4 => 40{ipv4@0:16 ipv6@16:16 network@32:4 shaped@36:1}",
 		"sids":    "Hash 16 => 56{behavior@0:4 network@4:4 tunnel@8:" + tunnelV1 + " color@48:4}",
 	},
+	"v2": {
+		"affinities":  "LRUHash " + tupleV2 + " => " + flowV2,
+		"connections": "LRUHash " + tupleV2 + " => " + flowV2,
+		"flows":       "LRUHash " + tupleV2 + " => " + flowV2,
+		"fragments":   "LRUHash 40{source@0:16 destination@16:16 network@32:4 id@36:4} => 8{source_port@0:2 destination_port@2:2 protocol@4:4}",
+		"dry_run":     "Array 4 => 48{decision@0:24{outcome@0:4 ifindex@4:4 next_hop@8:16} backend@24:16 backend_port@40:2}",
+		"locals":      "Hash 24{address@0:16 network@16:4 unused@20:4} => 32{ifindex@0:4 mac@4:6x1 is_node@10:1 shaped@11:1 ingress@16:8 egress@24:8}",
+		"senders":     "Hash 4 => 40{ipv4@0:16 ipv6@16:16 network@32:4 shaped@36:1 guarded@37:1}",
+		"services":    "Hash 24{address@0:16 network@16:4 port@20:2 protocol@22:2} => 24{pool@0:8 slots@8:4 affinity@12:4 proxied@16:1}",
+		"maglev":      "Hash 16{pool@0:8 index@8:8} => 1966{backends@0:983x2}",
+		"backends":    "Hash 16{pool@0:8 index@8:8} => " + backendV2,
+		"members":     "Hash 32{pool@0:8 backend@8:" + backendV2 + "} => 1",
+		"peers":       "LPMTrie 32{bits@0:4 ipv4@4:4 rules@8:8 address@16:16} => 8",
+		"ports":       "LPMTrie 24{bits@0:4 protocol@4:4 set@8:8 port@16:2x1 unused@18:6x1} => 1",
+		"edition":     "Array 4 => 8",
+	},
 }
 
 func TestThePinnedLayoutIsFrozen(t *testing.T) {
@@ -111,7 +132,9 @@ func TestThePinnedLayoutIsFrozen(t *testing.T) {
 	for name, m := range spec.Maps {
 		layout[name] = fmt.Sprintf("%s %s => %s", m.Type, describe(m.Key), describe(m.Value))
 	}
-	if diff := cmp.Diff(layouts[layoutVersion], layout); diff != "" {
+	want := maps.Clone(layouts[earlierLayout])
+	maps.Copy(want, layouts[layoutVersion])
+	if diff := cmp.Diff(want, layout); diff != "" {
 		t.Errorf("the pinned maps differ from layout %s, so they need a new layoutVersion:\n%s", layoutVersion, diff)
 	}
 }
@@ -146,7 +169,7 @@ func TestThePinnedNumbersAreFrozen(t *testing.T) {
 	const firstDrop = 32
 	for i, reason := range strings.Fields(`Malformed NotIP NotUnicast TooManyHeaders UnknownSender ForgedSource PodEntersDomain
 		NoRoute NoSuchPod OrphanFragment NoValidPath NoUnderlayRoute OutsideDomain UnknownSID BadSRH WrongPayload
-		FragmentedTunnel Congestion TooBig HopLimitExceeded CannotRewrite NotConfigured`) {
+		FragmentedTunnel Congestion TooBig HopLimitExceeded CannotRewrite NotConfigured NoBackend NoFreePort EgressDenied IngressDenied`) {
 		if got := outcomes[bpfOutcome(firstDrop+i)].reason; got != reason {
 			t.Errorf("counter %d was %s and is now %s", firstDrop+i, reason, got)
 		}

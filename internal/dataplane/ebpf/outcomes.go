@@ -45,4 +45,8 @@ var outcomes = map[bpfOutcome]meaning{
 	bpfOutcomeDROP_HOP_LIMIT:         {trace.VerdictDrop, "HopLimitExceeded", "out of hops at a binding SID"},
 	bpfOutcomeDROP_CANNOT_REWRITE:    {trace.VerdictDrop, "CannotRewrite", "the kernel refused to change the packet"},
 	bpfOutcomeDROP_NOT_CONFIGURED:    {trace.VerdictDrop, "NotConfigured", "the data plane has not been told about its node"},
+	bpfOutcomeDROP_NO_BACKEND:        {trace.VerdictDrop, "NoBackend", "the Service has no backend for this node, so the sender is refused at once"},
+	bpfOutcomeDROP_NO_FREE_PORT:      {trace.VerdictDrop, "NoFreePort", "the pod has too many flows to this backend for another to get a port"},
+	bpfOutcomeDROP_EGRESS_DENIED:     {trace.VerdictDrop, trace.ReasonEgressDenied, "NetworkPolicy isolates the sender, and no rule allows this"},
+	bpfOutcomeDROP_INGRESS_DENIED:    {trace.VerdictDrop, trace.ReasonIngressDenied, "NetworkPolicy isolates the receiver, and no rule allows this"},
 }

@@ -57,6 +57,15 @@ func TestEveryDropIsCountedUnderItsName(t *testing.T) {
 		drop("TooBig", n.fromUplink(underlaySays(1280, ipv6.toPeer(ipv6.outbound().udpOfSize(podMTU)))))
 		drop("HopLimitExceeded", n.fromUplink(in.encaps(peerNode, bindingSID, f.peerSID).withHops(1)))
 
+		n.apply(f.serving())
+		drop("NoBackend", n.fromPod(f.toService().udp()))
+		n.apply(f.serving(f.backends(1)...))
+		n.takeEveryPort(f)
+		drop("NoFreePort", n.fromPod(f.toService().tcp(syn)))
+		n.apply(guarded(usualState(), dataplane.Rules{}, dataplane.Rules{}))
+		drop("EgressDenied", n.fromPod(out))
+		drop("IngressDenied", n.fromUplink(f.fromPeer(in)))
+
 		n.apply(steered(dataplane.Policy{}))
 		drop("NoValidPath", n.fromPod(out))
 		n.apply(steered(through(nowhere)))

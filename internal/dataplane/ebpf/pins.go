@@ -12,16 +12,19 @@ import (
 
 // layoutVersion names the folder of the pinned maps. It changes whenever the key or the value of one does, and that
 // change must bring a migration for the learned tables. All the others are filled from the State.
-const layoutVersion = "v1"
+const layoutVersion = "v2"
+
+// earlierLayout is the one that migrate.go reads.
+const earlierLayout = "v1"
 
 // learned are the tables whose entries come from packets, and could not be made again.
-var learned = map[string]bool{bpfMapFlows: true, bpfMapConnections: true}
+var learned = map[string]bool{bpfMapFlows: true, bpfMapConnections: true, bpfMapAffinities: true}
 
 // pins holds the maps, and keeps them in the BPF file system.
 type pins struct {
 	dir  string
 	maps map[string]*ebpf.Map
-	// inherited are the maps of the earlier programs that have been replaced by ones of another size.
+	// inherited are the maps of the earlier programs that have been replaced by ones of another size or layout.
 	inherited map[string]*ebpf.Map
 	applied   bool
 }
@@ -42,6 +45,9 @@ func openPins(pinDir string, spec *ebpf.CollectionSpec) (*pins, error) {
 
 func (p *pins) open(name string, spec *ebpf.MapSpec) error {
 	pinned, err := ebpf.LoadPinnedMap(filepath.Join(p.dir, name), nil)
+	if errors.Is(err, fs.ErrNotExist) && (learned[name] || name == bpfMapDrops) {
+		pinned, err = ebpf.LoadPinnedMap(filepath.Join(filepath.Dir(p.dir), earlierLayout, name), nil)
+	}
 	switch {
 	case err == nil && spec.Compatible(pinned) == nil:
 		p.maps[name] = pinned
@@ -63,13 +69,7 @@ func (p *pins) inherit(name string) error {
 	if old == nil || !learned[name] {
 		return nil
 	}
-	var problems []error
-	err := eachEntry(old, func(key bpfFlowKey, flow bpfFlow) {
-		if err := p.maps[name].Update(&key, &flow, ebpf.UpdateNoExist); !errors.Is(err, ebpf.ErrKeyExist) {
-			problems = append(problems, err)
-		}
-	})
-	return errors.Join(append(problems, err)...)
+	return copyLearned(name, old, p.maps[name])
 }
 
 // apply pins what is not pinned, and says how many pins someone else had removed. The new programs must be attached.

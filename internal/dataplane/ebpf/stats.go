@@ -14,8 +14,10 @@ import (
 
 // Entries never expire; they give way to newer ones. One counts as used for as long as conntrack would keep its flow.
 const (
+	closedLifetime     = 10 * time.Second
 	flowLifetime       = 3 * time.Minute
 	connectionLifetime = 24 * time.Hour // kube-proxy's setting
+	affinityLifetime   = 3 * time.Hour  // a Service's default
 )
 
 // Stats implements dataplane.DataPlane.
@@ -23,6 +25,7 @@ func (d *DataPlane) Stats() (dataplane.Stats, error) {
 	drops, dropsErr := d.drops()
 	flows, flowsErr := countRecent(d.objects.Flows, flowLifetime)
 	connections, connectionsErr := countRecent(d.objects.Connections, connectionLifetime)
+	affinities, affinitiesErr := countRecent(d.objects.Affinities, affinityLifetime)
 	return dataplane.Stats{
 		Drops:   drops,
 		Repairs: d.repairs + d.stack.Repairs(),
@@ -31,8 +34,12 @@ func (d *DataPlane) Stats() (dataplane.Stats, error) {
 			{Name: bpfMapPolicies, Used: len(d.tables.policies.held), Size: int(d.limits.Policies)},
 			{Name: bpfMapFlows, Used: flows, Size: int(d.limits.Flows)},
 			{Name: bpfMapConnections, Used: connections, Size: int(d.limits.Flows)},
+			{Name: bpfMapServices, Used: len(d.tables.services.held), Size: int(d.limits.Services)},
+			{Name: bpfMapBackends, Used: len(d.tables.members.held), Size: int(d.limits.Backends)},
+			{Name: bpfMapAffinities, Used: affinities, Size: int(d.limits.Affinities)},
+			{Name: "rules", Used: len(d.tables.peers.held) + len(d.tables.ports.held), Size: int(d.limits.Rules)},
 		},
-	}, errors.Join(dropsErr, flowsErr, connectionsErr)
+	}, errors.Join(dropsErr, flowsErr, connectionsErr, affinitiesErr)
 }
 
 func (d *DataPlane) drops() (map[string]int64, error) {
@@ -59,12 +66,10 @@ func countRecent(flows *ebpf.Map, lifetime time.Duration) (int, error) {
 	if err := unix.ClockGettime(unix.CLOCK_MONOTONIC, &now); err != nil {
 		return 0, err
 	}
-	const tickShift = 30 // as in flow_now
-	oldest := (now.Nano() - lifetime.Nanoseconds()) >> tickShift
-
 	count := 0
-	err := eachEntry(flows, func(_ bpfFlowKey, flow bpfFlow) {
-		if int64(flow.Seen) >= oldest {
+	err := eachEntry(flows, func(_ bpfTuple, flow bpfFlow) {
+		idle := time.Duration(now.Nano()) - time.Duration(flow.Seen)*tick
+		if idle <= lifetime && (flow.Closed != closed || idle <= closedLifetime) {
 			count++
 		}
 	})

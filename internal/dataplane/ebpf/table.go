@@ -18,8 +18,15 @@ type table[K comparable, S any, V comparable] struct {
 	wanted map[K]S
 	// held has a digest of each value that the kernel has, as far as we know. It is nil until first read.
 	held map[K]uint64
+	// settled is not nil where a key always has the same value. It has those that need not be encoded again.
+	settled map[K]bool
+	// changes counts the writes and deletions.
+	changes uint64
 	// written and pruned spare a large table from being compared again while nothing has changed.
 	written, pruned bool
+	// key and value are what the kernel is pointed at. Locals would go to the heap, once for each entry compared.
+	key   K
+	value V
 }
 
 // plainTable is one whose values are given as the kernel has them.
@@ -41,13 +48,7 @@ func (t *table[K, S, V]) want(entries map[K]S) {
 // readBack learns what the kernel really has, and counts the entries that are not as we left them.
 func (t *table[K, S, V]) readBack() (drifted int64, err error) {
 	actual := make(map[K]uint64, len(t.held))
-	var key K
-	var value V
-	entries := t.kernel.Iterate()
-	for entries.Next(&key, &value) {
-		actual[key] = maphash.Comparable(digestSeed, value)
-	}
-	if err := entries.Err(); err != nil {
+	if err := eachEntry(t.kernel, func(key K, value V) { actual[key] = maphash.Comparable(digestSeed, value) }); err != nil {
 		return 0, fmt.Errorf("table %s: %w", t.name, err)
 	}
 
@@ -62,6 +63,7 @@ func (t *table[K, S, V]) readBack() (drifted int64, err error) {
 	}
 	if t.held = actual; drifted > 0 {
 		t.written, t.pruned = false, false
+		clear(t.settled)
 	}
 	return drifted, nil
 }
@@ -71,21 +73,34 @@ func (t *table[K, S, V]) write() error {
 	if t.written {
 		return nil
 	}
-	var value V
 	for key, wanted := range t.wanted {
-		value = t.encode(wanted)
-		digest := maphash.Comparable(digestSeed, value)
-		if held, ok := t.held[key]; ok && held == digest {
+		if t.settled[key] {
 			continue
 		}
-		if err := t.kernel.Put(&key, &value); errors.Is(err, unix.E2BIG) || errors.Is(err, unix.ENOSPC) {
+		if err := t.put(key, t.encode(wanted)); errors.Is(err, unix.E2BIG) || errors.Is(err, unix.ENOSPC) {
 			return fmt.Errorf("table %s is full at %d entries", t.name, t.kernel.MaxEntries())
 		} else if err != nil {
 			return fmt.Errorf("table %s: %w", t.name, err)
 		}
-		t.held[key] = digest
+		if t.settled != nil {
+			t.settled[key] = true
+		}
 	}
 	t.written = true
+	return nil
+}
+
+func (t *table[K, S, V]) put(key K, value V) error {
+	digest := maphash.Comparable(digestSeed, value)
+	if held, ok := t.held[key]; ok && held == digest {
+		return nil
+	}
+	t.key, t.value = key, value
+	if err := t.kernel.Put(&t.key, &t.value); err != nil {
+		return err
+	}
+	t.held[key] = digest
+	t.changes++
 	return nil
 }
 
@@ -102,14 +117,17 @@ func (t *table[K, S, V]) prune() error {
 			return fmt.Errorf("table %s: %w", t.name, err)
 		}
 		delete(t.held, key)
+		delete(t.settled, key)
+		t.changes++
 	}
 	t.pruned = true
 	return nil
 }
 
-// eachEntry visits a hash map in batches. Unlike an iterator it does not start over when packets evict entries.
+// eachEntry visits a map in batches. Unlike an iterator it does not start over when packets evict entries.
 func eachEntry[K, V comparable](m *ebpf.Map, visit func(K, V)) error {
-	const batch = 1024
+	const batchBytes = 64 << 10
+	batch := batchBytes / (m.KeySize() + m.ValueSize())
 	keys, values := make([]K, batch), make([]V, batch)
 	var cursor ebpf.MapBatchCursor
 	for {

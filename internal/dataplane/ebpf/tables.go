@@ -2,8 +2,12 @@ package ebpf
 
 import (
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"net/netip"
 	"slices"
+
+	"github.com/cilium/ebpf"
 
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/host"
@@ -19,12 +23,24 @@ type tables struct {
 	policies table[bpfPolicyKey, dataplane.Policy, bpfPolicy]
 	sids     plainTable[bpfAddr, bpfSid]
 	routes   plainTable[bpfRouteKey, bpfRoute]
+	services plainTable[bpfFrontend, bpfService]
+	maglev   table[bpfPoolIndex, page, bpfMaglevPage]
+	backends plainTable[bpfPoolIndex, bpfBackend]
+	members  plainTable[bpfMember, bool]
+	peers    plainTable[bpfPeerKey, uint64]
+	ports    plainTable[bpfPortKey, bool]
+
+	edition *ebpf.Map
+	// published is the count of changes to the rules that the edition covers.
+	published *uint64
 
 	// The sections that grow with the cluster are encoded only when they change.
-	encodedDomain memo.Last[[]netip.Prefix, map[bpfRouteKey]bool]
-	keyedPolicies memo.Last[map[dataplane.PolicyKey]dataplane.Policy, map[bpfPolicyKey]dataplane.Policy]
-	encodedSIDs   memo.Last[map[netip.Addr]dataplane.SID, map[bpfAddr]bpfSid]
-	encodedRoutes memo.Last[map[dataplane.RouteKey]dataplane.Route, map[bpfRouteKey]bpfRoute]
+	encodedDomain   memo.Last[[]netip.Prefix, map[bpfRouteKey]bool]
+	keyedPolicies   memo.Last[map[dataplane.PolicyKey]dataplane.Policy, map[bpfPolicyKey]dataplane.Policy]
+	encodedSIDs     memo.Last[map[netip.Addr]dataplane.SID, map[bpfAddr]bpfSid]
+	encodedRoutes   memo.Last[map[dataplane.RouteKey]dataplane.Route, map[bpfRouteKey]bpfRoute]
+	encodedServices memo.Last[map[dataplane.Frontend]dataplane.Service, encodedServices]
+	encodedRules    memo.Last[map[dataplane.RulesID]dataplane.Rules, encodedRules]
 }
 
 func newTables(maps *bpfMaps) *tables {
@@ -36,6 +52,13 @@ func newTables(maps *bpfMaps) *tables {
 		policies: table[bpfPolicyKey, dataplane.Policy, bpfPolicy]{name: bpfMapPolicies, kernel: maps.Policies, encode: encodePolicy},
 		sids:     newPlainTable[bpfAddr, bpfSid](bpfMapSids, maps.Sids),
 		routes:   newPlainTable[bpfRouteKey, bpfRoute](bpfMapRoutes, maps.Routes),
+		services: newPlainTable[bpfFrontend, bpfService](bpfMapServices, maps.Services),
+		maglev:   table[bpfPoolIndex, page, bpfMaglevPage]{name: bpfMapMaglev, kernel: maps.Maglev, encode: encodePage, settled: map[bpfPoolIndex]bool{}},
+		backends: newPlainTable[bpfPoolIndex, bpfBackend](bpfMapBackends, maps.Backends),
+		members:  newPlainTable[bpfMember, bool](bpfMapMembers, maps.Members),
+		peers:    newPlainTable[bpfPeerKey, uint64](bpfMapPeers, maps.Peers),
+		ports:    newPlainTable[bpfPortKey, bool](bpfMapPorts, maps.Ports),
+		edition:  maps.Edition,
 	}
 }
 
@@ -47,17 +70,30 @@ type syncer interface {
 
 // inOrder lists each table before those that lead packets to it.
 func (t *tables) inOrder() []syncer {
-	return []syncer{&t.node, &t.locals, &t.senders, &t.domain, &t.policies, &t.sids, &t.routes}
+	return []syncer{
+		&t.node, &t.ports, &t.peers, &t.locals, &t.senders, &t.domain, &t.policies, &t.sids, &t.routes,
+		&t.members, &t.backends, &t.maglev, &t.services,
+	}
 }
 
 func (t *tables) want(state dataplane.State, door host.Door) {
 	t.node.want(map[uint32]bpfNode{0: encodeNode(state.Node, door)})
-	t.locals.want(encodeLocals(state.Attachments, state.Stack.Addresses))
-	t.senders.want(encodeSenders(state.Attachments))
+	t.locals.want(encodeLocals(state.Attachments, state.Firewall.Guards, state.Stack.Addresses))
+	t.senders.want(encodeSenders(state.Attachments, state.Firewall.Guards))
 	t.domain.want(t.encodedDomain.Call(encodeDomain, state.Domain))
 	t.policies.want(t.keyedPolicies.Call(keyPolicies, state.Policies))
 	t.sids.want(t.encodedSIDs.Call(encodeSIDs, state.SIDs))
 	t.routes.want(t.encodedRoutes.Call(encodeRoutes, state.Routes))
+
+	services := t.encodedServices.Call(encodeServices, state.Services)
+	t.services.want(services.services)
+	t.maglev.want(services.pages)
+	t.backends.want(services.backends)
+	t.members.want(services.members)
+
+	rules := t.encodedRules.Call(encodeRules, state.Firewall.Rules)
+	t.peers.want(rules.peers)
+	t.ports.want(rules.ports)
 }
 
 func (t *tables) readBack() (total int64, err error) {
@@ -80,4 +116,18 @@ func (t *tables) prune() (err error) {
 		err = errors.Join(err, table.prune())
 	}
 	return err
+}
+
+// publish has every flow judged again if the rules have changed, or may have under an earlier agent. A flow keeps the
+// edition that allowed it, so none is ever used twice.
+func (t *tables) publish() error {
+	changes := t.locals.changes + t.peers.changes + t.ports.changes
+	if t.published != nil && *t.published == changes {
+		return nil
+	}
+	if err := t.edition.Put(uint32(0), rand.Uint64()); err != nil {
+		return fmt.Errorf("table %s: %w", bpfMapEdition, err)
+	}
+	t.published = &changes
+	return nil
 }

@@ -30,6 +30,9 @@ type skbContext struct {
 // longestTestFrame is about what the kernel will run a program on: a page, less its own overhead.
 const longestTestFrame = 3000
 
+// ownMark is OWN_MARK in sixlane.c.
+const ownMark = 0x5f00
+
 // Trace implements dataplane.DataPlane. It runs the very programs that are attached, on the live tables.
 func (d *DataPlane) Trace(packet trace.Packet) (trace.Result, error) {
 	if d.door.Index == 0 {
@@ -37,6 +40,9 @@ func (d *DataPlane) Trace(packet trace.Packet) (trace.Result, error) {
 	}
 	program, ifindex, mac := d.entrance(packet.Source)
 	context := skbContext{Ifindex: uint32(ifindex)}
+	if packet.FromNode {
+		context.Mark = ownMark
+	}
 
 	if _, err := packet.HeaderLength(); err != nil {
 		return trace.Result{}, err
@@ -49,16 +55,21 @@ func (d *DataPlane) Trace(packet trace.Packet) (trace.Result, error) {
 		context.GSOSize = uint32(packet.Size)
 	}
 
-	decision, output, err := d.dryRun(program, sample.Frame(mac), context)
+	finding, output, err := d.dryRun(program, sample.Frame(mac), context)
 	if err != nil {
 		return trace.Result{}, fmt.Errorf("running %s: %w", program, err)
 	}
+	decision := finding.Decision
 	if why, stays := d.staysInStack(packet); stays && program == d.objects.FromStack {
 		decision.Outcome = why
 	}
 	meaning := outcomes[decision.Outcome]
 	result := trace.Result{
 		Packet: packet, Verdict: meaning.verdict, Reason: meaning.reason, Explanation: meaning.explanation, MTU: d.state.Node.MTU,
+	}
+	if finding.BackendPort != 0 {
+		backend := netip.AddrPortFrom(netip.AddrFrom16(finding.Backend.Bytes).Unmap(), networkOrder(finding.BackendPort))
+		result.Service = &trace.Service{Backend: backend}
 	}
 	if meaning.verdict != trace.VerdictEncapsulate {
 		return result, nil
@@ -100,13 +111,16 @@ func (d *DataPlane) staysInStack(packet trace.Packet) (why bpfOutcome, stays boo
 }
 
 // dryRun returns what a program decides for a frame, and the frame as the program leaves it.
-func (d *DataPlane) dryRun(program *ebpf.Program, frame []byte, context skbContext) (bpfDecision, []byte, error) {
+func (d *DataPlane) dryRun(program *ebpf.Program, frame []byte, context skbContext) (bpfFinding, []byte, error) {
 	const roomToGrow = 1024
 	run := ebpf.RunOptions{Data: frame, DataOut: make([]byte, len(frame)+roomToGrow), Context: context}
-	var decision bpfDecision
-	if _, err := program.Run(&run); err != nil {
-		return decision, nil, err
+	var finding bpfFinding
+	if err := d.objects.DryRun.Put(uint32(0), &finding); err != nil {
+		return finding, nil, err
 	}
-	err := d.objects.DryRun.Lookup(uint32(0), &decision)
-	return decision, run.DataOut, err
+	if _, err := program.Run(&run); err != nil {
+		return finding, nil, err
+	}
+	err := d.objects.DryRun.Lookup(uint32(0), &finding)
+	return finding, run.DataOut, err
 }

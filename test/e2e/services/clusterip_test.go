@@ -22,7 +22,7 @@ func TestClusterIPFromAPod(t *testing.T) {
 		}{
 			{"local", b.local, own},
 			{"remote", b.remote, own},
-			{"hairpin", b.client, harness.PodNetworkAddress(t, here, family)},
+			{"hairpin", b.client, b.client.service.Address(family).Addr()},
 			{"this node's network", b.localHost, own},
 			{"another node's network", b.remoteHost, harness.Host(t, here).Address(family)},
 		} {

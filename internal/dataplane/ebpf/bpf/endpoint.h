@@ -2,8 +2,8 @@
 // The endpoint behaviours of RFC 8986: End, End.DT4, End.DT6 and End.B6.Encaps.
 #pragma once
 
-#include "flow.h"
 #include "too_big.h"
+#include "tuple.h"
 
 // What the packet inside needs to know of the tunnel that brought it.
 struct arrival {
@@ -121,7 +121,7 @@ INLINE enum outcome end_b6_encaps(struct __sk_buff *skb, const struct node *node
 	enum outcome routed = route_underlay(skb, node, first_segment(&path), path.flow_label, &length, decision);
 
 	if (routed == DROP_TOO_BIG) {
-		struct too_big error = {.to = outer->source, .quote_offset = ETH_HLEN, .mtu = length - overhead_of(&path)};
+		struct icmp_error error = {.to = outer->source, .quote_offset = ETH_HLEN, .mtu = length - overhead_of(&path)};
 
 		return tell_headend(skb, node, &error, decision);
 	}

@@ -1,181 +1,143 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// Flows: which one a packet belongs to, and whether the node's stack has translated it.
-//
-// A flow that came out of the stack (kube-proxy's NAT, a hostPort) must return through it to be translated back.
-// Every other flow skips the stack and has no entry.
+// The flow table. A flow has an entry only if it is translated, by us or by the stack, or if NetworkPolicy guards
+// one of its ends.
 #pragma once
 
-#include "packet.h"
+#include "tuple.h"
 
-// Both directions of a flow have the same key. With an entry for the replies alone, a later direct connection on
-// the same ports would go one way through the stack, whose conntrack would then drop it.
-struct flow_key {
-	union addr low;
-	union addr high;
-	__be16 low_port;
-	__be16 high_port;
-	__u32 network;
-	__u64 protocol;
+enum __attribute__((packed)) flow_kind {
+	FLOW_DIRECT,
+	FLOW_THROUGH_STACK, // came out of kube-proxy's NAT or a hostPort, and must return there to be translated back
+	FLOW_BALANCED,	    // to a backend, in place of the Service that is `other`
+	FLOW_PROXIED,	    // to a Service that is left to kube-proxy, of which `other` is a backend
+	FLOW_SESSION,	    // the same flow as a balanced one, as its client sees it; `other` is the backend
 };
 
+#define CLOSED_BY_OPENER 1
+#define CLOSED_BY_ANSWERER 2
+#define CLOSED (CLOSED_BY_OPENER | CLOSED_BY_ANSWERER)
+
 struct flow {
-	__u32 seen; // in seconds since boot, roughly
-	bool closing;
+	union addr other;
+	__u64 checked; // the edition of the rules that allowed it or, for a session, the pool that had its backend
+	__u32 seen;    // in ticks
+	__be16 other_port;
+	__be16 other_client_port;
+	enum flow_kind kind;
+	__u8 closed;
+	bool opened_ascending;
+	bool established; // the entry is in `connections`
+	bool from_node;	  // opened by the node itself, which may always reach its pods
 };
 
 // flows has every recent flow. connections has the open TCP ones again, where short flows cannot evict them:
 // if such an entry were lost and the server spoke first, the client would reset.
-TABLE(flows, BPF_MAP_TYPE_LRU_HASH, struct flow_key, struct flow, SET_AT_LOAD, 0);
-TABLE(connections, BPF_MAP_TYPE_LRU_HASH, struct flow_key, struct flow, SET_AT_LOAD, 0);
+TABLE(flows, BPF_MAP_TYPE_LRU_HASH, struct tuple, struct flow, SET_AT_LOAD, 0);
+TABLE(connections, BPF_MAP_TYPE_LRU_HASH, struct tuple, struct flow, SET_AT_LOAD, 0);
 
-struct fragment_key {
-	union addr source;
-	union addr destination;
-	__u32 network;
-	__be32 id;
+// A packet of the pod network, on its way through the node.
+struct passage {
+	struct packet packet;
+	struct tuple tuple;
+	struct flow opened; // its entry, should it open a flow
 };
 
-// The flow of each datagram whose first fragment has passed.
-TABLE(fragments, BPF_MAP_TYPE_LRU_HASH, struct fragment_key, struct flow_key, 4096, 0);
+// A tick is 2^30 ns, or about a second.
+#define TICK_SHIFT 30
+#define FLOW_LIFETIME 168 // three minutes, as in conntrack
 
-INLINE bool source_is_low(const struct packet *packet)
+INLINE __u32 now(void)
 {
-	if (packet->source.halves[1] != packet->destination.halves[1])
-		return packet->source.halves[1] < packet->destination.halves[1];
-	if (packet->source.halves[0] != packet->destination.halves[0])
-		return packet->source.halves[0] < packet->destination.halves[0];
-	return packet->source_port < packet->destination_port;
+	return bpf_ktime_get_coarse_ns() >> TICK_SHIFT;
 }
 
-INLINE void key_of(const struct packet *packet, struct flow_key *key)
+// Another CPU may have seen the flow in a later tick than ours.
+INLINE __s32 idle_time(const struct flow *flow)
 {
-	key->network = packet->network;
-	key->protocol = packet->protocol;
-	if (source_is_low(packet)) {
-		key->low = packet->source;
-		key->low_port = packet->source_port;
-		key->high = packet->destination;
-		key->high_port = packet->destination_port;
-	} else {
-		key->low = packet->destination;
-		key->low_port = packet->destination_port;
-		key->high = packet->source;
-		key->high_port = packet->source_port;
-	}
+	return now() - flow->seen;
 }
 
-// An ICMP error belongs to the flow that it quotes. One whose quote cannot be read keeps the key that it has.
-SUBPROGRAM key_of_quoted(struct __sk_buff *skb, const struct packet *error, struct flow_key *key)
+// find_entry leaves out what has lapsed. TCP says for itself when it is over.
+INLINE struct flow *find_entry(const struct tuple *key)
 {
-	if (!error || !key)
-		return DROP_MALFORMED;
+	if (key->protocol == IPPROTO_TCP)
+		return bpf_map_lookup_elem(&connections, key) ?: bpf_map_lookup_elem(&flows, key);
 
-	struct packet quoted = {.network = error->network};
+	struct flow *flow = bpf_map_lookup_elem(&flows, key);
 
-	if (parse_ip(skb, error->payload_offset + sizeof(struct icmp_header), error->ipv4, &quoted) == CONTINUE &&
-	    parse_transport(skb, &quoted, true) == CONTINUE)
-		key_of(&quoted, key);
-	return CONTINUE;
+	return flow && idle_time(flow) <= FLOW_LIFETIME ? flow : NULL;
 }
 
-INLINE enum outcome identify_flow(struct __sk_buff *skb, const struct packet *packet, struct flow_key *key)
+INLINE struct flow *find_flow(const struct tuple *tuple)
 {
-	key_of(packet, key);
-	if (packet->icmp_error)
-		TRY(key_of_quoted(skb, packet, key));
-	if (packet->fragment == WHOLE)
-		return CONTINUE;
+	struct tuple key = key_of(tuple);
 
-	struct fragment_key datagram = {packet->source, packet->destination, packet->network, packet->fragment_id};
-
-	if (packet->fragment == FIRST_FRAGMENT) {
-		if (!is_dry_run(skb))
-			bpf_map_update_elem(&fragments, &datagram, key, BPF_ANY);
-		return CONTINUE;
-	}
-
-	const struct flow_key *known = bpf_map_lookup_elem(&fragments, &datagram);
-
-	if (!known)
-		return DROP_ORPHAN_FRAGMENT;
-	*key = *known;
-	return CONTINUE;
+	return find_entry(&key);
 }
 
-INLINE __u64 mix(__u64 hash, __u64 word)
+INLINE bool is_reply(const struct flow *flow, const struct tuple *tuple)
 {
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL; // 2^64 over the golden ratio
-	return hash ^ hash >> 32;
+	return flow->opened_ascending != is_ascending(tuple);
 }
 
-// The kernel's own hash will not do: TCP changes it after a timeout, and fragments do not share it.
-INLINE __u64 hash_flow(const struct flow_key *key)
+INLINE bool is_over(const struct flow *flow)
 {
-	__u64 hash = mix(key->protocol, key->low.halves[0]);
-
-	hash = mix(hash, key->low.halves[1]);
-	hash = mix(hash, key->high.halves[0]);
-	hash = mix(hash, key->high.halves[1]);
-	hash = mix(hash, (__u64)key->network << 32 | (__u32)key->low_port << 16 | key->high_port);
-	return mix(hash, 0);
+	return flow->closed == CLOSED || (!flow->established && idle_time(flow) > FLOW_LIFETIME);
 }
 
-#define TCP_FIN 0x01
-#define TCP_SYN 0x02
-#define TCP_RST 0x04
-#define TCP_ACK 0x10
-
-INLINE struct flow flow_now(const struct packet *packet)
+// note_entry takes the place of any earlier flow with that key.
+INLINE void note_entry(struct __sk_buff *skb, const struct tuple *key, struct flow *flow)
 {
-	return (struct flow){
-		.seen = bpf_ktime_get_coarse_ns() >> 30,
-		.closing = packet->tcp_flags & (TCP_FIN | TCP_RST),
-	};
-}
-
-// An entry is written to one table before it leaves the other, so that a packet on another CPU always finds it.
-INLINE void follow_connection(const struct flow_key *key, struct flow *connection, const struct packet *packet)
-{
-	struct flow now = flow_now(packet);
-
-	connection->seen = now.seen;
-	if (now.closing && bpf_map_update_elem(&flows, key, &now, BPF_ANY) == 0)
+	if (is_dry_run(skb))
+		return;
+	flow->seen = now();
+	bpf_map_update_elem(&flows, key, flow, BPF_ANY);
+	if (key->protocol == IPPROTO_TCP)
 		bpf_map_delete_elem(&connections, key);
 }
 
-INLINE void follow_flow(const struct flow_key *key, struct flow *flow, const struct packet *packet)
+INLINE void forget_entry(struct __sk_buff *skb, const struct tuple *key)
 {
-	struct flow now = flow_now(packet);
-
-	flow->seen = now.seen;
-	if (now.closing || packet->tcp_flags & TCP_SYN)
-		flow->closing = now.closing;
-	else if (packet->tcp_flags & TCP_ACK && !flow->closing)
-		bpf_map_update_elem(&connections, key, &now, BPF_ANY);
+	if (is_dry_run(skb))
+		return;
+	bpf_map_delete_elem(&flows, key);
+	bpf_map_delete_elem(&connections, key);
 }
 
-// is_translated says whether a flow came out of the stack, and keeps its entry up to date.
-INLINE bool is_translated(struct __sk_buff *skb, const struct flow_key *key, const struct packet *packet)
+// An entry is written to one table before it leaves the other, so that a packet on another CPU always finds it.
+SUBPROGRAM follow_tcp(const struct tuple *key, struct flow *flow, __u32 tcp_flags, __u32 reply)
 {
-	struct flow *entry = key->protocol == IPPROTO_TCP ? bpf_map_lookup_elem(&connections, key) : NULL;
+	if (!key || !flow)
+		return CONTINUE;
+	if (tcp_flags & TCP_RST)
+		flow->closed = CLOSED;
+	else if (tcp_flags & TCP_FIN)
+		flow->closed |= reply ? CLOSED_BY_ANSWERER : CLOSED_BY_OPENER;
 
-	if (entry) {
-		if (!is_dry_run(skb))
-			follow_connection(key, entry, packet);
-		return true;
+	if (flow->established && flow->closed == CLOSED) {
+		flow->established = false;
+		if (bpf_map_update_elem(&flows, key, flow, BPF_ANY) == 0)
+			bpf_map_delete_elem(&connections, key);
+	} else if (!flow->established && flow->closed != CLOSED && (tcp_flags & (TCP_SYN | TCP_ACK)) == TCP_ACK) {
+		flow->established = true; // for the copy alone: there is no stack to spare for one of our own
+		bpf_map_update_elem(&connections, key, flow, BPF_ANY);
+		flow->established = false;
 	}
-	entry = bpf_map_lookup_elem(&flows, key);
-	if (entry && !is_dry_run(skb))
-		follow_flow(key, entry, packet);
-	return entry;
+	return CONTINUE;
 }
 
-INLINE void note_translated(struct __sk_buff *skb, const struct flow_key *key, const struct packet *packet)
+// follow_entry keeps an entry up to date. It may move it, so the caller must not write to it afterwards.
+INLINE void follow_entry(struct __sk_buff *skb, const struct tuple *key, struct flow *flow,
+			 const struct packet *packet, bool reply)
 {
-	if (packet->icmp_error || is_dry_run(skb) || is_translated(skb, key, packet))
+	if (packet->icmp_error || is_dry_run(skb))
 		return;
 
-	struct flow now = flow_now(packet);
+	__u32 tick = now();
 
-	bpf_map_update_elem(&flows, key, &now, BPF_ANY);
+	// The two directions are often on two CPUs, which a needless write would slow.
+	if (flow->seen != tick)
+		flow->seen = tick;
+	if (packet->tcp_flags && (!flow->established || packet->tcp_flags & (TCP_FIN | TCP_RST)))
+		follow_tcp(key, flow, packet->tcp_flags, reply);
 }

@@ -41,6 +41,7 @@ struct sender {
 	union addr ipv6;
 	__u32 network;
 	bool shaped; // the bandwidth plugin must see the packet first; it comes back on another interface
+	bool guarded; // by NetworkPolicy, in either direction
 };
 TABLE(senders, BPF_MAP_TYPE_HASH, __u32, struct sender, 8192, BPF_F_NO_PREALLOC);
 
@@ -56,6 +57,8 @@ struct local {
 	__u8 mac[ETH_ALEN];
 	bool is_node;
 	bool shaped; // its interface has a queue, which redirect_peer would skip
+	__u64 ingress; // the rules of NetworkPolicy, or 0 if it is not isolated
+	__u64 egress;
 };
 TABLE(locals, BPF_MAP_TYPE_HASH, struct local_key, struct local, 8192, BPF_F_NO_PREALLOC);
 

@@ -42,6 +42,10 @@ enum outcome {
 	DROP_HOP_LIMIT,
 	DROP_CANNOT_REWRITE,
 	DROP_NOT_CONFIGURED,
+	DROP_NO_BACKEND,
+	DROP_NO_FREE_PORT,
+	DROP_EGRESS_DENIED,
+	DROP_INGRESS_DENIED,
 };
 
 #define FIRST_DROP DROP_MALFORMED
@@ -62,7 +66,21 @@ struct decision {
 };
 
 TABLE(drops, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, __u64, OUTCOMES, 0);
-TABLE(dry_run, BPF_MAP_TYPE_ARRAY, __u32, struct decision, 1, 0);
+
+// What a dry run has found out.
+struct finding {
+	struct decision decision;
+	union addr backend; // if the packet was for a Service
+	__be16 backend_port;
+};
+TABLE(dry_run, BPF_MAP_TYPE_ARRAY, __u32, struct finding, 1, 0);
+
+INLINE struct finding *finding_of(const struct __sk_buff *skb)
+{
+	__u32 only = 0;
+
+	return is_dry_run(skb) ? bpf_map_lookup_elem(&dry_run, &only) : NULL;
+}
 
 INLINE void count_drop(__u32 outcome)
 {
@@ -74,15 +92,17 @@ INLINE void count_drop(__u32 outcome)
 
 INLINE int finish(struct __sk_buff *skb, const struct decision *decision)
 {
-	if (is_dry_run(skb)) {
-		__u32 only = 0;
+	struct finding *finding = finding_of(skb);
 
-		bpf_map_update_elem(&dry_run, &only, decision, BPF_ANY);
+	if (finding) {
+		finding->decision = *decision;
 		return TC_ACT_SHOT;
 	}
 	if (decision->outcome >= FIRST_DROP) {
+		bool refused = decision->outcome == DROP_NO_BACKEND && decision->ifindex; // the frame now holds the answer
+
 		count_drop(decision->outcome);
-		return TC_ACT_SHOT;
+		return refused ? bpf_redirect(decision->ifindex, 0) : TC_ACT_SHOT;
 	}
 
 	switch (decision->outcome) {

@@ -24,6 +24,7 @@ struct packet {
 	__u32 length; // as the header states it
 	__u16 srh_offset; // 0 without an SRH
 	__u16 payload_offset;
+	__u16 quoted_ports_offset; // of an ICMP error
 	__be16 source_port;
 	__be16 destination_port;
 	__u8 protocol;
@@ -34,6 +35,7 @@ struct packet {
 	__u8 tcp_flags;
 	bool ipv4;
 	bool icmp_error;
+	bool opens; // a SYN or an echo request, which is never a reply
 };
 
 #define IPV4_MORE_FRAGMENTS 0x2000
@@ -180,10 +182,16 @@ INLINE enum outcome parse_icmp(struct __sk_buff *skb, struct packet *packet)
 		echo = header.type == ICMPV6_ECHO_REQUEST || header.type == ICMPV6_ECHO_REPLY;
 		packet->icmp_error = header.type < ICMPV6_ECHO_REQUEST;
 	}
+	packet->opens = header.type == (packet->protocol == IPPROTO_ICMP ? ICMP_ECHO_REQUEST : ICMPV6_ECHO_REQUEST);
 	// An echo's identifier stands in for both ports, so that its reply belongs to the same flow.
 	if (echo)
 		packet->source_port = packet->destination_port = bpf_htons(bpf_ntohl(header.rest) >> 16);
 	return CONTINUE;
+}
+
+INLINE __u32 quote_offset(const struct packet *error)
+{
+	return error->payload_offset + sizeof(struct icmp_header);
 }
 
 // All that an ICMP error must quote of a transport header (RFC 792). TCP, UDP and SCTP all start with their ports.
@@ -202,6 +210,10 @@ struct tcp_end {
 };
 
 #define TCP_END_OFFSET 12
+#define TCP_FIN 0x01
+#define TCP_SYN 0x02
+#define TCP_RST 0x04
+#define TCP_ACK 0x10
 
 INLINE enum outcome parse_transport(struct __sk_buff *skb, struct packet *packet, bool quoted)
 {
@@ -226,6 +238,7 @@ INLINE enum outcome parse_transport(struct __sk_buff *skb, struct packet *packet
 		return DROP_MALFORMED;
 	packet->transport_header_length = (tcp.words >> 4) * 4;
 	packet->tcp_flags = tcp.flags;
+	packet->opens = (tcp.flags & (TCP_SYN | TCP_ACK)) == TCP_SYN;
 	return CONTINUE;
 }
 

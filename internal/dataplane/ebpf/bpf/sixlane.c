@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
 // Sixlane's data plane: one program for each way that a packet can reach it, all on tcx ingress.
 //
-//   from_pod     a pod's veth         check the source, route
-//   from_stack   sixlane0's peer      note the flow, route
-//   from_uplink  the underlay         check the SR domain, serve the segment, deliver
+//   from_pod     a pod's veth         check the source, balance, judge, route
+//   from_stack   sixlane0's peer      judge, note the flow, route
+//   from_uplink  the underlay         check the SR domain, serve the segment, judge, deliver
 
 #include "endpoint.h"
+#include "refuse.h"
+#include "track.h"
 
 // Where a packet of the pod network goes next: one of the two is set.
 struct target {
@@ -17,6 +19,7 @@ INLINE enum outcome find_target(const struct packet *packet, struct target *targ
 {
 	const struct route *route = find_route(packet->network, &packet->destination);
 
+	*target = (struct target){};
 	if (!route)
 		return STACK_OUTSIDE;
 
@@ -36,31 +39,72 @@ INLINE enum outcome find_target(const struct packet *packet, struct target *targ
 	}
 }
 
-INLINE enum outcome to_target(struct __sk_buff *skb, const struct node *node, const struct packet *packet,
-			      const struct target *target, const struct flow_key *flow, struct decision *decision)
+INLINE bool is_guarded(const struct local *local)
 {
-	if (target->tunnel)
-		return to_tunnel(skb, node, packet, target->tunnel, hash_flow(flow), decision);
-	return target->local ? to_pod(skb, target->local, decision) : DROP_NO_ROUTE;
-}
-
-// skip_stack does the stack's work as a router, and continues, unless the packet needs the stack itself.
-INLINE enum outcome skip_stack(struct __sk_buff *skb, const struct node *node, const struct packet *packet,
-			       const struct target *target, struct flow_key *flow)
-{
-	TRY(identify_flow(skb, packet, flow));
-	if (is_translated(skb, flow, packet))
-		return STACK_TRANSLATED;
-	if (packet->hop_limit <= 1)
-		return STACK_HOP_LIMIT;
-	if (target->tunnel && wire_length(skb, packet) > node->mtu)
-		return STACK_TOO_BIG;
-	return decrement_hop_limit(skb, packet);
+	return local && (local->ingress || local->egress);
 }
 
 INLINE bool is_for_stack(enum outcome outcome)
 {
 	return outcome >= STACK_OUTSIDE && outcome < FIRST_DROP;
+}
+
+SUBPROGRAM through_tunnel(struct __sk_buff *skb, const struct passage *passage, const struct tunnel *tunnel,
+			  struct decision *decision)
+{
+	const struct node *node = this_node();
+
+	if (!node || !passage || !tunnel || !decision)
+		return DROP_NOT_CONFIGURED;
+
+	struct tuple key = key_of(&passage->tuple);
+
+	return to_tunnel(skb, node, &passage->packet, tunnel, hash_tuple(&key), decision);
+}
+
+INLINE enum outcome to_target(struct __sk_buff *skb, const struct passage *passage, const struct target *target,
+			      struct decision *decision)
+{
+	if (target->tunnel)
+		return through_tunnel(skb, passage, target->tunnel, decision);
+	return target->local ? to_pod(skb, target->local, decision) : DROP_NO_ROUTE;
+}
+
+// skip_stack does the stack's work as a router, and continues, unless the packet needs the stack itself.
+INLINE enum outcome skip_stack(struct __sk_buff *skb, const struct node *node, const struct passage *passage,
+			       const struct target *target)
+{
+	if (passage->opened.kind == FLOW_THROUGH_STACK)
+		return STACK_TRANSLATED;
+	if (passage->packet.hop_limit <= 1)
+		return STACK_HOP_LIMIT;
+	if (target->tunnel && wire_length(skb, &passage->packet) > node->mtu)
+		return STACK_TOO_BIG;
+	return decrement_hop_limit(skb, &passage->packet);
+}
+
+// forward takes what find_target said.
+INLINE enum outcome forward(struct __sk_buff *skb, const struct node *node, const struct passage *passage,
+			    enum outcome routed, const struct target *target, struct decision *decision)
+{
+	enum outcome outcome = routed ?: skip_stack(skb, node, passage, target);
+
+	if (is_for_stack(outcome))
+		return to_stack(skb, node, &passage->packet, outcome, decision);
+	return outcome ?: to_target(skb, passage, target, decision);
+}
+
+// is_answer says whether a packet that has been tracked comes from a backend.
+INLINE bool is_answer(const struct passage *passage)
+{
+	return passage->opened.kind == FLOW_BALANCED && is_reply(&passage->opened, &passage->tuple);
+}
+
+SUBPROGRAM describe(struct __sk_buff *skb, struct passage *passage)
+{
+	if (!passage)
+		return DROP_MALFORMED;
+	return parse(skb, &passage->packet);
 }
 
 INLINE enum outcome check_source(const struct sender *sender, const struct packet *packet)
@@ -69,6 +113,29 @@ INLINE enum outcome check_source(const struct sender *sender, const struct packe
 	const union addr none = {};
 
 	return addr_equal(&packet->source, own) && !addr_equal(own, &none) ? CONTINUE : DROP_FORGED_SOURCE;
+}
+
+// needs_balancing holds for what may be a Service's, and for a direct flow on the tuple of a balanced one.
+INLINE bool needs_balancing(const struct passage *passage, enum outcome routed, const struct flow *flow)
+{
+	if (flow && flow->kind == FLOW_BALANCED)
+		return !is_reply(flow, &passage->tuple) && !(passage->packet.opens && is_over(flow));
+	return routed == STACK_OUTSIDE;
+}
+
+// own_entry finds the entry of a packet that has just been balanced. That of another flow is as good as none if
+// choose_port could have taken it.
+INLINE enum outcome own_entry(struct __sk_buff *skb, const struct passage *passage, struct flow **flow)
+{
+	const struct flow *own = &passage->opened;
+	struct flow *found = find_flow(&passage->tuple);
+
+	*flow = NULL;
+	if (found && is_balanced_from(found, &own->other, own->other_port, own->other_client_port))
+		*flow = found;
+	else if (found && vacancy_of(found, passage->tuple.protocol) == TAKEN)
+		return disown(skb, passage);
+	return CONTINUE;
 }
 
 INLINE enum outcome route_from_pod(struct __sk_buff *skb, struct decision *decision)
@@ -82,22 +149,43 @@ INLINE enum outcome route_from_pod(struct __sk_buff *skb, struct decision *decis
 	if (!sender)
 		return DROP_UNKNOWN_SENDER;
 
-	struct packet packet = {.network = sender->network};
+	struct passage passage = {.packet.network = sender->network};
+	struct packet *packet = &passage.packet;
 	struct target target = {};
-	struct flow_key flow = {};
 
-	TRY(parse(skb, &packet));
-	if (skb->pkt_type != PACKET_HOST || !is_routable(&packet.destination))
+	TRY(describe(skb, &passage));
+	if (skb->pkt_type != PACKET_HOST || !is_routable(&packet->destination))
 		return DROP_NOT_UNICAST;
-	TRY(check_source(sender, &packet));
+	TRY(check_source(sender, packet));
 	if (sender->shaped)
 		return PASS;
+	TRY(identify(skb, packet, &passage.tuple));
 
-	enum outcome outcome = find_target(&packet, &target) ?: skip_stack(skb, node, &packet, &target, &flow);
+	enum outcome routed = find_target(packet, &target);
+	struct flow *flow = find_flow(&passage.tuple);
 
-	if (is_for_stack(outcome))
-		return to_stack(skb, node, &packet, outcome, decision);
-	return outcome ?: to_target(skb, node, &packet, &target, &flow, decision);
+	if (needs_balancing(&passage, routed, flow)) {
+		enum outcome balanced = balance(skb, &passage, flow && flow->kind == FLOW_BALANCED);
+
+		TRY(balanced == DROP_NO_BACKEND ? refuse(skb, &passage, decision) : balanced);
+		if (passage.opened.kind == FLOW_BALANCED) {
+			TRY(own_entry(skb, &passage, &flow));
+			routed = find_target(packet, &target);
+		}
+	}
+	if (routed >= FIRST_DROP)
+		return routed;
+
+	if (flow || passage.opened.kind == FLOW_BALANCED || sender->guarded || is_guarded(target.local) ||
+	    claims_port(packet)) {
+		TRY(track(skb, &passage, flow));
+		if (is_answer(&passage)) {
+			TRY(restore(skb, &passage));
+			if (routed == STACK_OUTSIDE) // a hairpin's answer was addressed to the Service
+				routed = find_target(packet, &target);
+		}
+	}
+	return forward(skb, node, &passage, routed, &target, decision);
 }
 
 // Only a reply to a pod would skip the stack. One to this node, or to the world outside, goes there anyway.
@@ -113,53 +201,73 @@ INLINE bool reply_would_skip_stack(const struct packet *packet)
 	return local && !local->is_node;
 }
 
+// admit is for a packet that comes from no pod of this node, and so is for no Service.
+INLINE enum outcome admit(struct __sk_buff *skb, struct passage *passage, const struct target *target)
+{
+	TRY(identify(skb, &passage->packet, &passage->tuple));
+
+	struct flow *flow = find_flow(&passage->tuple);
+
+	if (!flow && passage->opened.kind == FLOW_DIRECT && !is_guarded(target->local))
+		return CONTINUE;
+	TRY(track(skb, passage, flow));
+	return is_answer(passage) ? restore(skb, passage) : CONTINUE;
+}
+
+// The mark of what the node itself sends, from into_door to from_stack. As in trace.go.
+#define OWN_MARK 0x5f00
+
 // The stack has already seen to the hop limit and the MTU.
 INLINE enum outcome route_from_stack(struct __sk_buff *skb, struct decision *decision)
 {
-	const struct node *node = this_node();
-	struct packet packet = {.network = DEFAULT_NETWORK};
+	struct passage passage = {.packet.network = DEFAULT_NETWORK, .opened.from_node = skb->mark == OWN_MARK};
 	struct target target = {};
-	struct flow_key flow = {};
 
-	if (!node)
+	skb->mark = 0;
+	if (!this_node())
 		return DROP_NOT_CONFIGURED;
-	TRY(parse(skb, &packet));
+	TRY(describe(skb, &passage));
 	// The stack reports its multicast groups on every link. No one hears them here, and that is no loss to count.
-	if (!is_routable(&packet.destination))
+	if (!is_routable(&passage.packet.destination))
 		return skb->pkt_type == PACKET_MULTICAST ? PASS : DROP_NOT_UNICAST;
 
-	enum outcome outcome = find_target(&packet, &target);
+	enum outcome routed = find_target(&passage.packet, &target);
 
-	if (outcome != CONTINUE)
-		return is_for_stack(outcome) ? DROP_NO_ROUTE : outcome;
-	TRY(identify_flow(skb, &packet, &flow));
-	if (reply_would_skip_stack(&packet))
-		note_translated(skb, &flow, &packet);
-	return to_target(skb, node, &packet, &target, &flow, decision);
+	if (routed != CONTINUE)
+		return is_for_stack(routed) ? DROP_NO_ROUTE : routed;
+	if (reply_would_skip_stack(&passage.packet))
+		passage.opened.kind = FLOW_THROUGH_STACK;
+	TRY(admit(skb, &passage, &target));
+	return to_target(skb, &passage, &target, decision);
 }
 
 // deliver takes a packet that has left its tunnel. It goes to an address of this node or nowhere.
 SUBPROGRAM deliver(struct __sk_buff *skb, __u32 network, __u32 outer_ecn, struct decision *decision)
 {
 	const struct node *node = this_node();
-	struct packet packet = {.network = network};
-	struct flow_key flow = {};
+	struct passage passage = {.packet.network = network};
 
 	if (!node || !decision)
 		return DROP_NOT_CONFIGURED;
-	TRY(parse(skb, &packet));
-	TRY(copy_congestion(skb, &packet, outer_ecn));
+	TRY(describe(skb, &passage));
+	TRY(copy_congestion(skb, &passage.packet, outer_ecn));
 
-	struct target target = {.local = find_local(network, &packet.destination)};
+	struct target target = {.local = find_local(network, &passage.packet.destination)};
 
 	if (!target.local)
 		return DROP_NO_SUCH_POD;
+	if (target.local->is_node)
+		return to_stack(skb, node, &passage.packet, STACK_NODE, decision);
+	TRY(admit(skb, &passage, &target));
+	return forward(skb, node, &passage, CONTINUE, &target, decision);
+}
 
-	enum outcome outcome = target.local->is_node ? STACK_NODE : skip_stack(skb, node, &packet, &target, &flow);
-
-	if (is_for_stack(outcome))
-		return to_stack(skb, node, &packet, outcome, decision);
-	return outcome ?: to_pod(skb, target.local, decision);
+// into_door is on sixlane0's egress, the last place where the node's own packets can be told from those that it
+// forwards. Their source does not tell: kube-proxy masquerades outsiders behind the node's address.
+SEC("tc") int into_door(struct __sk_buff *skb)
+{
+	skb->mark = skb->ingress_ifindex ? 0 : OWN_MARK;
+	return TC_ACT_UNSPEC;
 }
 
 SEC("tc") int from_pod(struct __sk_buff *skb)

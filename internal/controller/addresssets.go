@@ -1,0 +1,114 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/kube"
+	"sixlane.dev/sixlane/internal/netpol"
+	"sixlane.dev/sixlane/internal/plan"
+)
+
+// shardSize is about the most addresses in one AddressSet, and so in what one pod's coming sends to a node.
+const shardSize = 1000
+
+// resolveSelectors has a loop of its own, since pods change far more often than anything else.
+func resolveSelectors(ctx context.Context, kubernetes *kube.Config) error {
+	view, err := kube.WatchSelectors(ctx, kubernetes)
+	if err != nil {
+		return err
+	}
+	return loop(ctx, view.Changed, func(ctx context.Context) (time.Duration, error) {
+		cluster, stored := view.Read()
+		sets, err := planSets(cluster, stored, time.Now())
+		problems := []error{err}
+		for _, object := range slices.Concat(sets.create, sets.update) {
+			problems = append(problems, view.Save(ctx, object))
+		}
+		for _, object := range sets.obsolete {
+			problems = append(problems, view.Delete(ctx, object))
+		}
+		return longestSleep, errors.Join(problems...)
+	})
+}
+
+// setPlan is written in this order, so that an address that moves to a new shard is never in none.
+type setPlan struct{ create, update, obsolete []*v1alpha1.AddressSet }
+
+func planSets(cluster netpol.Cluster, stored []*v1alpha1.AddressSet, now time.Time) (sets setPlan, problems error) {
+	have := map[string]*v1alpha1.AddressSet{}
+	for _, object := range stored {
+		have[object.Name] = object
+	}
+	resolve := cluster.Resolver()
+	for query, nodes := range cluster.Needs() {
+		members, err := resolve(query)
+		problems = errors.Join(problems, err)
+		audience := map[string]string{}
+		for node := range nodes {
+			audience[netpol.AudienceLabel(node)] = ""
+		}
+
+		// Shards never get fewer, or a set at a boundary would be cut anew with each pod.
+		count := 1
+		for count*shardSize < len(members) || have[shardName(query, count)] != nil {
+			count *= 2
+		}
+		for i, shard := range cut(members, count) {
+			name := shardName(query, i)
+			sets.want(have[name], &v1alpha1.AddressSet{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: audience}, Spec: query}, shard, now)
+			delete(have, name)
+		}
+	}
+	sets.obsolete = slices.Collect(maps.Values(have))
+	return sets, problems
+}
+
+func shardName(query netpol.Query, shard int) string {
+	identity := fmt.Appendf(nil, "%q", []string{query.Namespace, query.NamespaceSelector, query.PodSelector, query.PortName, query.Protocol})
+	return fmt.Sprintf("%016x-%d", dataplane.IDOf(identity), shard)
+}
+
+func cut(members []netpol.Member, count int) [][]netpol.Member {
+	shards := make([][]netpol.Member, count)
+	for _, member := range members {
+		i := crc32.ChecksumIEEE(member.Address.AsSlice()) % uint32(count)
+		shards[i] = append(shards[i], member)
+	}
+	return shards
+}
+
+// want takes members in order of port.
+func (sets *setPlan) want(have, want *v1alpha1.AddressSet, members []netpol.Member, now time.Time) {
+	status := &want.Status
+	for i, member := range members {
+		if i == 0 || member.Port != members[i-1].Port {
+			status.Groups = append(status.Groups, v1alpha1.AddressGroup{Port: int32(member.Port)})
+		}
+		group := &status.Groups[len(status.Groups)-1]
+		group.Addresses = append(group.Addresses, member.Address.String())
+	}
+	if have != nil {
+		want.ResourceVersion, status.Conditions = have.ResourceVersion, have.Status.Conditions
+	}
+	status.Addresses = int32(len(members))
+	status.Conditions = plan.WithConditions(status.Conditions, now,
+		metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonResolved})
+
+	switch {
+	case have == nil:
+		sets.create = append(sets.create, want.DeepCopy())
+	case have.Spec != want.Spec || !maps.Equal(have.Labels, want.Labels) || !equality.Semantic.DeepEqual(have.Status, want.Status):
+		sets.update = append(sets.update, want.DeepCopy())
+	}
+}

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// NetworkPolicy. The agent merges all that selects a pod into one set of rules for each direction, so a verdict
+// takes two lookups however many there are: the peer's address gives a set of ports, and that set has the port or not.
+#pragma once
+
+#include "flow.h"
+
+struct peer_key {
+	__u32 bits; // of all that follows
+	__u32 ipv4; // or ::/0 would hold every IPv4 address
+	__u64 rules;
+	union addr address;
+};
+
+#define ALL_TRAFFIC 0
+TABLE(peers, BPF_MAP_TYPE_LPM_TRIE, struct peer_key, __u64, SET_AT_LOAD, BPF_F_NO_PREALLOC);
+
+struct port_key {
+	__u32 bits; // of all that follows
+	__u32 protocol;
+	__u64 set;
+	__u8 port[2];
+	__u8 unused[6];
+};
+TABLE(ports, BPF_MAP_TYPE_LPM_TRIE, struct port_key, bool, SET_AT_LOAD, BPF_F_NO_PREALLOC);
+
+// The agent raises the edition after each change of the rules, and every flow is then judged again.
+TABLE(edition, BPF_MAP_TYPE_ARRAY, __u32, __u64, 1, 0);
+
+INLINE __u64 current_edition(void)
+{
+	__u32 only = 0;
+	const __u64 *entry = bpf_map_lookup_elem(&edition, &only);
+
+	return entry ? *entry : 0;
+}
+
+INLINE bool allows(__u64 rules, const union addr *peer, const struct tuple *tuple)
+{
+	struct peer_key who = {32 + 64 + 128, addr_is_ipv4(peer), rules, *peer};
+	const __u64 *set = bpf_map_lookup_elem(&peers, &who);
+
+	if (!set || *set == ALL_TRAFFIC)
+		return set;
+
+	struct port_key what = {.bits = 32 + 64 + 16, .protocol = tuple->protocol, .set = *set};
+
+	*(__be16 *)what.port = tuple->destination_port;
+	return bpf_map_lookup_elem(&ports, &what);
+}
+
+// judge applies the rules of whichever ends are pods of this node, to a flow that was opened in this direction.
+SUBPROGRAM judge(const struct tuple *opening)
+{
+	if (!opening)
+		return DROP_MALFORMED;
+
+	const struct local *from = find_local(opening->network, &opening->source);
+
+	if (from && from->egress && !allows(from->egress, &opening->destination, opening))
+		return DROP_EGRESS_DENIED;
+
+	const struct local *to = find_local(opening->network, &opening->destination);
+
+	return to && to->ingress && !allows(to->ingress, &opening->source, opening) ? DROP_INGRESS_DENIED : CONTINUE;
+}
+
+INLINE enum outcome judge_flow(const struct flow *flow, struct tuple *opening)
+{
+	if (flow->from_node)
+		return CONTINUE;
+	if (flow->kind == FLOW_BALANCED && addr_equal(&opening->source, &flow->other))
+		opening->source = opening->destination; // a hairpin's client
+	// We cannot know which backend kube-proxy will choose, so the one that we would stands in. If the real one is a
+	// pod, the flow is judged again as it leaves the stack.
+	if (flow->kind == FLOW_PROXIED) {
+		opening->destination = flow->other;
+		opening->destination_port = flow->other_port;
+	}
+	return judge(opening);
+}
+
+// judge_again says whether today's rules would have let a flow open.
+SUBPROGRAM judge_again(struct __sk_buff *skb, const struct tuple *tuple, struct flow *flow)
+{
+	if (!tuple || !flow)
+		return DROP_MALFORMED;
+
+	__u64 edition = current_edition(); // read before the rules, which may be changing
+	struct tuple opening = is_reply(flow, tuple) ? reversed(tuple) : *tuple;
+
+	TRY(judge_flow(flow, &opening));
+	if (!is_dry_run(skb))
+		flow->checked = edition;
+	return CONTINUE;
+}
+
+// judge_opening goes by the packet's own header: an ICMP error about no known flow is only an ICMP message.
+SUBPROGRAM judge_opening(struct passage *passage)
+{
+	if (!passage)
+		return DROP_MALFORMED;
+
+	struct tuple opening = tuple_of(&passage->packet);
+
+	passage->opened.checked = current_edition();
+	return judge_flow(&passage->opened, &opening);
+}

@@ -1,0 +1,35 @@
+package ebpf
+
+import (
+	"encoding/binary"
+
+	"sixlane.dev/sixlane/internal/dataplane"
+)
+
+type encodedRules struct {
+	peers map[bpfPeerKey]uint64
+	ports map[bpfPortKey]bool
+}
+
+func encodeRules(all map[dataplane.RulesID]dataplane.Rules) encodedRules {
+	const fixedBits = 32 + 64 // before the address or the port
+	e := encodedRules{map[bpfPeerKey]uint64{}, map[bpfPortKey]bool{}}
+	sets := map[uint64]*dataplane.Ports{}
+	for id, rules := range all {
+		for prefix, ports := range rules {
+			key := bpfPeerKey{Bits: fixedBits + mappedBits(prefix), Rules: uint64(id), Address: encodeAddr(prefix.Addr())}
+			if prefix.Addr().Is4() {
+				key.Ipv4 = 1
+			}
+			e.peers[key], sets[ports.ID] = ports.ID, ports
+		}
+	}
+	for id, ports := range sets {
+		for prefix := range ports.Prefixes() {
+			key := bpfPortKey{Bits: uint32(fixedBits + prefix.Bits), Protocol: uint32(prefix.Protocol), Set: id}
+			binary.BigEndian.PutUint16(key.Port[:], prefix.Port)
+			e.ports[key] = true
+		}
+	}
+	return e
+}
