@@ -20,7 +20,8 @@ linters:
       rules:
         pure-packages-do-no-io:
           files: ["**/internal/srv6/*.go", "**/internal/plan/*.go", "**/internal/dataplane/*.go",
-                  "**/internal/bgp/*.go", "**/internal/compat/*.go", "!$test"]
+                  "**/internal/bgp/*.go", "**/internal/compat/*.go", "**/internal/netpol/*.go",
+                  "**/internal/maglev/*.go", "!$test"]
           deny:
             - {pkg: os$, desc: this package does no I/O}
             - {pkg: net$, desc: this package does no I/O}

@@ -3,6 +3,7 @@ apiVersion: v1
 kind: Pod
 metadata:
   name: client
+  labels: {app: client}
 spec:
   nodeName: worker1
   containers:
@@ -13,6 +14,7 @@ apiVersion: v1
 kind: Pod
 metadata:
   name: server
+  labels: {app: server}
 spec:
   nodeName: worker2
   containers:

@@ -28,7 +28,10 @@ func podsAPI(t *testing.T) client.Reader {
 	finished, onHost := userPod("default", "finished", "worker1", "10.244.1.9"), userPod("default", "host", "worker1", "fd11::1000")
 	finished.Status.Phase = corev1.PodSucceeded
 	onHost.Spec.HostNetwork = true
-	return fakeAPI(t, finished, onHost,
+	service := func(name string, addresses ...string) *corev1.Service {
+		return &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}, Spec: corev1.ServiceSpec{ClusterIPs: addresses}}
+	}
+	return fakeAPI(t, finished, onHost, service("web", "10.96.0.7", "fd00:96::7"), service("headless", "None"),
 		runningPod(agentComponent, "worker1"), runningPod(agentComponent, "worker2"),
 		crashLoop(runningPod(agentComponent, "broken"), "no bpffs"),
 		userPod("default", "client", "worker1", "fd00:244::1:2", "10.244.1.2"),
@@ -45,6 +48,7 @@ func TestTraceAsksTheSourcesNode(t *testing.T) {
 		"shop/server client -4": "worker2 {10.244.2.2 10.244.1.2 tcp 40000 80 0 false};",
 		"client shop/server -6 --protocol udp --port 53 --source-port 9 --size 1400": "worker1 {fd00:244::1:2 fd00:244::2:2 udp 9 53 1400 false};",
 		"client 2001:db8::1 --protocol icmp":                                         "worker1 {fd00:244::1:2 2001:db8::1 icmp 0 0 0 false};",
+		"client web.shop.svc -6":                                                     "worker1 {fd00:244::1:2 fd00:96::7 tcp 40000 80 0 false};",
 		"client ::ffff:192.0.2.1":                                                    "worker1 {10.244.1.2 192.0.2.1 tcp 40000 80 0 false};",
 		"host shop/server":                                                           "worker1 {fd11::1000 fd00:244::2:2 tcp 40000 80 0 true};",
 	} {
@@ -68,6 +72,8 @@ func TestTraceSaysWhatIsWrong(t *testing.T) {
 		"10.244.1.2 client":                        "the source must be a pod",
 		"client fd00::g":                           `"fd00::g" is not POD, NAMESPACE/POD or an address`,
 		"client 10.0.0.0/8":                        "is not POD, NAMESPACE/POD or an address",
+		"client web.svc":                           "there is no Service web in namespace default",
+		"client headless.shop.svc":                 "shop/headless is a Service with no ClusterIP",
 		"client shop/":                             "is not POD, NAMESPACE/POD or an address",
 		"pending client":                           "pod default/pending has no address yet",
 		"client finished":                          "pod default/finished has finished",
@@ -115,6 +121,33 @@ func steerOrDrop(node string, packet trace.Packet) (trace.Result, error) {
 func TestTraceOutput(t *testing.T) {
 	wantGolden(t, "trace.txt", run(t, podsAPI(t), steerOrDrop, "trace client shop/server").stdout)
 	wantGolden(t, "trace.json", run(t, podsAPI(t), steerOrDrop, "trace client shop/server -o json").stdout)
+}
+
+// throughAService is denied on worker2 in IPv4. In IPv6, its backend's node has no agent.
+func throughAService(node string, packet trace.Packet) (trace.Result, error) {
+	if node == "worker2" {
+		return trace.Result{
+			Verdict: trace.VerdictDrop, Reason: trace.ReasonIngressDenied, Explanation: "no rule allows this",
+			Ingress: &trace.Judgement{Pod: "shop/server", IsolatedBy: []string{"shop/deny", "shop/huge"}, LeftOut: []string{"shop/huge"}},
+		}, nil
+	}
+	backend, far := netip.MustParseAddrPort("10.244.2.2:8080"), "worker2"
+	if packet.Source.Is6() {
+		backend, far = netip.MustParseAddrPort("[fd00:244::3:2]:8080"), "bare"
+	}
+	arrives := packet
+	arrives.Destination, arrives.DestinationPort = backend.Addr(), backend.Port()
+	return trace.Result{
+		Node: node, Packet: packet, Verdict: trace.VerdictEncapsulate, Explanation: "sent to " + far,
+		Service: &trace.Service{Name: "shop/web", Backends: 3, Backend: backend},
+		Egress:  &trace.Judgement{Pod: "default/client", Allowed: true, IsolatedBy: []string{"default/to-shop"}, AllowedBy: []string{"default/to-shop"}},
+		Arrival: &trace.Arrival{Node: far, Packet: arrives},
+	}, nil
+}
+
+func TestTraceFollowsAServiceToItsBackendsNode(t *testing.T) {
+	wantGolden(t, "trace-service.txt", run(t, podsAPI(t), throughAService, "trace client web.shop.svc").stdout)
+	wantGolden(t, "trace-service.json", run(t, podsAPI(t), throughAService, "trace client web.shop.svc -o json").stdout)
 }
 
 func TestSRPolicyWithNoValidPathSaysWhereTrafficGoes(t *testing.T) {

@@ -129,7 +129,10 @@ var anyState = rapid.Custom(func(t *rapid.T) dataplane.State {
 			Lists: rapid.SliceOfN(anyList, 0, srv6.MaxLists).Draw(t, "lists"), Reduced: rapid.Bool().Draw(t, "reduced"),
 		}
 	}
-	return state
+	backends := ipv4.backends(70)[:rapid.SampledFrom([]int{0, 1, 2, 3, 70}).Draw(t, "backends")]
+	state.Services = ipv4.servingAs(dataplane.Service{Pool: dataplane.NewPool(someOf(t, backends), backends)}).Services
+	rules := rapid.SampledFrom([]dataplane.Rules{nil, nothing, allowing(ipv4.remotePod, 80), allowing(ipv6.remotePod, 81)})
+	return guarded(state, rules.Draw(t, "ingress"), rules.Draw(t, "egress"))
 })
 
 var anyList = rapid.Custom(func(t *rapid.T) srv6.SegmentList {
@@ -238,6 +241,28 @@ func TestDriftIsRepairedAndCounted(t *testing.T) {
 	}
 	n.stop()
 	must(t, n.wire().carry())
+}
+
+func TestServicesAndRulesAreRepaired(t *testing.T) {
+	t.Parallel()
+	n, state := newNode(t), guarded(ipv4.serving(ipv4.backends(3)...), allowing(ipv4.remotePod, 80), nil)
+	n.apply(state)
+	want := n.contents()
+	for _, table := range []*ebpf.Map{n.objects.Services, n.objects.Maglev, n.objects.Backends, n.objects.Members, n.objects.Peers, n.objects.Ports} {
+		key, err := table.NextKeyBytes(nil)
+		must(t, err)
+		for _, tamper := range []func() error{
+			func() error { return table.Put(key, make([]byte, table.ValueSize())) }, func() error { return table.Delete(key) },
+		} {
+			must(t, tamper())
+			before := n.stats().Repairs
+			n.Distrust()
+			n.apply(state)
+			if diff := cmp.Diff(want, n.contents()); diff != "" || n.stats().Repairs != before+1 {
+				t.Errorf("%s, after %d repairs:\n%s", table, n.stats().Repairs-before, diff)
+			}
+		}
+	}
 }
 
 func TestADeletedDoorGetsItsProgramBack(t *testing.T) {

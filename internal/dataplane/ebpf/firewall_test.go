@@ -151,6 +151,24 @@ func TestAServiceFlowIsJudgedByItsBackend(t *testing.T) {
 	})
 }
 
+func TestAConnectionThroughKubeProxyOutlivesTheBackendThatStoodInForItsOwn(t *testing.T) {
+	inBothFamilies(t, func(_ *testing.T, n *node, f family) {
+		c := f.toService()
+		serve := func(backend netip.AddrPort, allowed netip.Addr) {
+			service := dataplane.Service{Pool: dataplane.NewPool([]netip.AddrPort{backend}, nil), Proxied: true}
+			n.apply(guarded(f.servingAs(service), nothing, allowing(allowed, backendPort)))
+		}
+		first, second := f.backends(2)[0], f.backends(2)[1]
+		serve(first, first.Addr())
+		n.send(n.fromPod(c.tcp(syn))).is(bpfOutcomeSTACK_OUTSIDE)
+		serve(second, second.Addr())
+		n.send(n.fromStack(c.reply().tcp(ack))).is(bpfOutcomeTO_POD)
+		n.send(n.fromPod(c.tcp(ack))).is(bpfOutcomeSTACK_OUTSIDE)
+		serve(second, first.Addr())
+		n.send(n.fromPod(c.tcp(ack))).is(bpfOutcomeDROP_EGRESS_DENIED)
+	})
+}
+
 func TestFragmentsAreJudgedByTheirFirstOnesPorts(t *testing.T) {
 	inBothFamilies(t, func(_ *testing.T, n *node, f family) {
 		open := between(f.remotePod, f.pod)

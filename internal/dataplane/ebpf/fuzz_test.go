@@ -3,11 +3,14 @@ package ebpf
 import (
 	"bytes"
 	"errors"
+	"maps"
 	"net/netip"
 	"slices"
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"sixlane.dev/sixlane/internal/dataplane"
 )
 
 func seedFrames() (fromPod, fromUplink [][]byte) {
@@ -17,6 +20,8 @@ func seedFrames() (fromPod, fromUplink [][]byte) {
 		for _, p := range append(c.udpOfSize(1100).fragments(1),
 			c.udp(), c.tcp(syn), c.sctp(), echoRequest(c.from, c.to, 1), portUnreachable(c.reply().udp()),
 			between(f.pod, f.neighbor).udp(), between(f.pod, f.outside).udp(), between(f.neighbor, f.remotePod).udp(),
+			f.toService().udp(), f.toService().tcp(syn), portUnreachable(f.toService().reply().udp()), f.toService().udpOfSize(1100).fragments(2)[0],
+			between(f.pod, f.clusterIP).udp(), between(f.pod, f.clusterIP).tcp(syn),
 			c.udp().encaps(ipv6.pod, peerNode, f.peerSID).withOptions(2),
 		) {
 			fromPod = append(fromPod, p.frame(podPort.mac))
@@ -32,9 +37,27 @@ func seedFrames() (fromPod, fromUplink [][]byte) {
 	return fromPod, fromUplink
 }
 
+// busyState has a Service with backends in every place, one with none, and rules for the pod's neighbour.
+func busyState() dataplane.State {
+	state := guarded(ipv4.serving(), allowing(ipv4.pod, backendPort), nil)
+	state.Firewall.Guards = map[string]dataplane.Guard{"default/neighbor": state.Firewall.Guards["default/pod"]}
+	for _, f := range families {
+		var backends []netip.AddrPort
+		for _, address := range []netip.Addr{f.pod, f.neighbor, f.remotePod, f.outside} {
+			backends = append(backends, netip.AddrPortFrom(address, backendPort))
+		}
+		maps.Copy(state.Services, f.serving(backends...).Services)
+		for _, protocol := range dataplane.Protocols {
+			state.Services[dataplane.Frontend{Address: between(f.pod, f.clusterIP).target(), Protocol: protocol}] = dataplane.Service{Pool: dataplane.NewPool(nil, nil)}
+		}
+	}
+	return state
+}
+
 // FuzzPrograms gives each frame to all three programs.
 func FuzzPrograms(f *testing.F) {
 	shared := newNode(f)
+	shared.apply(busyState())
 	for _, frame := range slices.Concat(seedFrames()) {
 		f.Add(frame[12:], uint16(0))
 		f.Add(frame[12:], uint16(1200))

@@ -57,26 +57,31 @@ func (p *pins) open(name string, spec *ebpf.MapSpec) error {
 	case !errors.Is(err, fs.ErrNotExist):
 		return err
 	}
-	if p.maps[name], err = ebpf.NewMap(spec); err != nil {
-		return err
-	}
-	return p.inherit(name)
+	p.maps[name], err = ebpf.NewMap(spec)
+	return err
 }
 
-// inherit copies the flows that the earlier programs learned.
-func (p *pins) inherit(name string) error {
-	old := p.inherited[name]
-	if old == nil || !learned[name] {
-		return nil
+// catchUp copies the flows that the earlier programs have learned so far.
+func (p *pins) catchUp() error {
+	for name, old := range p.inherited {
+		if !learned[name] {
+			continue
+		}
+		if err := copyLearned(name, old, p.maps[name]); err != nil {
+			return fmt.Errorf("map %s: %w", name, err)
+		}
 	}
-	return copyLearned(name, old, p.maps[name])
+	return nil
 }
 
 // apply pins what is not pinned, and says how many pins someone else had removed. The new programs must be attached.
 func (p *pins) apply() (restored int64, err error) {
+	// Again, for the flows that began while the programs were being swapped.
+	if err := p.catchUp(); err != nil {
+		return 0, err
+	}
 	for name, old := range p.inherited {
-		// Again, for the flows that began while the earlier programs still ran.
-		if err := errors.Join(p.inherit(name), old.Unpin(), old.Close()); err != nil {
+		if err := errors.Join(old.Unpin(), old.Close()); err != nil {
 			return 0, fmt.Errorf("map %s: %w", name, err)
 		}
 		delete(p.inherited, name)

@@ -81,15 +81,21 @@ INLINE enum outcome judge_flow(const struct flow *flow, struct tuple *opening)
 }
 
 // judge_again says whether today's rules would have let a flow open.
-SUBPROGRAM judge_again(struct __sk_buff *skb, const struct tuple *tuple, struct flow *flow)
+SUBPROGRAM judge_again(struct __sk_buff *skb, const struct passage *passage, struct flow *flow)
 {
-	if (!tuple || !flow)
+	if (!passage || !flow)
 		return DROP_MALFORMED;
 
-	__u64 edition = current_edition(); // read before the rules, which may be changing
-	struct tuple opening = is_reply(flow, tuple) ? reversed(tuple) : *tuple;
+	bool reply = is_reply(flow, &passage->tuple);
 
-	TRY(judge_flow(flow, &opening));
+	// The backend that stood in may have gone. Only what the client sends brings another.
+	if (flow->kind == FLOW_PROXIED && reply)
+		return CONTINUE;
+
+	__u64 edition = current_edition(); // read before the rules, which may be changing
+	struct tuple opening = reply ? reversed(&passage->tuple) : passage->tuple;
+
+	TRY(judge_flow(passage->opened.kind == FLOW_PROXIED ? &passage->opened : flow, &opening));
 	if (!is_dry_run(skb))
 		flow->checked = edition;
 	return CONTINUE;

@@ -266,7 +266,8 @@ SUBPROGRAM deliver(struct __sk_buff *skb, __u32 network, __u32 outer_ecn, struct
 // forwards. Their source does not tell: kube-proxy masquerades outsiders behind the node's address.
 SEC("tc") int into_door(struct __sk_buff *skb)
 {
-	skb->mark = skb->ingress_ifindex ? 0 : OWN_MARK;
+	// A forwarded IPv6 packet can lose its interface when it is fragmented anew, but it never gains a socket.
+	skb->mark = skb->sk && !skb->ingress_ifindex ? OWN_MARK : 0;
 	return TC_ACT_UNSPEC;
 }
 
