@@ -1,11 +1,17 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"log"
+	"strings"
+	"time"
 
 	"github.com/mattfenwick/cyclonus/pkg/kube"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/tools/remotecommand"
 )
 
 // client is Cyclonus's client of the cluster.
@@ -24,16 +30,31 @@ func connect() (client, error) {
 	return client{cluster}, err
 }
 
-// ExecuteRemoteCommand repeats a batch whose report is cut short, as an exec's output can be on a busy machine.
-// What a whole report says is never a reason to repeat it.
+// ExecuteRemoteCommand uses no terminal, with which containerd can lose the output or never end it on a busy machine.
+// It repeats a batch whose report is cut short all the same. What a whole report says is never a reason to.
 func (c client) ExecuteRemoteCommand(namespace, pod, container string, command []string) (stdout, stderr string, commandErr, err error) {
 	const attempts = 4
+	request := c.ClientSet.CoreV1().RESTClient().Post().Namespace(namespace).Resource("pods").Name(pod).SubResource("exec").
+		VersionedParams(&corev1.PodExecOptions{Container: container, Command: command, Stdout: true, Stderr: true}, scheme.ParameterCodec)
+	executor, err := remotecommand.NewSPDYExecutor(c.RestConfig, "POST", request.URL())
+	if err != nil {
+		return "", "", nil, err
+	}
 	for range attempts {
-		stdout, stderr, commandErr, err = c.Kubernetes.ExecuteRemoteCommand(namespace, pod, container, command)
-		if err != nil || commandErr != nil || json.Valid([]byte(stdout)) {
+		if stdout, stderr, commandErr = stream(executor); json.Valid([]byte(stdout)) {
 			break
 		}
-		log.Printf("the report from %s/%s was cut short at %d bytes", namespace, pod, len(stdout))
+		log.Printf("the report from %s/%s was cut short at %d bytes: %v", namespace, pod, len(stdout), commandErr)
 	}
-	return stdout, stderr, commandErr, err
+	return stdout, stderr, commandErr, nil
+}
+
+func stream(executor remotecommand.Executor) (stdout, stderr string, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	var out, errOut strings.Builder
+	if err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: &out, Stderr: &errOut}); err != nil {
+		return "", "", err
+	}
+	return out.String(), errOut.String(), nil
 }
