@@ -30,7 +30,16 @@ func connect() (client, error) {
 	return client{cluster}, err
 }
 
-// ExecuteRemoteCommand uses no terminal, with which containerd can lose the output or never end it on a busy machine.
+// CreatePod shortens the resolver's patience. Where a case denies DNS, each probe would otherwise take 80 s to fail.
+func (c client) CreatePod(pod *corev1.Pod) (*corev1.Pod, error) {
+	one := "1"
+	pod.Spec.DNSConfig = &corev1.PodDNSConfig{Options: []corev1.PodDNSConfigOption{
+		{Name: "timeout", Value: &one}, {Name: "attempts", Value: &one}, {Name: "ndots", Value: &one},
+	}}
+	return c.Kubernetes.CreatePod(pod)
+}
+
+// ExecuteRemoteCommand uses no terminal, with which containerd can lose the output on a busy machine.
 // It repeats a batch whose report is cut short all the same. What a whole report says is never a reason to.
 func (c client) ExecuteRemoteCommand(namespace, pod, container string, command []string) (stdout, stderr string, commandErr, err error) {
 	const attempts = 4
@@ -50,7 +59,7 @@ func (c client) ExecuteRemoteCommand(namespace, pod, container string, command [
 }
 
 func stream(executor remotecommand.Executor) (stdout, stderr string, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	defer cancel()
 	var out, errOut strings.Builder
 	if err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: &out, Stderr: &errOut}); err != nil {
