@@ -19,12 +19,13 @@ func newBenchCommand(name *string) *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
 		Use:   "bench",
-		Short: "Measure Sixlane against plain routing and VXLAN",
-		Long: `Measure Sixlane against plain routing and VXLAN, and time its control plane, in about six minutes.
+		Short: "Measure Sixlane against plain routing, VXLAN and kube-proxy",
+		Long: `Measure Sixlane against plain routing, VXLAN and kube-proxy, and time its control plane, in about eleven minutes.
 
 It makes its own networks and its own labs, one at a time and named "bench" unless --name is given, and removes them.`,
 		Example: `  sixlane-lab bench -o json
   sixlane-lab bench --variants routed,srv6-routable --tests tcp,pps
+  sixlane-lab bench --tests service-connect,services-10k
   sixlane-lab bench --tests inject-latency,load-10k`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -45,7 +46,7 @@ It makes its own networks and its own labs, one at a time and named "bench" unle
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&format, "output", "o", "table", "table or json")
-	flags.IntVar(&options.Rounds, "rounds", 20, "how often the networks are built and measured")
+	flags.IntVar(&options.Rounds, "rounds", 20, "how often the networks are built and measured; half as often for Services")
 	flags.DurationVar(&options.Duration, "duration", 400*time.Millisecond, "each variant's time in one test of a round")
 	flags.StringSliceVar(&options.Variants, "variants", nil, "some of "+strings.Join(bench.Variants(), ","))
 	flags.StringSliceVar(&options.Tests, "tests", nil, "some of "+strings.Join(bench.Tests(), ","))

@@ -1,4 +1,4 @@
-// Package bench measures Sixlane against plain routing and VXLAN, and times its control plane in a lab.
+// Package bench measures Sixlane against plain routing, VXLAN and kube-proxy, and times its control plane in a lab.
 // docs/performance.md has the method.
 package bench
 
@@ -79,9 +79,15 @@ func choose(options Options) (*benchmark, error) {
 			return nil, fmt.Errorf("test %s needs the cluster, and the variant %s", name, variantSRv6)
 		}
 	}
+	for _, test := range subset(trafficTests, options.Tests) {
+		if len(options.Tests) > 0 && !slices.ContainsFunc(b.variants, test.isFor) {
+			takers := slices.DeleteFunc(slices.Clone(variants), func(v variant) bool { return !test.isFor(v) })
+			return nil, fmt.Errorf("test %s needs one of the variants %s", test.name, strings.Join(namesOf(takers), ", "))
+		}
+	}
 	switch {
-	case options.Rounds < 2:
-		return nil, errors.New("an interval needs at least 2 rounds")
+	case options.Rounds < fewestRounds:
+		return nil, fmt.Errorf("an interval needs at least %d rounds", fewestRounds)
 	case options.Duration < turnLength:
 		return nil, fmt.Errorf("the duration must be at least %v", turnLength)
 	}

@@ -17,7 +17,7 @@ func TestEveryVariantCarriesTraffic(t *testing.T) {
 	if _, err := os.Stat(bridgeNetfilter); err != nil {
 		testenv.Unavailable(t, "needs br_netfilter: run `modprobe br_netfilter`")
 	}
-	results, err := Run(t.Context(), Options{NoCluster: true, Rounds: 2, Duration: turnLength, Progress: func(string) {}})
+	results, err := Run(t.Context(), Options{Tests: []string{testTCP, testPPS, testRTT}, Rounds: 2, Duration: turnLength, Progress: func(string) {}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +35,7 @@ func TestAVariantThatIsNotWhatItClaimsFails(t *testing.T) {
 	testenv.RequireRoot(t)
 	b := &benchmark{
 		Options:      Options{Rounds: 2, Duration: turnLength, Progress: func(string) {}},
-		variants:     []variant{{name: "impostor", install: installRouted, tunnel: capture.VXLAN, conntrack: true}},
+		variants:     []variant{{name: "impostor", install: installRouted, tunnel: capture.VXLAN, conntrack: [2]bool{true, true}}},
 		trafficTests: []trafficTest{{name: testPPS, open: openPPS, usesGSO: true}},
 	}
 	_, wrongTunnel := b.measureTraffic(t.Context())
@@ -73,6 +73,7 @@ func TestBadOptionsAreExplained(t *testing.T) {
 		`no test "udp": choose from tcp,`:        {Tests: []string{"udp"}},
 		"cni-add needs the cluster":              {Tests: []string{testCNIAdd}, NoCluster: true},
 		"and the variant srv6":                   {Tests: []string{testCNIAdd}, Variants: []string{variantRouted}},
+		"one of the variants srv6-direct,":       {Tests: []string{testServiceTCP}, Variants: []string{variantSRv6}},
 		"at least 2 rounds":                      {Rounds: 1},
 		"at least 10ms":                          {Rounds: 2},
 	} {

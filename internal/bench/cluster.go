@@ -18,6 +18,7 @@ const (
 	testPolicyLatency  = "policy-latency"
 	testUplinkRecovery = "uplink-recovery"
 	testAgentMemory    = "agent-memory"
+	testServices10k    = "services-10k"
 	testInjectLatency  = "inject-latency"
 	testConfigMap      = "configmap"
 	testBGPAgentMemory = "agent-memory-bgp"
@@ -45,12 +46,13 @@ type series struct {
 	samples    []float64
 }
 
-// Idle memory comes once the agents have done some work, and before the loads.
+// Idle memory comes once the agents have done some work, and before the loads. testServices10k must be its lab's last.
 var clusterTests = []clusterTest{
 	oneFigure(testCNIAdd, "ms", &basicLab, sampleCNIAdd),
 	oneFigure(testPolicyLatency, "ms", &basicLab, samplePolicyLatency),
 	oneFigure(testUplinkRecovery, "ms", &basicLab, sampleUplinkRecovery),
-	oneFigure(testAgentMemory, "MB", &basicLab, sampleAgentMemory),
+	{testAgentMemory, &basicLab, measureIdle},
+	{testServices10k, &basicLab, measureManyServices},
 	{testInjectLatency, &bgpLab, measureInjection},
 	{testConfigMap, &bgpLab, measureConfigMaps},
 	{testBGPAgentMemory, &bgpLab, measureIdleWithBGP},

@@ -21,14 +21,58 @@ type datagrams struct {
 	closers
 }
 
-func openDatagrams(client, server pod) (*datagrams, error) {
-	d := &datagrams{
+func newDatagrams() *datagrams {
+	return &datagrams{
 		sent: newBatch(batchSize, payloadSize), received: newBatch(batchSize, payloadSize), payload: make([]byte, payloadSize),
 	}
+}
+
+func openDatagrams(client, server pod) (*datagrams, error) {
+	d := newDatagrams()
 	if err := d.connect(client, server); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
+}
+
+func openServiceDatagrams(r *rig) (*datagrams, error) {
+	d := newDatagrams()
+	if err := d.connectToService(r); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+// connectToService takes for its server whichever backend gets the first datagram.
+func (d *datagrams) connectToService(r *rig) error {
+	servers, err := openBackends(r.server(), unix.SOCK_DGRAM, udpPort)
+	if err != nil {
+		return err
+	}
+	d.add(servers)
+	if d.client, err = r.client().open(unix.SOCK_DGRAM); err != nil {
+		return err
+	}
+	d.add(d.client)
+	if err := d.client.connect(socketAddress(r.destination(udpPort, 0))); err != nil {
+		return err
+	}
+	if _, err := d.client.send(d.payload); err != nil {
+		return err
+	}
+	backend, err := servers.chosen(patience)
+	if err != nil {
+		return err
+	}
+	d.server = servers.socket(backend)
+	_, sender, err := unix.Recvfrom(int(d.server), d.payload, 0)
+	if err != nil {
+		return err
+	}
+	if err := d.server.connect(sender); err != nil {
+		return err
+	}
+	return d.roundTrip()
 }
 
 func (d *datagrams) connect(client, server pod) (err error) {

@@ -36,25 +36,41 @@ func pinnedMaps(l *lab.Lab, node, pattern string) ([]string, error) {
 	return pins, err
 }
 
-func openPolicyTable(l *lab.Lab, node string) (*policyTable, error) {
-	pins, err := pinnedMaps(l, node, "policies")
+func openMap(l *lab.Lab, node, name string) (*ebpf.Map, error) {
+	pins, err := pinnedMaps(l, node, name)
 	if err != nil {
 		return nil, err
 	}
 	m, err := ebpf.LoadPinnedMap(pins[0], &ebpf.LoadPinOptions{ReadOnly: true})
-	return &policyTable{m}, annotate("opening "+pins[0], err)
+	return m, annotate("opening "+pins[0], err)
 }
 
-// count is exact only while the table is left alone: a walk starts again when its key is deleted.
-func (t *policyTable) count() (entries int, err error) {
-	var key policyKey
-	for err = t.NextKey(nil, &key); err == nil; err = t.NextKey(&key, &key) {
+func openPolicyTable(l *lab.Lab, node string) (*policyTable, error) {
+	m, err := openMap(l, node, "policies")
+	return &policyTable{m}, err
+}
+
+// countKeys is exact only while the table is left alone: a walk starts again when its key is deleted.
+func countKeys(m *ebpf.Map) (entries int, err error) {
+	key := make([]byte, m.KeySize())
+	for err = m.NextKey(nil, key); err == nil; err = m.NextKey(key, key) {
 		entries++
 	}
 	if errors.Is(err, ebpf.ErrKeyNotExist) {
 		return entries, nil
 	}
-	return 0, fmt.Errorf("counting SR policies: %w", err)
+	return 0, fmt.Errorf("counting the entries of %s: %w", m, err)
+}
+
+func (t *policyTable) count() (int, error) { return countKeys(t.Map) }
+
+func countEntries(l *lab.Lab, node, name string) (int, error) {
+	m, err := openMap(l, node, name)
+	if err != nil {
+		return 0, err
+	}
+	defer m.Close()
+	return countKeys(m)
 }
 
 // colorsThrough counts the distinct colours whose active path has a waypoint.
@@ -99,7 +115,7 @@ func mapBytes(pin string) (uint64, error) {
 		return 0, err
 	}
 	size, known := info.Memlock()
-	if !known {
+	if !known && info.Type != ebpf.LPMTrie { // an empty trie takes 0 bytes, which the library reads as unknown
 		return 0, errors.New("the kernel does not give its size")
 	}
 	return size, nil

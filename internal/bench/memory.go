@@ -35,17 +35,25 @@ func sampleAgentMemory(ctx context.Context, l *lab.Lab) ([]float64, error) {
 	})
 }
 
-// measureIdleWithBGP also gives what the kernel holds for an idle agent, as the base of the loads' figures.
+func measureIdle(ctx context.Context, l *lab.Lab) ([]series, error) {
+	return weighIdle(ctx, l, testAgentMemory)
+}
+
 func measureIdleWithBGP(ctx context.Context, l *lab.Lab) ([]series, error) {
 	if err := awaitSessions(ctx, l); err != nil {
 		return nil, err
 	}
+	return weighIdle(ctx, l, testBGPAgentMemory)
+}
+
+// weighIdle also gives what the kernel holds for an idle agent, as the base of the loads' figures.
+func weighIdle(ctx context.Context, l *lab.Lab, test string) ([]series, error) {
 	resident, err := sampleAgentMemory(ctx, l)
 	if err != nil {
 		return nil, err
 	}
 	maps, err := mapMegabytes(l, topology.Worker1)
-	return []series{{testBGPAgentMemory, "MB", resident}, {testBGPAgentMemory + mapMemory, "MB", []float64{maps}}}, err
+	return []series{{test, "MB", resident}, {test + mapMemory, "MB", []float64{maps}}}, err
 }
 
 // agentProcess returns the /proc folder of a node's agent. The controller and the probes are the same program.

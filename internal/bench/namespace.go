@@ -16,9 +16,10 @@ import (
 // leaves none behind.
 type namespace struct{ *os.File }
 
+const ownNamespace = "/proc/thread-self/ns/net"
+
 func newNamespace() (created namespace, err error) {
-	const own = "/proc/thread-self/ns/net"
-	home, err := os.Open(own)
+	home, err := os.Open(ownNamespace)
 	if err != nil {
 		return namespace{}, err
 	}
@@ -27,7 +28,7 @@ func newNamespace() (created namespace, err error) {
 		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
 			return fmt.Errorf("making a network namespace: %w", err)
 		}
-		created.File, err = os.Open(own)
+		created.File, err = os.Open(ownNamespace)
 		return err
 	})
 	return created, err
@@ -43,6 +44,19 @@ func (n namespace) do(steps ...func() error) error {
 		}
 		return nil
 	})
+}
+
+// visit runs a function in the namespace on the caller's own thread, which must be locked and end with its goroutine.
+func (n namespace) visit(run func() error) error {
+	home, err := os.Open(ownNamespace)
+	if err != nil {
+		return err
+	}
+	defer home.Close()
+	if err := unix.Setns(int(n.Fd()), unix.CLONE_NEWNET); err != nil {
+		return fmt.Errorf("entering a network namespace: %w", err)
+	}
+	return errors.Join(run(), unix.Setns(int(home.Fd()), unix.CLONE_NEWNET))
 }
 
 // pathOf names an open file for any process on the machine.

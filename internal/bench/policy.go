@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
@@ -62,7 +63,7 @@ func openSteering(ctx context.Context, l *lab.Lab, waypoint netip.Addr) (*steeri
 // newAPIClient returns a client that is connected and has done its discovery, so that neither is timed.
 func newAPIClient(ctx context.Context, l *lab.Lab) (client.Client, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(clientscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	config := l.RESTConfig()

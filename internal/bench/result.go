@@ -11,6 +11,8 @@ type Result struct {
 	Estimate
 	// VsRouted and VsVXLAN are the value over that baseline's, or nil where the baseline has no such figure.
 	VsRouted, VsVXLAN *Estimate
+	// Vs has the same for the variant's own baselines, by name.
+	Vs map[string]Estimate
 }
 
 func (f figures) results(tests []trafficTest, variants []variant) []Result {
@@ -18,10 +20,14 @@ func (f figures) results(tests []trafficTest, variants []variant) []Result {
 	for _, test := range tests {
 		for _, v := range variants {
 			values := f[cell{v.name, test.name}]
+			if values == nil {
+				continue
+			}
 			results = append(results, Result{
 				Variant: v.name, Test: test.name, Unit: test.unit, Estimate: geometricMean(values),
 				VsRouted: f.ratio(values, cell{variantRouted, test.name}),
 				VsVXLAN:  f.ratio(values, cell{variantVXLAN, test.name}),
+				Vs:       f.ratios(values, test.name, v.baselines),
 			})
 		}
 	}
@@ -36,20 +42,34 @@ func (f figures) ratio(values []float64, baseline cell) *Estimate {
 	return &ratio
 }
 
+func (f figures) ratios(values []float64, test string, baselines []string) map[string]Estimate {
+	ratios := map[string]Estimate{}
+	for _, baseline := range baselines {
+		if ratio := f.ratio(values, cell{baseline, test}); ratio != nil {
+			ratios[baseline] = *ratio
+		}
+	}
+	return ratios
+}
+
 // WriteJSON writes the results in the form that docs/performance.md promises.
 func WriteJSON(out io.Writer, results []Result) error {
 	type row struct {
-		Variant  string   `json:"variant"`
-		Test     string   `json:"test"`
-		Value    float64  `json:"value"`
-		Unit     string   `json:"unit"`
-		CI95     float64  `json:"ci95"`
-		VsRouted *float64 `json:"vsRouted"`
-		VsVXLAN  *float64 `json:"vsVXLAN"`
+		Variant  string             `json:"variant"`
+		Test     string             `json:"test"`
+		Value    float64            `json:"value"`
+		Unit     string             `json:"unit"`
+		CI95     float64            `json:"ci95"`
+		VsRouted *float64           `json:"vsRouted"`
+		VsVXLAN  *float64           `json:"vsVXLAN"`
+		Vs       map[string]float64 `json:"vs,omitempty"`
 	}
 	rows := make([]row, len(results))
 	for i, r := range results {
-		rows[i] = row{r.Variant, r.Test, r.Value, r.Unit, r.margin(), valueOf(r.VsRouted), valueOf(r.VsVXLAN)}
+		rows[i] = row{r.Variant, r.Test, r.Value, r.Unit, r.margin(), valueOf(r.VsRouted), valueOf(r.VsVXLAN), map[string]float64{}}
+		for baseline, ratio := range r.Vs {
+			rows[i].Vs[baseline] = ratio.Value
+		}
 	}
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")

@@ -3,6 +3,7 @@ package bench
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 )
@@ -22,6 +23,21 @@ func TestJSONShape(t *testing.T) {
 		`{"variant":"srv6","test":"cni-add","value":12,"unit":"ms","ci95":2,"vsRouted":null,"vsVXLAN":null}]`
 	if got.String() != want {
 		t.Errorf("got  %s\nwant %s", &got, want)
+	}
+}
+
+func TestOtherBaselinesAreNamed(t *testing.T) {
+	measured := figures{{variantDirect, testServiceTCP}: {10, 20}, {variantService, testServiceTCP}: {9, 18}}
+	results := measured.results(trafficTests, variants)
+	var written strings.Builder
+	if err := errors.Join(WriteJSON(&written, results), WriteTable(&written, results)); err != nil {
+		t.Fatal(err)
+	}
+	got := strings.Join(strings.Fields(written.String()), " ")
+	for _, want := range []string{`"vs": { "srv6-direct": 0.9 }`, "direct TCP 0.9 missed", "srv6-kube-proxy - not measured"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in\n%s", want, &written)
+		}
 	}
 }
 
@@ -46,7 +62,7 @@ func TestTheTableJudgesEachTarget(t *testing.T) {
 	got := strings.Join(strings.Fields(table.String()), " ")
 	for _, want := range []string{
 		"0.90 of routed 0.890 ± 0.020 missed, within the noise",
-		"kernel-vxlan 1.900 ± 0.100 met a CNI ADD",
+		"kernel-vxlan 1.900 ± 0.100 met a Service",
 		"50 ms 70.0 ± 10.0 missed an SR policy",
 		"200 ms - not measured",
 		"60 MB 40 met",

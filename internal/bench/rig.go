@@ -7,6 +7,7 @@ import (
 
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/plan"
 	"sixlane.dev/sixlane/internal/srv6"
 )
 
@@ -35,8 +36,10 @@ type node struct {
 	name   string
 	number uint16
 	pod    pod
-	// plane is nil unless the node runs Sixlane.
-	plane dataplane.DataPlane
+	// The rest is empty unless the node runs Sixlane.
+	plane       dataplane.DataPlane
+	snapshot    plan.Snapshot
+	attachments []dataplane.Attachment
 }
 
 func (n *node) ipv4() netip.Prefix        { return n.prefix("10.0.%d.2/24") }
@@ -47,6 +50,7 @@ func (n *node) blockIPv4() netip.Prefix   { return n.prefix("10.244.%d.0/24") }
 func (n *node) blockIPv6() netip.Prefix   { return n.prefix("fd00:244::%d:0/112") }
 func (n *node) podGateway() netip.Prefix  { return n.prefix("10.244.%d.1/24") }
 func (n *node) routerPort() string        { return "to-" + n.name }
+func (n *node) podName() string           { return benchNamespace + "/" + n.name }
 
 func (n *node) prefix(format string) netip.Prefix {
 	return netip.MustParsePrefix(fmt.Sprintf(format, n.number))

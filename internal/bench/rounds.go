@@ -14,6 +14,8 @@ const (
 	turnLength = 10 * time.Millisecond
 	// warmUp refills the caches that the previous variant took over.
 	warmUp = time.Millisecond
+	// fewestRounds give an interval.
+	fewestRounds = 2
 )
 
 // cell names one test of one variant.
@@ -22,16 +24,47 @@ type cell struct{ variant, test string }
 // figures holds one value for each cell and round, in the order of the rounds.
 type figures map[cell][]float64
 
+// heat is some tests, and the variants that take part in any of them.
+type heat struct {
+	name     string
+	rounds   int
+	tests    []trafficTest
+	variants []variant
+}
+
+// heats keeps Services apart, and last. All namespaces share conntrack's hash table, which their connections fill.
+// They get half the rounds, as their networks take seconds to build.
+func (b *benchmark) heats() []heat {
+	heats := []heat{{name: "pod to pod", rounds: b.Rounds}, {name: "Services", rounds: max(b.Rounds/2, fewestRounds)}}
+	for _, test := range b.trafficTests {
+		h := &heats[0]
+		if test.among != nil {
+			h = &heats[1]
+		}
+		if slices.ContainsFunc(b.variants, test.isFor) {
+			h.tests = append(h.tests, test)
+		}
+	}
+	for i, h := range heats {
+		heats[i].variants = slices.DeleteFunc(slices.Clone(b.variants), func(v variant) bool {
+			return !slices.ContainsFunc(h.tests, func(test trafficTest) bool { return test.isFor(v) })
+		})
+	}
+	return slices.DeleteFunc(heats, func(h heat) bool { return len(h.tests) == 0 })
+}
+
 func (b *benchmark) measureTraffic(ctx context.Context) ([]Result, error) {
-	measured := figures{}
+	measured, rules := figures{}, kubeProxyRules{}
 	err := onOneCPU(func(clock *cpuClock) error {
 		if !clock.seesKsoftirqd {
 			b.Progress("ksoftirqd is hidden from this process, so work that is deferred to it goes uncounted")
 		}
-		for round := range b.Rounds {
-			b.Progress(fmt.Sprintf("round %d of %d, on CPU %d", round+1, b.Rounds, clock.cpu))
-			if err := b.runRound(ctx, clock, measured); err != nil {
-				return err
+		for _, h := range b.heats() {
+			for round := range h.rounds {
+				b.Progress(fmt.Sprintf("%s: round %d of %d, on CPU %d", h.name, round+1, h.rounds, clock.cpu))
+				if err := b.runRound(ctx, clock, h, rules, measured); err != nil {
+					return err
+				}
 			}
 		}
 		return nil
@@ -44,19 +77,22 @@ func (b *benchmark) measureTraffic(ctx context.Context) ([]Result, error) {
 
 // runRound builds every network anew. Where one happens to lie in memory and in the kernel's hash tables shifts its
 // speed for as long as it lives, and that luck must show in the intervals.
-func (b *benchmark) runRound(ctx context.Context, clock *cpuClock, measured figures) (err error) {
+func (b *benchmark) runRound(ctx context.Context, clock *cpuClock, h heat, rules kubeProxyRules, measured figures) (err error) {
 	var rigs []*rig
 	var built closers
 	defer func() { err = errors.Join(err, built.Close()) }()
-	for _, v := range shuffled(b.variants) {
+	for _, v := range shuffled(h.variants) {
 		r, err := newRig(v)
 		if err != nil {
 			return err
 		}
 		built.add(r)
+		if err := r.serve(ctx, rules); err != nil {
+			return r.explain(err)
+		}
 		rigs = append(rigs, r)
 	}
-	for _, test := range shuffled(b.trafficTests) {
+	for _, test := range shuffled(h.tests) {
 		if err := b.runTest(ctx, clock, test, rigs, measured); err != nil {
 			return fmt.Errorf("%s: %w", test.name, err)
 		}
@@ -76,7 +112,10 @@ func (b *benchmark) runTest(ctx context.Context, clock *cpuClock, test trafficTe
 	var opened closers
 	defer func() { err = errors.Join(err, opened.Close()) }()
 	for _, r := range rigs {
-		traffic, err := test.open(r.client(), r.server())
+		if !test.isFor(r.variant) {
+			continue
+		}
+		traffic, err := test.open(r)
 		if err != nil {
 			return r.explain(err)
 		}
@@ -90,6 +129,11 @@ func (b *benchmark) runTest(ctx context.Context, clock *cpuClock, test trafficTe
 		return err
 	}
 	for _, e := range entrants {
+		if e.load.audit != nil {
+			if err := e.load.audit(); err != nil {
+				return e.rig.explain(err)
+			}
+		}
 		key := cell{e.rig.variant.name, test.name}
 		measured[key] = append(measured[key], interquartileMean(e.turns))
 	}

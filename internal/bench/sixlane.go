@@ -84,9 +84,8 @@ func (n *node) plan(values config.Config, cluster []plan.SRNode) (plan.Result, e
 	if problem != nil {
 		return plan.Result{}, problem
 	}
-	result, problem := new(plan.Planner).Plan(plan.Snapshot{
-		Config: values, Node: self, SRNodes: cluster, ServiceRanges: serviceRanges, Underlay: underlay,
-	})
+	n.snapshot = plan.Snapshot{Config: values, Node: self, SRNodes: cluster, ServiceRanges: serviceRanges, Underlay: underlay}
+	result, problem := new(plan.Planner).Plan(n.snapshot)
 	if problem != nil {
 		return plan.Result{}, problem
 	}
@@ -123,13 +122,14 @@ func (r *rig) program(n *node, options ebpf.Options, result plan.Result) error {
 	}
 	var attacher *cni.Attacher
 	attacher, err = cni.NewAttacher(pool, func() error {
-		result.State.Attachments = attacher.Attachments()
+		n.attachments = attacher.Attachments()
+		result.State.Attachments = n.attachments
 		return plane.Apply(result.State)
 	})
 	if err != nil {
 		return err
 	}
-	sandbox := nodeapi.Sandbox{Configuration: "sixlane", ContainerID: n.name, Interface: uplink, Netns: pathOf(n.pod.File)}
+	sandbox := nodeapi.Sandbox{Configuration: "sixlane", ContainerID: n.name, Interface: uplink, Netns: pathOf(n.pod.File), Pod: n.podName()}
 	attached, err := attacher.Add(sandbox, n.pod.File, cni.Terms{Blocks: result.OpenBlocks, MTU: result.State.Node.MTU})
 	if err != nil {
 		return err

@@ -16,7 +16,9 @@ const patience = 10 * time.Second
 type socket int
 
 // open returns a socket that is bound to the pod's address.
-func (p pod) open(kind int) (socket, error) {
+func (p pod) open(kind int) (socket, error) { return p.openAt(kind, 0) }
+
+func (p pod) openAt(kind int, port uint16) (socket, error) {
 	var fd int
 	if err := p.do(func() (err error) { fd, err = unix.Socket(unix.AF_INET, kind|unix.SOCK_CLOEXEC, 0); return err }); err != nil {
 		return 0, fmt.Errorf("opening a socket: %w", err)
@@ -24,21 +26,30 @@ func (p pod) open(kind int) (socket, error) {
 	limit := unix.NsecToTimeval(patience.Nanoseconds())
 	if err := errors.Join(
 		unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &limit),
-		unix.Bind(fd, &unix.SockaddrInet4{Addr: p.address.As4()}),
+		unix.Bind(fd, &unix.SockaddrInet4{Addr: p.address.As4(), Port: int(port)}),
 	); err != nil {
 		return 0, errors.Join(fmt.Errorf("binding to %s: %w", p.address, err), unix.Close(fd))
 	}
 	return socket(fd), nil
 }
 
-func (s socket) Close() error { return unix.Close(int(s)) }
+func (s socket) Close() error {
+	if _, _, errno := unix.RawSyscall(unix.SYS_CLOSE, uintptr(s), 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
 
 func (s socket) connectTo(far socket) error {
 	address, err := unix.Getsockname(int(far))
 	if err != nil {
 		return err
 	}
-	err = unix.Connect(int(s), address)
+	return s.connect(address)
+}
+
+func (s socket) connect(address unix.Sockaddr) error {
+	err := unix.Connect(int(s), address)
 	if errors.Is(err, unix.EINPROGRESS) {
 		return fmt.Errorf("the pods did not connect within %v", patience)
 	}

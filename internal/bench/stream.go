@@ -20,29 +20,45 @@ type stream struct {
 }
 
 func openStream(client, server pod) (*stream, error) {
+	listener := &backends{}
+	defer listener.Close()
+	if err := listener.open(server, unix.SOCK_STREAM, 0); err != nil {
+		return nil, err
+	}
+	address, err := unix.Getsockname(int(listener.socket(0)))
+	if err != nil {
+		return nil, err
+	}
+	return dialStream(client, address, listener)
+}
+
+func openServiceStream(r *rig) (*stream, error) {
+	listeners, err := openBackends(r.server(), unix.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer listeners.Close()
+	return dialStream(r.client(), socketAddress(r.destination(0, 0)), listeners)
+}
+
+func dialStream(client pod, address unix.Sockaddr, listeners *backends) (*stream, error) {
 	s := &stream{sent: make([]byte, writeSize), received: make([]byte, writeSize)}
 	// Memory that was never written is all one shared page, which is faster to read than real data.
 	for i := range s.sent {
 		s.sent[i] = byte(i)
 	}
-	if err := s.connect(client, server); err != nil {
+	if err := s.connect(client, address, listeners); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-func (s *stream) connect(client, server pod) error {
-	listener, err := server.open(unix.SOCK_STREAM)
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
+func (s *stream) connect(client pod, address unix.Sockaddr, listeners *backends) (err error) {
 	if s.client, err = client.open(unix.SOCK_STREAM); err != nil {
 		return err
 	}
 	s.add(s.client)
 	if err := errors.Join(
-		unix.Listen(int(listener), 1),
 		// The end of a write must not wait for an ACK, as the same thread is about to read it.
 		unix.SetsockoptInt(int(s.client), unix.IPPROTO_TCP, unix.TCP_NODELAY, 1),
 		// The machine's default may be one that paces, and so sends from timers.
@@ -52,17 +68,12 @@ func (s *stream) connect(client, server pod) error {
 	); err != nil {
 		return err
 	}
-	if err := s.client.connectTo(listener); err != nil {
+	if err := s.client.connect(address); err != nil {
 		return err
 	}
-	if err := listener.await(unix.POLLIN); err != nil {
+	if s.server, _, err = listeners.accept(); err != nil {
 		return err
 	}
-	accepted, _, err := unix.Accept4(int(listener), unix.SOCK_CLOEXEC)
-	if err != nil {
-		return fmt.Errorf("accepting the connection: %w", err)
-	}
-	s.server = socket(accepted)
 	s.add(s.server)
 	return nil
 }

@@ -3,8 +3,12 @@ package bench
 import (
 	"fmt"
 	"io"
+	"maps"
 	"math"
+	"slices"
 	"text/tabwriter"
+
+	"k8s.io/utils/ptr"
 )
 
 // WriteTable writes the results and the targets for people to read.
@@ -14,13 +18,25 @@ func WriteTable(out io.Writer, results []Result) error {
 	for _, r := range results {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", r.Test, r.Variant, show(&r.Estimate), r.Unit, show(r.VsRouted), show(r.VsVXLAN))
 	}
+	writeRatios(table, results)
 	fmt.Fprintln(table, "\nTARGET\tMEASURED\tVERDICT")
 	for _, t := range targets {
 		figure := t.find(results)
 		fmt.Fprintf(table, "%s\t%s\t%s\n", t.text, show(figure), t.verdict(figure))
 	}
-	fmt.Fprintln(table, "\n± is the 95% interval; a figure with none was read once, or never varied.\nHigher is better for tcp and pps, and lower for the rest.")
+	fmt.Fprintln(table, "\n± is the 95% interval; a figure with none was read once, or never varied.\nHigher is better for what is per CPU-second, and lower for the rest.")
 	return table.Flush()
+}
+
+func writeRatios(table io.Writer, results []Result) {
+	if slices.ContainsFunc(results, func(r Result) bool { return len(r.Vs) > 0 }) {
+		fmt.Fprintln(table, "\nTEST\tVARIANT\tAGAINST\tRATIO")
+	}
+	for _, r := range results {
+		for _, baseline := range slices.Sorted(maps.Keys(r.Vs)) {
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.Test, r.Variant, baseline, show(ptr.To(r.Vs[baseline])))
+		}
+	}
 }
 
 func show(e *Estimate) string {

@@ -13,6 +13,12 @@ type target struct {
 var targets = []target{
 	{"srv6-routable: tcp at least 0.90 of routed", cell{variantRoutable, testTCP}, vsRouted, atLeast(0.90)},
 	{"srv6-routable: pps at least 1.7 times kernel-vxlan", cell{variantRoutable, testPPS}, vsVXLAN, atLeast(1.7)},
+	{"a Service connects at least 1.3 times as fast as srv6-kube-proxy", cell{variantService, testServiceConnect}, vs(variantProxied), atLeast(1.3)},
+	{"a Service carries at least 0.95 of direct TCP", cell{variantService, testServiceTCP}, vs(variantDirect), atLeast(0.95)},
+	{"10,000 Services and 1,000 NetworkPolicies keep 0.95 of the pps", cell{variantManyOfEach, testServicePPS}, vs(variantOneOfEach), atLeast(0.95)},
+	{"  in an agent that rests under 200 MB", cell{variantSRv6, testServices10k + restingMemory}, itself, under(200)},
+	{"  and stays under it as they arrive", cell{variantSRv6, testServices10k + peakMemory}, itself, under(200)},
+	{"  and as it restarts", cell{variantSRv6, testServices10k + restartMemory}, itself, under(200)},
 	{"a CNI ADD takes under 50 ms", cell{variantSRv6, testCNIAdd}, itself, under(50)},
 	{"an SR policy is in force within 200 ms", cell{variantSRv6, testPolicyLatency}, itself, under(200)},
 	{"traffic is back within 2 s of a new uplink", cell{variantSRv6, testUplinkRecovery}, itself, under(2000)},
@@ -29,6 +35,15 @@ var targets = []target{
 func vsRouted(r Result) *Estimate { return r.VsRouted }
 func vsVXLAN(r Result) *Estimate  { return r.VsVXLAN }
 func itself(r Result) *Estimate   { return &r.Estimate }
+
+func vs(baseline string) func(Result) *Estimate {
+	return func(r Result) *Estimate {
+		if ratio, measured := r.Vs[baseline]; measured {
+			return &ratio
+		}
+		return nil
+	}
+}
 
 func atLeast(limit float64) func(float64) bool { return func(v float64) bool { return v >= limit } }
 func under(limit float64) func(float64) bool   { return func(v float64) bool { return v < limit } }

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"io"
+	"slices"
 	"time"
 )
 
@@ -9,20 +10,38 @@ const (
 	testTCP = "tcp"
 	testPPS = "pps"
 	testRTT = "rtt"
+
+	testServiceTCP     = "service-tcp"
+	testServicePPS     = "service-pps"
+	testServiceConnect = "service-connect"
 )
 
 // trafficTest is one kind of traffic between a rig's pods.
 type trafficTest struct {
 	name, unit string
-	open       func(client, server pod) (load, error)
+	open       func(*rig) (load, error)
 	// usesGSO says that packets larger than the MTU must reach the router, as they do while offloads work.
 	usesGSO bool
+	// among names the variants of a test of Services. The other tests are for all the variants that have no Service.
+	among []string
+}
+
+func (t trafficTest) isFor(v variant) bool {
+	if t.among == nil {
+		return v.serving == serving{}
+	}
+	return slices.Contains(t.among, v.name)
 }
 
 var trafficTests = []trafficTest{
 	{name: testTCP, unit: "Gbit/CPU-s", open: openTCP, usesGSO: true},
 	{name: testPPS, unit: "Mpkt/CPU-s", open: openPPS},
 	{name: testRTT, unit: "us", open: openRTT},
+	{name: testServiceTCP, unit: "Gbit/CPU-s", open: openServiceTCP, usesGSO: true, among: []string{variantDirect, variantService}},
+	{name: testServicePPS, unit: "Mpkt/CPU-s", open: openServicePPS, among: []string{variantDirect, variantService, variantOneOfEach, variantManyOfEach}},
+	{name: testServiceConnect, unit: "kconn/CPU-s", open: openServiceConnect, among: []string{
+		variantDirect, variantService, variantProxied, variantRoutedProxied, variantOneOfEach, variantManyOfEach,
+	}},
 }
 
 // load is a test's traffic on one rig. One thread drives both ends, so no figure includes a wake-up.
@@ -31,33 +50,52 @@ type load struct {
 	measure func(*cpuClock, time.Duration) (float64, error)
 	// checkLoss is nil where a lost packet fails measure.
 	checkLoss func() error
+	// audit, if there is one, is called after the last turn.
+	audit func() error
 	io.Closer
 }
 
-func openTCP(client, server pod) (load, error) {
+func openTCP(r *rig) (load, error)        { return throughput(openStream(r.client(), r.server())) }
+func openServiceTCP(r *rig) (load, error) { return throughput(openServiceStream(r)) }
+func openPPS(r *rig) (load, error)        { return packetRate(openDatagrams(r.client(), r.server())) }
+func openServicePPS(r *rig) (load, error) { return packetRate(openServiceDatagrams(r)) }
+
+func throughput(s *stream, err error) (load, error) {
 	const gigabitsPerByte = 8e-9
-	s, err := openStream(client, server)
 	if err != nil {
 		return load{}, err
 	}
 	return load{measure: perCPUSecond(s.carry, gigabitsPerByte), checkLoss: s.checkLoss, Closer: s}, nil
 }
 
-func openPPS(client, server pod) (load, error) {
+func packetRate(d *datagrams, err error) (load, error) {
 	const millions = 1e-6
-	d, err := openDatagrams(client, server)
 	if err != nil {
 		return load{}, err
 	}
 	return load{measure: perCPUSecond(d.carry, millions), Closer: d}, nil
 }
 
-func openRTT(client, server pod) (load, error) {
-	d, err := openDatagrams(client, server)
+func openRTT(r *rig) (load, error) {
+	d, err := openDatagrams(r.client(), r.server())
 	if err != nil {
 		return load{}, err
 	}
 	return load{measure: medianMicroseconds(d.roundTrip), Closer: d}, nil
+}
+
+func openServiceConnect(r *rig) (load, error) {
+	const thousands = 1e-3
+	c, err := openConnections(r)
+	if err != nil {
+		return load{}, err
+	}
+	rate := perCPUSecond(c.carry, thousands)
+	measure := func(clock *cpuClock, length time.Duration) (figure float64, err error) {
+		err = r.client().visit(func() (err error) { figure, err = rate(clock, length); return err })
+		return figure, err
+	}
+	return load{measure: measure, audit: c.audit, Closer: c}, nil
 }
 
 func perCPUSecond(carry func() (int, error), scale float64) func(*cpuClock, time.Duration) (float64, error) {

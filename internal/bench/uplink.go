@@ -42,16 +42,16 @@ func sampleUplinkRecovery(ctx context.Context, l *lab.Lab) (samples []float64, e
 			return 0, err
 		}
 		start := time.Now()
-		err := probeUntilHeard(sockets[0], sockets[1], start.String())
+		err := probeUntilHeard(sockets[0], sockets[1].LocalAddr(), sockets[1], start.String())
 		return milliseconds(time.Since(start)), err
 	})
 }
 
 // probeUntilHeard sends a text until it arrives. A late copy of an earlier text does not count.
-func probeUntilHeard(from, to *net.UDPConn, text string) error {
+func probeUntilHeard(from *net.UDPConn, destination net.Addr, to *net.UDPConn, text string) error {
 	heard := make([]byte, len(text))
 	for giveUp := time.Now().Add(patience); time.Now().Before(giveUp); {
-		_, err := from.WriteTo([]byte(text), to.LocalAddr())
+		_, err := from.WriteTo([]byte(text), destination)
 		if err := errors.Join(err, to.SetReadDeadline(time.Now().Add(probeInterval))); err != nil {
 			return err
 		}

@@ -7,6 +7,13 @@ const (
 	variantVXLAN    = "kernel-vxlan"
 	variantSRv6     = "srv6"
 	variantRoutable = "srv6-routable"
+
+	variantDirect        = "srv6-direct"
+	variantService       = "srv6-service"
+	variantProxied       = "srv6-kube-proxy"
+	variantRoutedProxied = "routed-kube-proxy"
+	variantOneOfEach     = "srv6-scale-1"
+	variantManyOfEach    = "srv6-scale-10k"
 )
 
 // variant is one way to carry pod traffic across the underlay.
@@ -14,16 +21,35 @@ type variant struct {
 	name string
 	// install puts the pod network on a rig's nodes, and attaches their pods.
 	install func(*rig) error
-	// tunnel and conntrack are what the variant claims, and what its traffic is checked against.
+	serving serving
+	// baselines are the variants that it is compared with, beside routed and kernel-vxlan.
+	baselines []string
+	// tunnel and conntrack, on each node, are what the variant claims, and what its traffic is checked against.
 	tunnel    capture.Tunnel
-	conntrack bool
+	conntrack [2]bool
 }
 
 var variants = []variant{
 	{name: variantRouted, install: installRouted, tunnel: capture.NoTunnel},
-	{name: variantVXLAN, install: installFlannel, tunnel: capture.VXLAN, conntrack: true},
+	{name: variantVXLAN, install: installFlannel, tunnel: capture.VXLAN, conntrack: [2]bool{true, true}},
 	{name: variantSRv6, install: installSixlane, tunnel: capture.WithSRH},
 	{name: variantRoutable, install: installRoutableSixlane, tunnel: capture.NoSRH},
+
+	{name: variantDirect, install: installSixlane, tunnel: capture.WithSRH, serving: serving{services: 1, kubeProxy: true, direct: true}},
+	{
+		name: variantService, install: installSixlane, tunnel: capture.WithSRH, serving: serving{services: 1, kubeProxy: true},
+		baselines: []string{variantDirect, variantProxied, variantRoutedProxied},
+	},
+	{
+		name: variantProxied, install: installSixlane, tunnel: capture.WithSRH, conntrack: [2]bool{true, false},
+		serving: serving{services: 1, kubeProxy: true, proxied: true},
+	},
+	{
+		name: variantRoutedProxied, install: installRouted, tunnel: capture.NoTunnel, conntrack: [2]bool{true, true},
+		serving: serving{services: 1, kubeProxy: true},
+	},
+	{name: variantOneOfEach, install: installSixlane, tunnel: capture.WithSRH, serving: oneOfEach, baselines: []string{variantService}},
+	{name: variantManyOfEach, install: installSixlane, tunnel: capture.WithSRH, serving: manyOfEach, baselines: []string{variantOneOfEach}},
 }
 
 // installRouted is the limit: the router knows the pod blocks, and no namespace has a netfilter hook.

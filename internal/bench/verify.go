@@ -54,7 +54,7 @@ func (r *rig) checkPackets(packets []capture.Packet, test trafficTest) error {
 
 func (r *rig) checkConntrack() error {
 	fromClient := func(flow *netlink.ConntrackFlow) bool { return flow.Forward.SrcIP.Equal(r.client().address.AsSlice()) }
-	for _, n := range r.nodes {
+	for i, n := range r.nodes {
 		var flows []*netlink.ConntrackFlow
 		if err := n.do(func() (err error) {
 			flows, err = netlink.ConntrackTableList(netlink.ConntrackTable, netlink.FAMILY_V4)
@@ -62,8 +62,8 @@ func (r *rig) checkConntrack() error {
 		}); err != nil {
 			return err
 		}
-		if tracked := slices.ContainsFunc(flows, fromClient); tracked != r.variant.conntrack {
-			return fmt.Errorf("on %s conntrack of the pods' flow is %t, and should be %t", n.name, tracked, r.variant.conntrack)
+		if tracked := slices.ContainsFunc(flows, fromClient); tracked != r.variant.conntrack[i] {
+			return fmt.Errorf("on %s conntrack of the pods' flow is %t, and should be %t", n.name, tracked, r.variant.conntrack[i])
 		}
 	}
 	return nil

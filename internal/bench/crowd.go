@@ -1,0 +1,149 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sixlane.dev/sixlane/internal/image"
+	"sixlane.dev/sixlane/internal/lab"
+	"sixlane.dev/sixlane/internal/lab/topology"
+)
+
+// This file has what a crowdedLab asks of Kubernetes.
+
+const podPatience = 2 * time.Minute
+
+var agents = client.ObjectKey{Namespace: lab.Namespace, Name: "sixlane-agent"}
+
+// spareTheMachine stops what would have CPUs of its own in a real cluster: every kube-proxy, and the agents of the
+// other nodes. What they have put into the kernel stays there.
+func (c *crowdedLab) spareTheMachine(ctx context.Context) error {
+	for _, node := range c.lab.Topology.WithRole(topology.Node) {
+		if err := c.lab.Stop(node.Name, lab.KubeProxy); err != nil {
+			return err
+		}
+	}
+	onlyWorker1 := fmt.Appendf(nil,
+		`{"spec": {"updateStrategy": {"type": "OnDelete", "rollingUpdate": null}, "template": {"spec": {"nodeSelector": {%q: %q}}}}}`,
+		corev1.LabelHostname, topology.Worker1)
+	set := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: agents.Namespace, Name: agents.Name}}
+	if err := c.api.Patch(ctx, set, client.RawPatch(types.MergePatchType, onlyWorker1)); err != nil {
+		return err
+	}
+	return await(ctx, "the other agents to end", podPatience, func() (bool, error) {
+		pods, err := c.agentPods(ctx)
+		return len(pods) == 1, err
+	})
+}
+
+func (c *crowdedLab) agentPods(ctx context.Context) ([]corev1.Pod, error) {
+	var pods corev1.PodList
+	err := c.api.List(ctx, &pods, client.InNamespace(agents.Namespace))
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.GenerateName != agents.Name+"-" }), err
+}
+
+func (c *crowdedLab) replaceAgent(ctx context.Context) error {
+	old, err := c.agentPods(ctx)
+	if err != nil {
+		return err
+	} else if len(old) != 1 {
+		return fmt.Errorf("there are %d agents, and should be one", len(old))
+	}
+	if err := c.api.Delete(ctx, &old[0]); err != nil {
+		return err
+	}
+	return await(ctx, "a new agent", podPatience, func() (bool, error) {
+		pods, err := c.agentPods(ctx)
+		return len(pods) == 1 && pods[0].UID != old[0].UID && isReady(&pods[0]), err
+	})
+}
+
+func isReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+var idleContainers = []corev1.Container{{Name: "idle", Image: image.PauseName}}
+
+// runPods starts measured pods on worker1, and returns their IPv4 addresses.
+func (c *crowdedLab) runPods(ctx context.Context, names ...string) (addresses []netip.Addr, err error) {
+	for _, name := range names {
+		pod := podObject(name, measuredApp)
+		pod.Spec = corev1.PodSpec{NodeName: topology.Worker1, Containers: idleContainers}
+		if err := c.api.Create(ctx, pod); err != nil {
+			return nil, err
+		}
+		if err := await(ctx, "pod "+name, podPatience, func() (bool, error) {
+			err := c.api.Get(ctx, client.ObjectKeyFromObject(pod), pod)
+			return isReady(pod), err
+		}); err != nil {
+			return nil, err
+		}
+		for _, ip := range pod.Status.PodIPs {
+			if address, err := netip.ParseAddr(ip.IP); err == nil && address.Is4() {
+				addresses = append(addresses, address)
+			}
+		}
+	}
+	if len(addresses) != len(names) {
+		return nil, fmt.Errorf("pods %v have the IPv4 addresses %v", names, addresses)
+	}
+	return addresses, nil
+}
+
+// fill creates the bystanders, and the NetworkPolicies with their peers.
+func (c *crowdedLab) fill(ctx context.Context, s serving) error {
+	peers, policies := peerPods(s.networkPolicies), networkPolicies(s.networkPolicies)
+	if err := writeAll(ctx, len(peers), func(i int) error { return c.createPeer(ctx, peers[i]) }); err != nil {
+		return annotate("creating pods", err)
+	}
+	if err := writeAll(ctx, len(policies), func(i int) error { return c.api.Create(ctx, policies[i]) }); err != nil {
+		return annotate("creating NetworkPolicies", err)
+	}
+	return annotate("creating Services", writeAll(ctx, s.services-1, func(i int) error { return c.createService(ctx, bystanderService(i+1)) }))
+}
+
+// createPeer makes a pod that has addresses, and that no scheduler will ever run.
+func (c *crowdedLab) createPeer(ctx context.Context, pod *corev1.Pod) error {
+	addresses := pod.Status.PodIPs
+	pod.Spec = corev1.PodSpec{SchedulerName: "none", Containers: idleContainers, AutomountServiceAccountToken: ptr.To(false)}
+	if err := c.api.Create(ctx, pod); err != nil {
+		return err
+	}
+	pod.Status.PodIP, pod.Status.PodIPs = addresses[0].IP, addresses
+	return c.api.Status().Update(ctx, pod)
+}
+
+func (c *crowdedLab) createService(ctx context.Context, s service) error {
+	for _, slice := range s.sliceObjects() {
+		if err := c.api.Create(ctx, &slice); err != nil {
+			return err
+		}
+	}
+	return c.api.Create(ctx, s.object())
+}
+
+func writeAll(ctx context.Context, count int, write func(int) error) error {
+	const writers = 32
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(writers)
+	for i := 0; i < count && groupCtx.Err() == nil; i++ {
+		group.Go(func() error { return write(i) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return context.Cause(ctx)
+}
