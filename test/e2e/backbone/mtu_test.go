@@ -43,14 +43,18 @@ func TestLargeDatagramsArriveInFragments(t *testing.T) {
 
 func TestAPodLearnsOfANarrowHop(t *testing.T) {
 	b := newBed(t)
-	service := harness.SharedServices(t, harness.NewService("server", b.server))[0]
+	services := harness.SharedServices(t, harness.NewService("balanced", b.server), harness.LeftToKubeProxy(harness.NewService("proxied", b.server)))
 	steer(t, longest)
 	const narrow = 1450
 	narrowLastLink(t, addressOf(t, endpoint), narrow)
 
 	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
 		t.Run("directly", func(t *testing.T) { b.expectToLearnFromUnderlay(t, b.echo(family), narrow-longestOverhead) })
-		t.Run("through a Service", func(t *testing.T) { b.expectToLearnFromUnderlay(t, service.Address(family), narrow-longestOverhead) })
+		for _, service := range services {
+			t.Run("through a "+service.Object.Name+" Service", func(t *testing.T) {
+				b.expectToLearnFromUnderlay(t, service.Address(family), narrow-longestOverhead)
+			})
+		}
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/safchain/ethtool"
 	"golang.org/x/sys/unix"
 
 	"sixlane.dev/sixlane/internal/lab/topology"
@@ -48,31 +47,13 @@ func (b bed) setOffloads(t *testing.T, o offloads) {
 		"tx-checksum-ip-generic": o.checksums, "rx-checksum": o.checksums,
 	}
 	for node, router := range map[string]string{headend: "r3", endpoint: "r8"} {
-		setFeatures(t, harness.Host(t, node), topology.Uplink, features)
-		setFeatures(t, harness.Host(t, router), "to-"+node, features)
+		harness.Host(t, node).SetFeatures(t, topology.Uplink, features)
+		harness.Host(t, router).SetFeatures(t, "to-"+node, features)
 	}
 	if o.inPods {
-		setFeatures(t, b.client.Place, harness.PodInterface, features)
-		setFeatures(t, b.server.Place, harness.PodInterface, features)
+		b.client.SetFeatures(t, harness.PodInterface, features)
+		b.server.SetFeatures(t, harness.PodInterface, features)
 	}
-}
-
-func setFeatures(t *testing.T, place harness.Place, link string, features map[string]bool) {
-	t.Helper()
-	var tool *ethtool.Ethtool
-	harness.Must(t, place.Do(func() (err error) {
-		tool, err = ethtool.NewEthtool()
-		return err
-	}))
-	t.Cleanup(tool.Close)
-	all, err := tool.Features(link)
-	harness.Must(t, err)
-	before := map[string]bool{}
-	for name := range features {
-		before[name] = all[name]
-	}
-	harness.Must(t, tool.Change(link, features))
-	t.Cleanup(func() { harness.Must(t, tool.Change(link, before)) })
 }
 
 func TestBulkTCPUnderEveryOffload(t *testing.T) { newBed(t).expectBulkTCP(t, shortest, viaR5, longest) }

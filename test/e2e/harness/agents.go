@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -12,6 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sixlane.dev/sixlane/internal/lab"
+	"sixlane.dev/sixlane/internal/nodeapi"
+	"sixlane.dev/sixlane/internal/trace"
 )
 
 // Agent is one run of a node's agent.
@@ -75,4 +78,12 @@ func StopAgent(t testing.TB, node, signal string) (resume func()) {
 		startKubelet()
 		agent.Successor(t)
 	}
+}
+
+// dryRun asks a node's agent what `sixlane trace` would, but without an exec, which is too slow to poll.
+func dryRun(t testing.TB, node string, packet trace.Packet) (trace.Result, error) {
+	t.Helper()
+	root, err := rootOf(Lab(t), node)
+	Must(t, err)
+	return nodeapi.Call[trace.Result](filepath.Join(root, nodeapi.Socket), nodeapi.Trace, packet, nil)
 }

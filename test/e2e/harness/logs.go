@@ -55,9 +55,8 @@ func logSizes(l *lab.Lab) map[string]int64 {
 	for _, node := range l.Topology.WithRole(topology.Node) {
 		note(l.Logs(), node.Name+"/kubelet.log")
 		note(l.Logs(), node.Name+"/kube-proxy.log")
-		if network, err := l.NetworkNamespace(node.Name); err == nil {
-			process := filepath.Dir(filepath.Dir(network))
-			note(filepath.Join(process, "root/var/log/pods"), lab.Namespace+"_*/*/*.log")
+		if root, err := rootOf(l, node.Name); err == nil {
+			note(filepath.Join(root, "var/log/pods"), lab.Namespace+"_*/*/*.log")
 		}
 	}
 	return sizes

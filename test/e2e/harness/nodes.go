@@ -3,16 +3,24 @@ package harness
 import (
 	"fmt"
 	"net/netip"
+	"path/filepath"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/lab"
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 
 // Nodes names the cluster's nodes.
 var Nodes = []string{topology.Master, topology.Worker1, topology.Worker2}
+
+// rootOf returns the folder under which a node's own files show.
+func rootOf(l *lab.Lab, node string) (string, error) {
+	network, err := l.NetworkNamespace(node)
+	return filepath.Join(network, "../../root"), err
+}
 
 // SRNode returns what the cluster knows of a node.
 func SRNode(t testing.TB, node string) v1alpha1.SRNodeSpec {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/safchain/ethtool"
 	"github.com/vishvananda/netlink"
 
 	"sixlane.dev/sixlane/internal/lab"
@@ -101,6 +102,25 @@ func (p Place) SetMTU(t testing.TB, name string, mtu int) {
 	before := link.Attrs().MTU
 	set(mtu)
 	t.Cleanup(func() { set(before) })
+}
+
+// SetFeatures turns an interface's offloads on or off, by ethtool's names, until the test ends.
+func (p Place) SetFeatures(t testing.TB, link string, features map[string]bool) {
+	t.Helper()
+	var tool *ethtool.Ethtool
+	Must(t, p.Do(func() (err error) {
+		tool, err = ethtool.NewEthtool()
+		return err
+	}))
+	t.Cleanup(tool.Close)
+	all, err := tool.Features(link)
+	Must(t, err)
+	before := map[string]bool{}
+	for name := range features {
+		before[name] = all[name]
+	}
+	Must(t, tool.Change(link, features))
+	t.Cleanup(func() { Must(t, tool.Change(link, before)) })
 }
 
 // SetSysctl changes one of the place's own settings, such as ipv4/conf/all/rp_filter, until the test ends.

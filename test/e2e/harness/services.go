@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"fmt"
 	"net/netip"
 	"testing"
 
@@ -9,6 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/trace"
 )
 
 // A Service leads its ServicePort to its backend's EchoPort.
@@ -35,8 +39,21 @@ func NewService(name string, backend Pod) *corev1.Service {
 	}
 }
 
+// LeftToKubeProxy keeps the data plane from balancing a Service, so that pods' flows to it take the node's stack.
+func LeftToKubeProxy(object *corev1.Service) *corev1.Service {
+	metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1alpha1.AnnotationBalancer, v1alpha1.BalancerKubeProxy)
+	return object
+}
+
+// CreateService makes a Service until the test ends. It returns at once, before any node serves it.
+func CreateService(t testing.TB, object *corev1.Service) Service {
+	t.Helper()
+	Create(t, object)
+	return Service{object}
+}
+
 // SharedServices makes those Services that are not there yet, and leaves them for later tests. It returns when every
-// node reaches them, so their backends must be serving.
+// node has them in kube-proxy and in its data plane, so each must have one backend, which is serving.
 func SharedServices(t testing.TB, objects ...*corev1.Service) []Service {
 	t.Helper()
 	for _, object := range objects {
@@ -47,6 +64,7 @@ func SharedServices(t testing.TB, objects ...*corev1.Service) []Service {
 		Must(t, Refresh(t, object))
 		service := Service{object}
 		for _, node := range Nodes {
+			service.AwaitBackends(t, node, 1)
 			for _, address := range Addresses(object.Spec.ClusterIPs...) {
 				Eventually(t, "Service "+object.Name, func() error {
 					return Host(t, node).Probe("tcp", netip.AddrPortFrom(address, ServicePort))
@@ -56,6 +74,24 @@ func SharedServices(t testing.TB, objects ...*corev1.Service) []Service {
 		services = append(services, service)
 	}
 	return services
+}
+
+// AwaitBackends waits until a node's data plane shares new flows among so many backends. It opens no flow.
+func (s Service) AwaitBackends(t testing.TB, node string, want int) {
+	t.Helper()
+	for _, address := range Addresses(s.Object.Spec.ClusterIPs...) {
+		packet := trace.Packet{
+			Source: PodNetworkAddress(t, node, FamilyOf(address)), FromNode: true,
+			Destination: address, Protocol: "tcp", SourcePort: 1, DestinationPort: ServicePort,
+		}
+		Eventually(t, fmt.Sprintf("Service %s on %s", s.Object.Name, node), func() error {
+			result, err := dryRun(t, node, packet)
+			if err == nil && (result.Service == nil || result.Service.Backends != want) {
+				return fmt.Errorf("%s is %+v, want %d backends", address, result.Service, want)
+			}
+			return err
+		})
+	}
 }
 
 // Address returns the Service's ClusterIP and port.

@@ -50,7 +50,7 @@ func (p Place) Dial(t testing.TB, network string, to netip.AddrPort) net.Conn {
 	return p.DialFrom(t, network, netip.AddrPort{}, to)
 }
 
-// DialFrom is Dial from a chosen address and port.
+// DialFrom is Dial from a chosen address and port, which another such connection may have too.
 func (p Place) DialFrom(t testing.TB, network string, from, to netip.AddrPort) net.Conn {
 	t.Helper()
 	connection, err := p.connect(network, from, to, Patience)
@@ -64,6 +64,9 @@ func (p Place) DialFrom(t testing.TB, network string, from, to netip.AddrPort) n
 
 func (p Place) connect(network string, from, to netip.AddrPort, limit time.Duration) (connection net.Conn, err error) {
 	dialer := net.Dialer{Timeout: limit, KeepAlive: -1}
+	if from.IsValid() {
+		dialer.Control = reuseAddress
+	}
 	if from.IsValid() && network == "tcp" {
 		dialer.LocalAddr = net.TCPAddrFromAddrPort(from)
 	} else if from.IsValid() {
@@ -74,6 +77,35 @@ func (p Place) connect(network string, from, to netip.AddrPort, limit time.Durat
 		return err
 	})
 	return connection, err
+}
+
+func reuseAddress(_, _ string, raw syscall.RawConn) error {
+	var err error
+	controlErr := raw.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEADDR, 1) })
+	return errors.Join(controlErr, err)
+}
+
+// Knock sends the first packet of a "tcp" or "udp" flow, and waits for no answer. TCP tries again until hangUp.
+func (p Place) Knock(t testing.TB, network string, to netip.AddrPort) (hangUp func()) {
+	t.Helper()
+	if network == "udp" {
+		socket := p.Dial(t, network, to)
+		Send(t, socket, 1)
+		return func() { socket.Close() }
+	}
+	domain, address := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Addr: to.Addr().As16(), Port: int(to.Port())})
+	if to.Addr().Is4() {
+		domain, address = unix.AF_INET, &unix.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())}
+	}
+	var socket int
+	Must(t, p.Do(func() (err error) {
+		socket, err = unix.Socket(domain, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+		return err
+	}))
+	if err := unix.Connect(socket, address); !errors.Is(err, unix.EINPROGRESS) {
+		Must(t, err)
+	}
+	return func() { unix.Close(socket) }
 }
 
 // Echo connects to an echo server, and checks that so many bytes come back as they were sent.

@@ -29,8 +29,8 @@ func (p Place) StartStream(t testing.TB, to netip.AddrPort) *Stream {
 	tcp := p.Dial(t, "tcp", to)
 	s := &Stream{udp: p.Dial(t, "udp", to), stop: stop}
 	go s.countEchoes()
-	s.senders.Go(func() error { return every(ctx, time.Millisecond, s.sendDatagram) })
-	s.senders.Go(func() error { return every(ctx, 5*time.Millisecond, func() error { return Exchange(tcp, 4096) }) })
+	s.senders.Go(func() error { return Every(ctx, time.Millisecond, s.sendDatagram) })
+	s.senders.Go(func() error { return Every(ctx, 5*time.Millisecond, func() error { return Exchange(tcp, 4096) }) })
 	s.Flow(t)
 	return s
 }
@@ -91,7 +91,8 @@ func (s *Stream) countEchoes() {
 	}
 }
 
-func every(ctx context.Context, interval time.Duration, step func() error) error {
+// Every takes a step at each interval, until one fails or the context ends.
+func Every(ctx context.Context, interval time.Duration, step func() error) error {
 	for ticks := time.Tick(interval); ; {
 		select {
 		case <-ctx.Done():

@@ -73,6 +73,19 @@ func singleStack(t *testing.T, family harness.Family) (harness.Pod, netip.AddrPo
 	return pods[0], server
 }
 
+// provokeAnAddressSet leaves a pod and its NetworkPolicy for good, so that only the uninstall can remove their set.
+func provokeAnAddressSet(t *testing.T) {
+	harness.SharedPods(t, harness.NewPod("guarded", "master"))
+	harness.Must(t, harness.Client(t).Create(t.Context(),
+		harness.NewNetworkPolicy(t, metav1.NamespaceDefault, "neighbours", `ingress: [{from: [{podSelector: {}}]}]`)))
+	harness.Eventually(t, "an AddressSet", func() error {
+		if harness.Kubectl(t, "get", "addresssets", "--output=name") == "" {
+			return errors.New("there is none")
+		}
+		return nil
+	})
+}
+
 func TestFromInstallToUninstall(t *testing.T) {
 	before := footprintOfWorker1(t)
 	hostServer := harness.Host(t, "worker1").Serve(t, 7)
@@ -114,8 +127,9 @@ func TestFromInstallToUninstall(t *testing.T) {
 		if footprintOfWorker1(t) == before {
 			t.Fatal("the footprint misses an install")
 		}
+		provokeAnAddressSet(t)
 		harness.Must(t, harness.Lab(t).Uninstall(t.Context()))
 		harness.Equal(t, "worker1", footprintOfWorker1(t), before)
-		harness.Equal(t, "what is left", strings.TrimSpace(harness.Kubectl(t, "get", "srnodes,srnodestatuses", "--output=name")), "")
+		harness.Equal(t, "what is left", strings.TrimSpace(harness.Kubectl(t, "get", "srnodes,srnodestatuses,addresssets", "--output=name")), "")
 	})
 }

@@ -38,7 +38,7 @@ func TestDriftIsRepairedAndCounted(t *testing.T) {
 		})
 	}
 	harness.Eventually(t, "the files to be back", func() error {
-		_, err := onNode(t, "worker1", "ls /sys/fs/bpf/sixlane/maps/v1/routes /etc/cni/net.d/05-sixlane.conflist /opt/cni/bin/sixlane-cni")
+		_, err := onNode(t, "worker1", "ls /sys/fs/bpf/sixlane/maps/v*/routes /etc/cni/net.d/05-sixlane.conflist /opt/cni/bin/sixlane-cni")
 		return err
 	})
 	harness.Equal(t, "the stranger's route and table", mustOnNode(t, "worker1", strangers), before)

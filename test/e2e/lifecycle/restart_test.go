@@ -45,11 +45,13 @@ func awaitFirstSegment(t *testing.T, from harness.Pod, to netip.AddrPort, host s
 }
 
 func TestADeadAgentLosesNothingAndCatchesUp(t *testing.T) {
-	near, _, server := pair(t)
+	near, far, server := pair(t)
+	service := harness.SharedServices(t, harness.NewService("server", far))[0]
 	r := newRuntime(t, "worker1", "1.1.0")
 	withdrawn, leaving := viaMaster(t, "worker2"), r.sandbox("leaving")
 	r.add(leaving)
 	finish := streams(t, near, server)
+	finishBalanced := near.StartStreams(t, service.Address(harness.IPv4), service.Address(harness.IPv6))
 
 	resume := harness.StopAgent(t, "worker1", "KILL")
 
@@ -64,6 +66,7 @@ func TestADeadAgentLosesNothingAndCatchesUp(t *testing.T) {
 	awaitFirstSegment(t, near, server.Address(harness.IPv4), "worker2")
 	awaitPods(t, "worker1", 1)
 	finish()
+	finishBalanced()
 }
 
 func TestAnAgentThatRestartsWithNoAPIServerDeletesNothing(t *testing.T) {

@@ -38,7 +38,9 @@ func TestALimitedPodIsStillAPod(t *testing.T) {
 
 	b.eachPeer(t, func(t *testing.T, peer backend, family harness.Family) {
 		expectEcho(t, pod.Place, peer.server.Address(family), peer.server, pod.Address(family))
-		expectEcho(t, pod.Place, peer.service.Address(family), peer.server, pod.Address(family))
+		for _, service := range peer.services() {
+			expectEcho(t, pod.Place, service.Address(family), peer.server, pod.Address(family))
+		}
 		expectEcho(t, peer.Place, server.Address(family), server, peer.Address(family))
 		expectEcho(t, harness.Host(t, peer.Node()), server.Address(family), server, addressesOf(t, peer.Node(), family)...)
 	})

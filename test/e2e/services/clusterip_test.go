@@ -14,22 +14,25 @@ import (
 func TestClusterIPFromAPod(t *testing.T) {
 	b := newBed(t)
 	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
-		own := b.client.Address(family)
+		own, uplink := b.client.Address(family), harness.Host(t, here).Address(family)
 		for _, c := range []struct {
-			name   string
-			to     backend
-			seenAs netip.Addr
+			name string
+			to   backend
+			// The backend sees the client as one or the other.
+			balanced, proxied netip.Addr
 		}{
-			{"local", b.local, own},
-			{"remote", b.remote, own},
-			{"hairpin", b.client, b.client.service.Address(family).Addr()},
-			{"this node's network", b.localHost, own},
-			{"another node's network", b.remoteHost, harness.Host(t, here).Address(family)},
+			{"local", b.local, own, own},
+			{"remote", b.remote, own, own},
+			{"hairpin", b.client, b.client.balanced.Address(family).Addr(), harness.PodNetworkAddress(t, here, family)},
+			{"this node's network", b.localHost, own, own},
+			{"another node's network", b.remoteHost, uplink, uplink},
 		} {
 			t.Run(c.name, func(t *testing.T) {
-				to := c.to.service.Address(family)
-				expectEcho(t, b.client.Place, to, c.to.server, c.seenAs)
-				harness.Must(t, b.client.Echo("tcp", to, bulk))
+				expectEcho(t, b.client.Place, c.to.balanced.Address(family), c.to.server, c.balanced)
+				expectEcho(t, b.client.Place, c.to.proxied.Address(family), c.to.server, c.proxied)
+				for _, service := range c.to.services() {
+					harness.Must(t, b.client.Echo("tcp", service.Address(family), bulk))
+				}
 			})
 		}
 	})
@@ -39,9 +42,13 @@ func TestLargeDatagramsCrossAService(t *testing.T) {
 	b := newBed(t)
 	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
 		for _, peer := range []backend{b.local, b.remote, b.client, b.localHost} {
-			harness.Must(t, b.client.Echo("udp", peer.service.Address(family), largeDatagram))
+			for _, service := range peer.services() {
+				harness.Must(t, b.client.Echo("udp", service.Address(family), largeDatagram))
+			}
 		}
-		expectLargeDatagramFromAHost(t, b.client.Place, b.remoteHost.service.Address(family))
+		for _, service := range b.remoteHost.services() {
+			expectLargeDatagramFromAHost(t, b.client.Place, service.Address(family))
+		}
 	})
 }
 
@@ -50,7 +57,7 @@ func TestClusterIPFromANode(t *testing.T) {
 	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
 		for _, peer := range []backend{b.local, b.remote, b.localHost, b.remoteHost} {
 			t.Run(peer.Object.Name, func(t *testing.T) {
-				to := peer.service.Address(family)
+				to := peer.balanced.Address(family)
 				expectEcho(t, node, to, peer.server, addressesOf(t, here, family)...)
 				harness.Must(t, node.Echo("tcp", to, bulk))
 				harness.Must(t, node.Echo("udp", to, largeDatagram))
@@ -72,7 +79,7 @@ func TestDNS(t *testing.T) {
 				found, err = resolver.LookupNetIP(t.Context(), harness.Choose(family, "ip4", "ip6"), "remote.default.svc.cluster.local.")
 				return err
 			})
-			harness.Equal(t, "the answer over "+network, found, []netip.Addr{b.remote.service.Address(family).Addr()})
+			harness.Equal(t, "the answer over "+network, found, []netip.Addr{b.remote.balanced.Address(family).Addr()})
 		}
 	})
 }
@@ -81,16 +88,16 @@ func TestAnICMPErrorAboutAServiceFlowIsTranslated(t *testing.T) {
 	b := newBed(t)
 	b.local.server.Stop()
 	b.remote.server.Stop()
-	b.eachPeer(t, func(t *testing.T, peer backend, family harness.Family) {
-		unreachable := harness.ICMP(3, 1)
+	b.eachService(t, func(t *testing.T, peer backend, service netip.AddrPort) {
+		family, unreachable := harness.FamilyOf(service.Addr()), harness.ICMP(3, 1)
 		atClient, atBackend := b.client.Capture(t, harness.PodInterface), peer.Capture(t, harness.PodInterface)
-		socket := b.client.Dial(t, "udp", peer.service.Address(family))
+		socket := b.client.Dial(t, "udp", service)
 		if err := harness.Exchange(socket, 32); !errors.Is(err, syscall.ECONNREFUSED) {
 			t.Fatalf("got %v, want a refusal", err)
 		}
 		harness.Equal(t, "what the backend quoted", atBackend.Await(t, 1, unreachable)[0].Quoted().To(), peer.server.Address(family))
 		quoted := atClient.Await(t, 1, unreachable)[0].Quoted()
 		harness.Equal(t, "the quoted source", quoted.From(), harness.LocalAddress(socket))
-		harness.Equal(t, "the quoted destination", quoted.To(), peer.service.Address(family))
+		harness.Equal(t, "the quoted destination", quoted.To(), service)
 	})
 }

@@ -2,13 +2,8 @@ package services
 
 import (
 	"fmt"
-	"net"
 	"net/netip"
 	"testing"
-	"time"
-
-	"github.com/gopacket/gopacket"
-	"github.com/gopacket/gopacket/layers"
 
 	"sixlane.dev/sixlane/internal/lab/topology"
 	"sixlane.dev/sixlane/test/e2e/harness"
@@ -74,36 +69,6 @@ func TestPodToOutsideIsMasqueraded(t *testing.T) {
 		harness.Must(t, b.client.Echo("tcp", server.Address(family), bulk))
 		expectLargeDatagramFromAHost(t, b.client.Place, server.Address(family))
 	})
-}
-
-// Raw sockets stand in for SCTP's own, which not every kernel has.
-func TestSCTPIsRouted(t *testing.T) {
-	b := newBed(t)
-	b.eachPeer(t, func(t *testing.T, peer backend, family harness.Family) {
-		sender, receiver := listenSCTP(t, b.client.Pod, family), listenSCTP(t, peer.Pod, family)
-		cookieAck := gopacket.Payload{byte(layers.SCTPChunkTypeCookieAck), 0, 0, 4} // no stack answers one (RFC 9260 §8.4)
-		sent := harness.Serialize(t, &layers.SCTP{SrcPort: 5000, DstPort: 5001, VerificationTag: 1}, cookieAck)
-		_, err := sender.WriteTo(sent, receiver.LocalAddr())
-		harness.Must(t, err)
-
-		received := make([]byte, 100)
-		harness.Must(t, receiver.SetReadDeadline(time.Now().Add(harness.Patience)))
-		length, from, err := receiver.ReadFrom(received)
-		harness.Must(t, err)
-		harness.Equal(t, "the packet", received[:length], sent)
-		harness.Equal(t, "its source", from.String(), b.client.Address(family).String())
-	})
-}
-
-func listenSCTP(t *testing.T, pod harness.Pod, family harness.Family) (socket *net.IPConn) {
-	t.Helper()
-	harness.Must(t, pod.Do(func() (err error) {
-		network := fmt.Sprintf("%s:%d", harness.Choose(family, "ip4", "ip6"), layers.IPProtocolSCTP)
-		socket, err = net.ListenIP(network, &net.IPAddr{IP: pod.Address(family).AsSlice()})
-		return err
-	}))
-	t.Cleanup(func() { socket.Close() })
-	return socket
 }
 
 // Such a pod's GSO packets are in one tunnel already, and the kernel records only one.

@@ -2,9 +2,7 @@ package services
 
 import (
 	"encoding/binary"
-	"fmt"
 	"net"
-	"net/netip"
 	"testing"
 	"time"
 
@@ -21,95 +19,10 @@ func TestTheStackSendsNoRedirects(t *testing.T) {
 	node.SetSysctl(t, "ipv4/conf/all/send_redirects", "1")
 	b.eachPeer(t, func(t *testing.T, peer backend, family harness.Family) {
 		stack := node.Capture(t, harness.AnyInterface)
-		expectEcho(t, b.client.Place, peer.service.Address(family), peer.server, b.client.Address(family))
+		expectEcho(t, b.client.Place, peer.proxied.Address(family), peer.server, b.client.Address(family))
 		stack.Await(t, 1, harness.To(peer.server.Address(family)))
 		harness.Equal(t, "redirects", len(stack.Packets(t, harness.ICMP(5, 137))), 0)
 	})
-}
-
-// The flow table still sends these ports' replies through the stack, whose conntrack must see both directions.
-func TestADirectConnectionReusesAServiceFlowsPorts(t *testing.T) {
-	b := newBed(t)
-	b.eachPeer(t, func(t *testing.T, peer backend, family harness.Family) {
-		for _, network := range networks {
-			earlier := b.client.Dial(t, network, peer.service.Address(family))
-			harness.Must(t, harness.Exchange(earlier, 1000))
-			asTheBackendSawIt := lastClient(t, peer.server)
-			harness.Must(t, earlier.Close())
-
-			direct := b.client.DialFrom(t, network, asTheBackendSawIt, peer.server.Address(family))
-			for range 3 {
-				harness.Must(t, harness.Exchange(direct, 1000))
-			}
-		}
-	})
-}
-
-// Had the quiet connection's entry been evicted, the server's packet would arrive untranslated, and be reset.
-func TestTheServerSpeaksFirstAfterManyShortFlows(t *testing.T) {
-	b := newBed(t)
-	b.eachPeer(t, func(t *testing.T, peer backend, family harness.Family) {
-		quiet := b.client.Dial(t, "tcp", peer.service.Address(family))
-		harness.Must(t, harness.Exchange(quiet, 1))
-		seenAs := lastClient(t, peer.server)
-
-		for _, network := range networks {
-			b.openShortFlows(t, network, peer.service.Address(family), flowTableSize)
-		}
-
-		harness.Must(t, peer.server.Say(seenAs, "still there?"))
-		harness.Equal(t, "what the client heard", harness.Receive(t, quiet), "still there?")
-		harness.Must(t, harness.Exchange(quiet, 1000))
-	})
-}
-
-// conntrack has never seen the direct connections, so only the choice of ports keeps translated ones off their tuples.
-func TestServiceConnectionsResetNoDirectOnes(t *testing.T) {
-	b := newBed(t)
-	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
-		var idle []net.Conn
-		for range 200 {
-			connection := b.client.Dial(t, "tcp", b.remote.server.Address(family))
-			harness.Must(t, harness.Exchange(connection, 1))
-			idle = append(idle, connection)
-		}
-
-		b.openShortFlows(t, "tcp", b.remote.service.Address(family), 6000)
-
-		broken := 0
-		for _, connection := range idle {
-			if harness.Exchange(connection, 1) != nil {
-				broken++
-			}
-		}
-		harness.Equal(t, "direct connections that broke", broken, 0)
-	})
-}
-
-// A resolver opens a flow for each query, and conntrack keeps each one's port for half a minute. The ports that keep
-// translated flows off direct ones must not run out long before the pod's own would.
-func TestAPodOpensThousandsOfUDPFlowsToAService(t *testing.T) {
-	b := newBed(t)
-	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
-		b.openShortFlows(t, "udp", b.local.service.Address(family), 6000)
-	})
-}
-
-func (b bed) openShortFlows(t *testing.T, network string, to netip.AddrPort, count int) {
-	t.Helper()
-	harness.Must(t, b.client.Do(func() error {
-		for i := range count {
-			connection, err := net.DialTimeout(network, to.String(), harness.Patience)
-			if err == nil {
-				err = harness.Exchange(connection, 1)
-				connection.Close()
-			}
-			if err != nil {
-				return fmt.Errorf("short flow %d: %w", i, err)
-			}
-		}
-		return nil
-	}))
 }
 
 // A pod's own rules, such as a service mesh's, would take the node's mark for one of theirs.

@@ -1,5 +1,5 @@
-// Package services tests how Sixlane lives beside the node's own stack: kube-proxy, the chained CNI plugins,
-// and the world outside the cluster.
+// Package services tests Services and NetworkPolicy, and how Sixlane lives beside the node's own stack: kube-proxy,
+// the chained CNI plugins, and the world outside the cluster.
 package services
 
 import (
@@ -20,8 +20,10 @@ const (
 	here  = topology.Worker1
 	there = topology.Worker2
 
-	// flowTableSize is small, so that a test can overflow the table quickly.
+	// These tables are small, so that a test can overflow them quickly.
 	flowTableSize = 1024
+	ruleTableSize = 200
+
 	bulk          = 2 << 20
 	largeDatagram = 4096
 )
@@ -29,15 +31,20 @@ const (
 var networks = []string{"tcp", "udp"}
 
 func TestMain(m *testing.M) {
-	harness.Main(m, lab.Options{Name: "e2e-services", Values: lab.Values{fmt.Sprint("limits.flows=", flowTableSize)}})
+	harness.Main(m, lab.Options{Name: "e2e-services", Values: lab.Values{
+		fmt.Sprint("limits.flows=", flowTableSize), fmt.Sprint("limits.rules=", ruleTableSize),
+	}})
 }
 
-// backend is a pod with an echo server, and a Service that leads to it.
+// backend is a pod with an echo server, and Services that lead to it.
 type backend struct {
 	harness.Pod
-	server  *harness.Server
-	service harness.Service
+	server *harness.Server
+	// The data plane balances one, and leaves the other to kube-proxy.
+	balanced, proxied harness.Service
 }
+
+func (b backend) services() []harness.Service { return []harness.Service{b.balanced, b.proxied} }
 
 // bed has a backend in each position that one can have towards the client, which is a backend too.
 type bed struct {
@@ -51,20 +58,24 @@ func newBed(t *testing.T) bed {
 	for _, node := range harness.Nodes {
 		harness.Host(t, node).SetSysctl(t, "ipv4/conf/all/rp_filter", "1")
 	}
-	pods := harness.SharedPods(t,
+	backends := sharedBackends(t,
 		harness.NewPod("client", here), harness.NewPod("local", here), harness.NewPod("remote", there),
 		onHostNetwork(harness.NewPod("local-host", here)), onHostNetwork(harness.NewPod("remote-host", there)))
-
-	var backends []backend
-	var services []*corev1.Service
-	for _, pod := range pods {
-		backends = append(backends, backend{Pod: pod, server: pod.Serve(t, harness.EchoPort)})
-		services = append(services, harness.NewService(pod.Object.Name, pod))
-	}
-	for i, service := range harness.SharedServices(t, services...) {
-		backends[i].service = service
-	}
 	return bed{backends[0], backends[1], backends[2], backends[3], backends[4]}
+}
+
+func sharedBackends(t *testing.T, objects ...*corev1.Pod) (backends []backend) {
+	t.Helper()
+	var services []*corev1.Service
+	for _, pod := range harness.SharedPods(t, objects...) {
+		backends = append(backends, backend{Pod: pod, server: pod.Serve(t, harness.EchoPort)})
+		services = append(services, harness.NewService(pod.Object.Name, pod), harness.LeftToKubeProxy(harness.NewService(pod.Object.Name+"-proxied", pod)))
+	}
+	served := harness.SharedServices(t, services...)
+	for i := range backends {
+		backends[i].balanced, backends[i].proxied = served[2*i], served[2*i+1]
+	}
+	return backends
 }
 
 func onHostNetwork(pod *corev1.Pod) *corev1.Pod {
@@ -78,6 +89,17 @@ func (b bed) eachPeer(t *testing.T, test func(t *testing.T, peer backend, family
 		t.Run(peer.Object.Name, func(t *testing.T) {
 			harness.EachFamily(t, func(t *testing.T, family harness.Family) { test(t, peer, family) })
 		})
+	}
+}
+
+// eachService is eachPeer with both of the peer's Services.
+func (b bed) eachService(t *testing.T, test func(t *testing.T, peer backend, service netip.AddrPort)) {
+	for _, peer := range []backend{b.local, b.remote} {
+		for _, service := range peer.services() {
+			t.Run(service.Object.Name, func(t *testing.T) {
+				harness.EachFamily(t, func(t *testing.T, family harness.Family) { test(t, peer, service.Address(family)) })
+			})
+		}
 	}
 }
 
