@@ -24,48 +24,30 @@ import (
 
 const podPatience = 2 * time.Minute
 
-var agents = client.ObjectKey{Namespace: lab.Namespace, Name: "sixlane-agent"}
-
-// spareTheMachine stops what would have CPUs of its own in a real cluster: every kube-proxy, and the agents of the
-// other nodes. What they have put into the kernel stays there.
-func (c *crowdedLab) spareTheMachine(ctx context.Context) error {
+// stopKubeProxies leaves their rules in the kernel, by which the agent still reaches the API server.
+func (c *crowdedLab) stopKubeProxies() error {
 	for _, node := range c.lab.Topology.WithRole(topology.Node) {
 		if err := c.lab.Stop(node.Name, lab.KubeProxy); err != nil {
 			return err
 		}
 	}
-	onlyWorker1 := fmt.Appendf(nil,
-		`{"spec": {"updateStrategy": {"type": "OnDelete", "rollingUpdate": null}, "template": {"spec": {"nodeSelector": {%q: %q}}}}}`,
-		corev1.LabelHostname, topology.Worker1)
-	set := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: agents.Namespace, Name: agents.Name}}
-	if err := c.api.Patch(ctx, set, client.RawPatch(types.MergePatchType, onlyWorker1)); err != nil {
-		return err
-	}
-	return await(ctx, "the other agents to end", podPatience, func() (bool, error) {
-		pods, err := c.agentPods(ctx)
-		return len(pods) == 1, err
-	})
+	return nil
 }
 
-func (c *crowdedLab) agentPods(ctx context.Context) ([]corev1.Pod, error) {
-	var pods corev1.PodList
-	err := c.api.List(ctx, &pods, client.InNamespace(agents.Namespace))
-	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.GenerateName != agents.Name+"-" }), err
-}
-
-func (c *crowdedLab) replaceAgent(ctx context.Context) error {
-	old, err := c.agentPods(ctx)
-	if err != nil {
-		return err
-	} else if len(old) != 1 {
-		return fmt.Errorf("there are %d agents, and should be one", len(old))
-	}
-	if err := c.api.Delete(ctx, &old[0]); err != nil {
+// runAgentOn returns once that node has a ready agent, and no other has one. With "" there is none at all.
+func (c *crowdedLab) runAgentOn(ctx context.Context, node string) error {
+	patch := fmt.Appendf(nil, `{"spec": {"template": {"spec": {"nodeSelector": {%q: %q}}}}}`, corev1.LabelHostname, node)
+	set := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: "sixlane-agent"}}
+	if err := c.api.Patch(ctx, set, client.RawPatch(types.MergePatchType, patch)); err != nil {
 		return err
 	}
-	return await(ctx, "a new agent", podPatience, func() (bool, error) {
-		pods, err := c.agentPods(ctx)
-		return len(pods) == 1 && pods[0].UID != old[0].UID && isReady(&pods[0]), err
+	return await(ctx, "the agents to start or end", podPatience, func() (bool, error) {
+		var pods corev1.PodList
+		err := c.api.List(ctx, &pods, client.InNamespace(set.Namespace), client.MatchingLabels(set.Spec.Selector.MatchLabels))
+		if node == "" {
+			return len(pods.Items) == 0, err
+		}
+		return len(pods.Items) == 1 && isReady(&pods.Items[0]), err
 	})
 }
 
@@ -105,6 +87,10 @@ func (c *crowdedLab) runPods(ctx context.Context, names ...string) (addresses []
 
 // fill creates the bystanders, and the NetworkPolicies with their peers.
 func (c *crowdedLab) fill(ctx context.Context, s serving) error {
+	// Kubernetes 1.34's allocator lists all ClusterIPs twice for each new one, which would take minutes.
+	if err := c.lab.RestartAPIServer(ctx, "--emulated-version=1.33", "--feature-gates=MultiCIDRServiceAllocator=false"); err != nil {
+		return err
+	}
 	peers, policies := peerPods(s.networkPolicies), networkPolicies(s.networkPolicies)
 	if err := writeAll(ctx, len(peers), func(i int) error { return c.createPeer(ctx, peers[i]) }); err != nil {
 		return annotate("creating pods", err)

@@ -21,7 +21,6 @@ import (
 // The figures of testServices10k have these after its name, beside peakMemory and mapMemory.
 const (
 	restingMemory = "-resting-memory"
-	restartMemory = "-restart-memory"
 	changeLatency = "-change"
 )
 
@@ -53,7 +52,6 @@ func measureManyServices(ctx context.Context, l *lab.Lab) (measured []series, er
 		{restingMemory, "MB", c.sampleResident},
 		{peakMemory, "MB", func(context.Context) ([]float64, error) { return once(peakMegabytes(c.agent)) }},
 		{mapMemory, "MB", func(context.Context) ([]float64, error) { return once(mapMegabytes(l, topology.Worker1)) }},
-		{restartMemory, "MB", c.sampleRestart},
 	} {
 		samples, err := figure.sample(ctx)
 		if err != nil {
@@ -70,19 +68,20 @@ func (c *crowdedLab) prepare(ctx context.Context) (err error) {
 	if c.api, err = newAPIClient(ctx, c.lab); err != nil {
 		return err
 	}
-	if err := c.spareTheMachine(ctx); err != nil {
-		return err
-	}
 	if err := c.openMeasuredService(ctx); err != nil {
 		return err
 	}
-	if c.agent, err = agentProcess(c.lab, topology.Worker1); err != nil {
-		return err
-	}
-	if err := forgetPeak(c.agent); err != nil {
+	// In a real cluster, each of these has CPUs of its own. Here they would starve the API server.
+	if err := errors.Join(c.stopKubeProxies(), c.runAgentOn(ctx, "")); err != nil {
 		return err
 	}
 	if err := c.fill(ctx, manyOfEach); err != nil {
+		return err
+	}
+	if err := c.runAgentOn(ctx, topology.Worker1); err != nil {
+		return err
+	}
+	if c.agent, err = agentProcess(c.lab, topology.Worker1); err != nil {
 		return err
 	}
 	return c.awaitTables(ctx, manyOfEach)
@@ -151,21 +150,4 @@ func (c *crowdedLab) changeBackend(ctx context.Context) (float64, error) {
 func (c *crowdedLab) sampleResident(ctx context.Context) ([]float64, error) {
 	const samples, rest = 9, time.Second
 	return repeat(ctx, samples, rest, func() (float64, error) { return residentMegabytes(c.agent) })
-}
-
-// sampleRestart weighs an agent that reads the whole cluster at once.
-func (c *crowdedLab) sampleRestart(ctx context.Context) (peak []float64, err error) {
-	if err := c.replaceAgent(ctx); err != nil {
-		return nil, err
-	}
-	if _, err := c.changeBackend(ctx); err != nil {
-		return nil, err
-	}
-	if err := pause(ctx, recheckTime); err != nil {
-		return nil, err
-	}
-	if c.agent, err = agentProcess(c.lab, topology.Worker1); err != nil {
-		return nil, err
-	}
-	return once(peakMegabytes(c.agent))
 }

@@ -29,6 +29,22 @@ func (l *Lab) startControlPlane(ctx context.Context) error {
 	return l.startAll(topology.Master, ControllerManager, Scheduler)
 }
 
+// RestartAPIServer gives it more flags, until it is next started, and returns when it is ready.
+func (l *Lab) RestartAPIServer(ctx context.Context, flags ...string) error {
+	program, err := l.program(topology.Master, APIServer)
+	if err != nil {
+		return err
+	}
+	program.Args = append(program.Args, flags...)
+	if err := l.Stop(topology.Master, APIServer); err != nil {
+		return err
+	}
+	if err := l.machine(topology.Master).Start(program); err != nil {
+		return err
+	}
+	return l.waitForAPI(ctx)
+}
+
 func (l *Lab) controlPlaneArguments(component Component) []string {
 	client := []string{"--kubeconfig=" + l.kubeconfig(string(component)), "--leader-elect=false", "--secure-port=0"}
 	switch component {
