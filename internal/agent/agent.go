@@ -31,6 +31,8 @@ const (
 	recheckInterval = 5 * time.Second
 	// settleTime lets a burst of netlink events end before we look.
 	settleTime = 50 * time.Millisecond
+	// gcPercent is half of Go's default: every node pays for an agent's memory all the time, and for its CPU seldom.
+	gcPercent = 50
 )
 
 // Options are what an agent is started with.
@@ -68,6 +70,7 @@ type agent struct {
 
 // Run runs the agent until the context ends. The node goes on forwarding afterwards.
 func Run(ctx context.Context, options Options) (err error) {
+	debug.SetGCPercent(gcPercent)
 	if err := os.MkdirAll(config.StateDir, 0o700); err != nil {
 		return err
 	}

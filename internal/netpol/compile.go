@@ -125,7 +125,8 @@ func (c *Compiled) fit(limit int) {
 
 func (c *Compiled) build(limit int) (map[dataplane.RulesID]dataplane.Rules, bool) {
 	all, b := map[dataplane.RulesID]dataplane.Rules{}, newBuilder(limit)
-	for id, m := range c.merged {
+	for _, id := range slices.Sorted(maps.Keys(c.merged)) { // near the limit, the order can decide
+		m := c.merged[id]
 		for _, policy := range m.isolatedBy {
 			if c.leftOut[policy] {
 				continue

@@ -76,6 +76,7 @@ type Planner struct {
 	sessions  memo.Last[sessionsInput, []v1alpha1.PeerReport]
 	services  memo.Last[servicesInput, balancing]
 	firewall  memo.Last[firewallInput, guarding]
+	byService servicePlanner
 }
 
 // A snapshot is filled in three steps, since what the speaker and the node are asked depends on the rest of it.
@@ -115,7 +116,7 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 		return Result{}, stacking.problem
 	}
 
-	balancing := p.services.Call(planServices, servicesInput{
+	balancing := p.services.Call(p.byService.plan, servicesInput{
 		s.Node.Name, s.Node.Labels[corev1.LabelTopologyZone], s.Services, s.EndpointSlices, s.Config.Limits,
 	})
 	guarding := p.firewall.Call(planFirewall, firewallInput{s.Node.Name, netpol.Node{

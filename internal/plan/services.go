@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/maglev"
+	"sixlane.dev/sixlane/internal/memo"
 )
 
 // Service is what matters of a Service that has a ClusterIP.
@@ -47,77 +47,94 @@ type balancing struct {
 	notices  []Notice
 }
 
-// balancer builds a balancing.
-type balancer struct {
-	servicesInput
-	balancing
-	pools    map[uint64]*dataplane.Pool
-	backends int
-}
+// servicePlanner plans again only the Services that have changed.
+type servicePlanner map[*Service]*memo.Last[frontendsInput, []frontend]
 
-// planServices serves the oldest first, so that a new Service never takes the room of one that is in use.
-func planServices(in servicesInput) balancing {
-	b := balancer{servicesInput: in, pools: map[uint64]*dataplane.Pool{}}
-	b.balancing.services = map[dataplane.Frontend]dataplane.Service{}
-	slicesOf := map[string][]*EndpointSlice{}
+// plan serves the oldest first, so that a new Service never takes the room of one that is in use.
+func (p *servicePlanner) plan(in servicesInput) (out balancing) {
+	slicesOf := make(map[string][]*EndpointSlice, len(in.services))
 	for _, slice := range in.slices {
 		slicesOf[slice.Service] = append(slicesOf[slice.Service], slice)
 	}
+	tables := serviceTables{
+		limits: in.limits, services: make(map[dataplane.Frontend]dataplane.Service, len(in.services)), pools: make(map[uint64]bool, len(in.services)),
+	}
+	earlier := *p
+	*p = make(servicePlanner, len(in.services))
 
 	var leftOut []Notice
 	for _, service := range slices.SortedStableFunc(slices.Values(in.services), func(a, b *Service) int { return a.Created.Compare(b.Created) }) {
 		if service.Balancer != "" && service.Balancer != v1alpha1.BalancerKubeProxy {
-			b.notices = append(b.notices, Notice{service.Object, v1alpha1.ReasonInvalidService, fmt.Sprintf(
+			out.notices = append(out.notices, Notice{service.Object, v1alpha1.ReasonInvalidService, fmt.Sprintf(
 				"the annotation %s is ignored: %.64q is not %s", v1alpha1.AnnotationBalancer, service.Balancer, v1alpha1.BalancerKubeProxy)})
 		}
-		if limit := b.add(b.frontendsOf(service, slicesOf[service.Key()])); limit != "" {
+		if (*p)[service] = earlier[service]; earlier[service] == nil {
+			(*p)[service] = new(memo.Last[frontendsInput, []frontend])
+		}
+		frontends := (*p)[service].Call(planFrontends, frontendsInput{in.node, in.zone, service, slicesOf[service.Key()]})
+		if limit := tables.add(frontends); limit != "" {
 			leftOut = append(leftOut, Notice{service.Object, v1alpha1.ReasonTableFull, fmt.Sprintf(
 				"Service %s does not fit on node %s, and is left to kube-proxy: %s", service.Key(), in.node, limit)})
 		}
 	}
-	b.warnings, b.notices = summarise(leftOut), append(b.notices, leftOut...)
-	return b.balancing
+	return balancing{tables.services, summarise(leftOut), append(out.notices, leftOut...)}
 }
 
-func (b *balancer) frontendsOf(service *Service, endpoints []*EndpointSlice) map[dataplane.Frontend]dataplane.Service {
-	frontends, name := map[dataplane.Frontend]dataplane.Service{}, service.Key()
+type frontendsInput struct {
+	node, zone string
+	service    *Service
+	slices     []*EndpointSlice
+}
+
+type frontend struct {
+	key dataplane.Frontend
+	dataplane.Service
+}
+
+func planFrontends(in frontendsInput) (frontends []frontend) {
+	service, name := in.service, in.service.Key()
 	for _, address := range service.ClusterIPs {
 		for _, port := range service.Ports {
-			frontend := dataplane.Frontend{Address: netip.AddrPortFrom(address, port.Number), Protocol: port.Protocol}
-			frontends[frontend] = dataplane.Service{
+			key := dataplane.Frontend{Address: netip.AddrPortFrom(address, port.Number), Protocol: port.Protocol}
+			frontends = append(frontends, frontend{key, dataplane.Service{
 				Name: name, Affinity: service.Affinity,
-				Pool: candidatesFor(endpoints, address, port).pool(b.node, b.zone, service.Local),
+				Pool: candidatesFor(in.slices, address, port).pool(in.node, in.zone, service.Local),
 				// SCTP's checksum cannot be mended in eBPF, and its chunks hold addresses.
 				Proxied: port.Protocol == dataplane.SCTP || service.Balancer == v1alpha1.BalancerKubeProxy,
-			}
+			}})
 		}
 	}
 	return frontends
 }
 
+type serviceTables struct {
+	limits   config.Limits
+	services map[dataplane.Frontend]dataplane.Service
+	pools    map[uint64]bool
+	backends int
+}
+
 // add takes all of a Service's frontends, or else names the limit that they would pass.
-func (b *balancer) add(frontends map[dataplane.Frontend]dataplane.Service) (limit string) {
+func (t *serviceTables) add(frontends []frontend) (limit string) {
 	needed, counted := 0, map[uint64]bool{}
-	for _, service := range frontends {
-		pool := service.Pool
-		if len(pool.Backends) > maglev.MaxBackends {
+	for _, f := range frontends {
+		if len(f.Pool.Backends) > maglev.MaxBackends {
 			return fmt.Sprintf("a port can have %d backends", maglev.MaxBackends)
 		}
-		if b.pools[pool.ID] == nil && !counted[pool.ID] {
-			needed, counted[pool.ID] = needed+len(pool.Backends)+len(pool.Draining), true
+		if !t.pools[f.Pool.ID] && !counted[f.Pool.ID] {
+			needed, counted[f.Pool.ID] = needed+len(f.Pool.Backends)+len(f.Pool.Draining), true
 		}
 	}
 	switch {
-	case len(b.balancing.services)+len(frontends) > int(b.limits.Services):
-		return fmt.Sprintf("limits.services is %d", b.limits.Services)
-	case b.backends+needed > int(b.limits.Backends):
-		return fmt.Sprintf("limits.backends is %d", b.limits.Backends)
+	case len(t.services)+len(frontends) > int(t.limits.Services):
+		return fmt.Sprintf("limits.services is %d", t.limits.Services)
+	case t.backends+needed > int(t.limits.Backends):
+		return fmt.Sprintf("limits.backends is %d", t.limits.Backends)
 	}
 
-	b.backends += needed
-	for frontend, service := range frontends {
-		service.Pool = cmp.Or(b.pools[service.Pool.ID], service.Pool)
-		b.pools[service.Pool.ID], b.balancing.services[frontend] = service.Pool, service
+	t.backends += needed
+	for _, f := range frontends {
+		t.pools[f.Pool.ID], t.services[f.key] = true, f.Service
 	}
 	return ""
 }

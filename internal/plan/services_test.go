@@ -50,7 +50,7 @@ func withServices(services []*Service, endpointSlices ...*EndpointSlice) Snapsho
 	return s
 }
 
-func frontend(address string, protocol dataplane.Protocol) dataplane.Frontend {
+func frontendAt(address string, protocol dataplane.Protocol) dataplane.Frontend {
 	return dataplane.Frontend{Address: netip.MustParseAddrPort(address), Protocol: protocol}
 }
 
@@ -76,7 +76,7 @@ func TestWhichEndpointsTakeNewFlows(t *testing.T) {
 	} {
 		web := service(1)
 		web.Local = c.local
-		pool := mustPlan(t, withServices([]*Service{web}, sliceOf(web, c.endpoints...))).State.Services[frontend("10.96.0.1:80", dataplane.TCP)].Pool
+		pool := mustPlan(t, withServices([]*Service{web}, sliceOf(web, c.endpoints...))).State.Services[frontendAt("10.96.0.1:80", dataplane.TCP)].Pool
 		numbers := func(backends []netip.AddrPort) (numbers []int) {
 			for _, backend := range backends {
 				numbers = append(numbers, int(backend.Addr().As4()[3]))
@@ -99,11 +99,11 @@ func TestEachPortAndFamilyHasItsOwnBackends(t *testing.T) {
 
 	services := mustPlan(t, withServices([]*Service{web}, old, renumbered, six, old, sliceOf(service(2), "ready"))).State.Services
 	for key, want := range map[dataplane.Frontend]string{
-		frontend("10.96.0.1:80", dataplane.TCP):    "[10.244.1.1:8080 10.244.1.2:9090] false",
-		frontend("10.96.0.1:80", dataplane.UDP):    "[10.244.1.2:53] false",
-		frontend("10.96.0.1:80", dataplane.SCTP):   "[10.244.1.2:36412] true",
-		frontend("[fd00:96::1]:80", dataplane.TCP): "[[fd00:244::1]:8080] false",
-		frontend("[fd00:96::1]:80", dataplane.UDP): "[] false",
+		frontendAt("10.96.0.1:80", dataplane.TCP):    "[10.244.1.1:8080 10.244.1.2:9090] false",
+		frontendAt("10.96.0.1:80", dataplane.UDP):    "[10.244.1.2:53] false",
+		frontendAt("10.96.0.1:80", dataplane.SCTP):   "[10.244.1.2:36412] true",
+		frontendAt("[fd00:96::1]:80", dataplane.TCP): "[[fd00:244::1]:8080] false",
+		frontendAt("[fd00:96::1]:80", dataplane.UDP): "[] false",
 	} {
 		if got := fmt.Sprint(services[key].Pool.Backends, services[key].Proxied); got != want {
 			t.Errorf("%v: got %s, want %s", key, got, want)
@@ -115,7 +115,7 @@ func TestTheBalancerAnnotation(t *testing.T) {
 	left, misspelt := service(1), service(2)
 	left.Balancer, misspelt.Balancer = "kube-proxy", "kubeproxy"
 	result := mustPlan(t, withServices([]*Service{left, misspelt}))
-	if services := result.State.Services; !services[frontend("10.96.0.1:80", dataplane.TCP)].Proxied || services[frontend("10.96.0.2:80", dataplane.TCP)].Proxied {
+	if services := result.State.Services; !services[frontendAt("10.96.0.1:80", dataplane.TCP)].Proxied || services[frontendAt("10.96.0.2:80", dataplane.TCP)].Proxied {
 		t.Errorf("got %v", services)
 	}
 	if n := result.Notices; len(n) != 1 || n[0].About != misspelt.Object || !strings.Contains(n[0].Message, `"kubeproxy" is not kube-proxy`) {
@@ -135,10 +135,21 @@ func TestTheNewestServiceIsLeftToKubeProxyAtALimit(t *testing.T) {
 		}
 		narrow(&s)
 		result := mustPlan(t, s)
-		_, planned := result.State.Services[frontend("10.96.0.3:80", dataplane.TCP)]
+		_, planned := result.State.Services[frontendAt("10.96.0.3:80", dataplane.TCP)]
 		want := Notice{services[0].Object, v1alpha1.ReasonTableFull, "Service shop/web3 does not fit on node node1, and is left to kube-proxy: " + limit}
 		if planned || len(result.State.Services) != 2 || len(result.Notices) != 1 || result.Notices[0] != want || result.Warnings[0].Message != want.Message {
 			t.Errorf("%s: %v, with %v", limit, result.State.Services, result.Notices)
 		}
+	}
+}
+
+func TestAChangeOfEndpointsPlansOnlyItsOwnServiceAgain(t *testing.T) {
+	services, planner := []*Service{service(1), service(2)}, new(Planner)
+	steady := sliceOf(services[0], "ready")
+	before, _ := planner.Plan(withServices(services, steady, sliceOf(services[1], "ready")))
+	after, _ := planner.Plan(withServices(services, steady, sliceOf(services[1], "ready", "ready")))
+	first, second := frontendAt("10.96.0.1:80", dataplane.TCP), frontendAt("10.96.0.2:80", dataplane.TCP)
+	if before.State.Services[first].Pool != after.State.Services[first].Pool || len(after.State.Services[second].Pool.Backends) != 2 {
+		t.Errorf("%v became %v", before.State.Services, after.State.Services)
 	}
 }

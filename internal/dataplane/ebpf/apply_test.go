@@ -253,6 +253,8 @@ func TestServicesAndRulesAreRepaired(t *testing.T) {
 		must(t, err)
 		for _, tamper := range []func() error{
 			func() error { return table.Put(key, make([]byte, table.ValueSize())) }, func() error { return table.Delete(key) },
+			func() error { return table.Put(patched(key, 15, key[15]+1), make([]byte, table.ValueSize())) },
+			func() error { return table.Put(patched(key, 7, key[7]+1), make([]byte, table.ValueSize())) },
 		} {
 			must(t, tamper())
 			before := n.stats().Repairs

@@ -2,7 +2,9 @@ package ebpf
 
 import (
 	"encoding/binary"
+	"iter"
 	"net/netip"
+	"slices"
 	"time"
 
 	"sixlane.dev/sixlane/internal/dataplane"
@@ -11,28 +13,13 @@ import (
 
 const pageSlots = len(bpfMaglevPage{}.Backends)
 
-// page is one page of a pool's Maglev table. It is computed only to be written, since each takes two kilobytes.
-type page struct {
-	pool  *dataplane.Pool
-	index int
-}
-
-func encodePage(p page) (encoded bpfMaglevPage) {
-	copy(encoded.Backends[:], maglev.Table(p.pool.Backends)[p.index*pageSlots:])
-	return encoded
-}
-
 type encodedServices struct {
 	services map[bpfFrontend]bpfService
-	pages    map[bpfPoolIndex]page
-	backends map[bpfPoolIndex]bpfBackend
-	members  map[bpfMember]bool
+	pools    map[uint64]*dataplane.Pool
 }
 
 func encodeServices(services map[dataplane.Frontend]dataplane.Service) encodedServices {
-	e := encodedServices{
-		make(map[bpfFrontend]bpfService, len(services)), map[bpfPoolIndex]page{}, map[bpfPoolIndex]bpfBackend{}, map[bpfMember]bool{},
-	}
+	e := encodedServices{make(map[bpfFrontend]bpfService, len(services)), make(map[uint64]*dataplane.Pool, len(services))}
 	for frontend, service := range services {
 		key := bpfFrontend{
 			Address: encodeAddr(frontend.Address.Addr()), Network: uint32(frontend.Network),
@@ -42,21 +29,47 @@ func encodeServices(services map[dataplane.Frontend]dataplane.Service) encodedSe
 			Pool: service.Pool.ID, Slots: uint32(maglev.Size(len(service.Pool.Backends))),
 			Affinity: ticksIn(service.Affinity), Proxied: service.Proxied,
 		}
-		e.addPool(service.Pool)
+		e.pools[service.Pool.ID] = service.Pool
 	}
 	return e
 }
 
-func (e encodedServices) addPool(pool *dataplane.Pool) {
-	for i := 0; len(pool.Backends) > 1 && i*pageSlots < maglev.Size(len(pool.Backends)); i++ {
-		e.pages[bpfPoolIndex{Pool: pool.ID, Index: uint64(i)}] = page{pool, i}
+func (key bpfPoolIndex) pool() uint64 { return key.Pool }
+func (key bpfMember) pool() uint64    { return key.Pool }
+
+func pagesOf(pool *dataplane.Pool) iter.Seq2[bpfPoolIndex, bpfMaglevPage] {
+	return func(yield func(bpfPoolIndex, bpfMaglevPage) bool) {
+		if len(pool.Backends) <= 1 {
+			return
+		}
+		table := maglev.Table(pool.Backends)
+		for i := 0; i*pageSlots < len(table); i++ {
+			var page bpfMaglevPage
+			copy(page.Backends[:], table[i*pageSlots:])
+			if !yield(bpfPoolIndex{Pool: pool.ID, Index: uint64(i)}, page) {
+				return
+			}
+		}
 	}
-	for i, backend := range pool.Backends {
-		e.backends[bpfPoolIndex{Pool: pool.ID, Index: uint64(i)}] = encodeBackend(backend)
-		e.members[bpfMember{Pool: pool.ID, Backend: encodeBackend(backend)}] = true
+}
+
+func backendsOf(pool *dataplane.Pool) iter.Seq2[bpfPoolIndex, bpfBackend] {
+	return func(yield func(bpfPoolIndex, bpfBackend) bool) {
+		for i, backend := range pool.Backends {
+			if !yield(bpfPoolIndex{Pool: pool.ID, Index: uint64(i)}, encodeBackend(backend)) {
+				return
+			}
+		}
 	}
-	for _, backend := range pool.Draining {
-		e.members[bpfMember{Pool: pool.ID, Backend: encodeBackend(backend)}] = false
+}
+
+func membersOf(pool *dataplane.Pool) iter.Seq2[bpfMember, bool] {
+	return func(yield func(bpfMember, bool) bool) {
+		for i, backend := range slices.Concat(pool.Backends, pool.Draining) {
+			if !yield(bpfMember{Pool: pool.ID, Backend: encodeBackend(backend)}, i < len(pool.Backends)) {
+				return
+			}
+		}
 	}
 }
 

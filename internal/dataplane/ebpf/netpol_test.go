@@ -3,6 +3,7 @@ package ebpf
 import (
 	"math/rand/v2"
 	"net/netip"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -111,6 +112,11 @@ func TestTheProgramsAgreeWithAPlainEvaluator(t *testing.T) {
 		}
 		w := d.world()
 		state, compiled := w.compile(t, limit)
+		for range 5 {
+			if again, _ := w.compile(t, limit); !reflect.DeepEqual(again.Firewall, state.Firewall) {
+				t.Fatalf("seed %d: one cluster gave two sets of rules", seed)
+			}
+		}
 		n.apply(state)
 		if used := len(n.tables.peers.held) + len(n.tables.ports.held); used > limit || seed%5 != 0 && len(compiled.LeftOut) > 0 {
 			t.Fatalf("seed %d: %d entries of %d, and %d NetworkPolicies left out", seed, used, limit, len(compiled.LeftOut))

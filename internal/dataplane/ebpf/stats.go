@@ -35,7 +35,7 @@ func (d *DataPlane) Stats() (dataplane.Stats, error) {
 			{Name: bpfMapFlows, Used: flows, Size: int(d.limits.Flows)},
 			{Name: bpfMapConnections, Used: connections, Size: int(d.limits.Flows)},
 			{Name: bpfMapServices, Used: len(d.tables.services.held), Size: int(d.limits.Services)},
-			{Name: bpfMapBackends, Used: len(d.tables.members.held), Size: int(d.limits.Backends)},
+			{Name: bpfMapBackends, Used: d.tables.members.entries(), Size: int(d.limits.Backends)},
 			{Name: bpfMapAffinities, Used: affinities, Size: int(d.limits.Affinities)},
 			{Name: "rules", Used: len(d.tables.peers.held) + len(d.tables.ports.held), Size: int(d.limits.Rules)},
 		},

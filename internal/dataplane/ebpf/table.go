@@ -1,39 +1,33 @@
 package ebpf
 
 import (
-	"errors"
 	"fmt"
 	"hash/maphash"
 	"reflect"
 
 	"github.com/cilium/ebpf"
-	"golang.org/x/sys/unix"
 )
 
 // table brings one map from what it holds to what is wanted. It is given values of type S, and encodes them as V.
 type table[K comparable, S any, V comparable] struct {
-	name   string
-	kernel *ebpf.Map
+	kernelMap[K, V]
 	encode func(S) V
 	wanted map[K]S
 	// held has a digest of each value that the kernel has, as far as we know. It is nil until first read.
 	held map[K]uint64
-	// settled is not nil where a key always has the same value. It has those that need not be encoded again.
-	settled map[K]bool
-	// changes counts the writes and deletions.
-	changes uint64
 	// written and pruned spare a large table from being compared again while nothing has changed.
 	written, pruned bool
-	// key and value are what the kernel is pointed at. Locals would go to the heap, once for each entry compared.
-	key   K
-	value V
+}
+
+func newTable[K comparable, S any, V comparable](name string, kernel *ebpf.Map, encode func(S) V) table[K, S, V] {
+	return table[K, S, V]{kernelMap: kernelMap[K, V]{name: name, kernel: kernel}, encode: encode}
 }
 
 // plainTable is one whose values are given as the kernel has them.
 type plainTable[K, V comparable] = table[K, V, V]
 
 func newPlainTable[K, V comparable](name string, kernel *ebpf.Map) plainTable[K, V] {
-	return plainTable[K, V]{name: name, kernel: kernel, encode: func(value V) V { return value }}
+	return newTable[K](name, kernel, func(value V) V { return value })
 }
 
 var digestSeed = maphash.MakeSeed()
@@ -63,44 +57,27 @@ func (t *table[K, S, V]) readBack() (drifted int64, err error) {
 	}
 	if t.held = actual; drifted > 0 {
 		t.written, t.pruned = false, false
-		clear(t.settled)
 	}
 	return drifted, nil
 }
 
-// write adds and changes entries. The kernel swaps each one whole, so a packet sees the old or the new.
+// write adds and changes entries.
 func (t *table[K, S, V]) write() error {
 	if t.written {
 		return nil
 	}
 	for key, wanted := range t.wanted {
-		if t.settled[key] {
+		value := t.encode(wanted)
+		digest := maphash.Comparable(digestSeed, value)
+		if held, ok := t.held[key]; ok && held == digest {
 			continue
 		}
-		if err := t.put(key, t.encode(wanted)); errors.Is(err, unix.E2BIG) || errors.Is(err, unix.ENOSPC) {
-			return fmt.Errorf("table %s is full at %d entries", t.name, t.kernel.MaxEntries())
-		} else if err != nil {
-			return fmt.Errorf("table %s: %w", t.name, err)
+		if err := t.put(key, value); err != nil {
+			return err
 		}
-		if t.settled != nil {
-			t.settled[key] = true
-		}
+		t.held[key] = digest
 	}
 	t.written = true
-	return nil
-}
-
-func (t *table[K, S, V]) put(key K, value V) error {
-	digest := maphash.Comparable(digestSeed, value)
-	if held, ok := t.held[key]; ok && held == digest {
-		return nil
-	}
-	t.key, t.value = key, value
-	if err := t.kernel.Put(&t.key, &t.value); err != nil {
-		return err
-	}
-	t.held[key] = digest
-	t.changes++
 	return nil
 }
 
@@ -113,32 +90,11 @@ func (t *table[K, S, V]) prune() error {
 		if _, ok := t.wanted[key]; ok {
 			continue
 		}
-		if err := t.kernel.Delete(key); err != nil && !errors.Is(err, ebpf.ErrKeyNotExist) {
-			return fmt.Errorf("table %s: %w", t.name, err)
+		if err := t.delete(key); err != nil {
+			return err
 		}
 		delete(t.held, key)
-		delete(t.settled, key)
-		t.changes++
 	}
 	t.pruned = true
 	return nil
-}
-
-// eachEntry visits a map in batches. Unlike an iterator it does not start over when packets evict entries.
-func eachEntry[K, V comparable](m *ebpf.Map, visit func(K, V)) error {
-	const batchBytes = 64 << 10
-	batch := batchBytes / (m.KeySize() + m.ValueSize())
-	keys, values := make([]K, batch), make([]V, batch)
-	var cursor ebpf.MapBatchCursor
-	for {
-		count, err := m.BatchLookup(&cursor, keys, values, nil)
-		for i := range count {
-			visit(keys[i], values[i])
-		}
-		if errors.Is(err, ebpf.ErrKeyNotExist) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
 }

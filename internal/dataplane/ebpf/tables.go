@@ -24,9 +24,9 @@ type tables struct {
 	sids     plainTable[bpfAddr, bpfSid]
 	routes   plainTable[bpfRouteKey, bpfRoute]
 	services plainTable[bpfFrontend, bpfService]
-	maglev   table[bpfPoolIndex, page, bpfMaglevPage]
-	backends plainTable[bpfPoolIndex, bpfBackend]
-	members  plainTable[bpfMember, bool]
+	maglev   poolTable[bpfPoolIndex, bpfMaglevPage]
+	backends poolTable[bpfPoolIndex, bpfBackend]
+	members  poolTable[bpfMember, bool]
 	peers    plainTable[bpfPeerKey, uint64]
 	ports    plainTable[bpfPortKey, bool]
 
@@ -49,13 +49,13 @@ func newTables(maps *bpfMaps) *tables {
 		locals:   newPlainTable[bpfLocalKey, bpfLocal](bpfMapLocals, maps.Locals),
 		senders:  newPlainTable[uint32, bpfSender](bpfMapSenders, maps.Senders),
 		domain:   newPlainTable[bpfRouteKey, bool](bpfMapDomain, maps.Domain),
-		policies: table[bpfPolicyKey, dataplane.Policy, bpfPolicy]{name: bpfMapPolicies, kernel: maps.Policies, encode: encodePolicy},
+		policies: newTable[bpfPolicyKey](bpfMapPolicies, maps.Policies, encodePolicy),
 		sids:     newPlainTable[bpfAddr, bpfSid](bpfMapSids, maps.Sids),
 		routes:   newPlainTable[bpfRouteKey, bpfRoute](bpfMapRoutes, maps.Routes),
 		services: newPlainTable[bpfFrontend, bpfService](bpfMapServices, maps.Services),
-		maglev:   table[bpfPoolIndex, page, bpfMaglevPage]{name: bpfMapMaglev, kernel: maps.Maglev, encode: encodePage, settled: map[bpfPoolIndex]bool{}},
-		backends: newPlainTable[bpfPoolIndex, bpfBackend](bpfMapBackends, maps.Backends),
-		members:  newPlainTable[bpfMember, bool](bpfMapMembers, maps.Members),
+		maglev:   newPoolTable(bpfMapMaglev, maps.Maglev, bpfPoolIndex.pool, pagesOf),
+		backends: newPoolTable(bpfMapBackends, maps.Backends, bpfPoolIndex.pool, backendsOf),
+		members:  newPoolTable(bpfMapMembers, maps.Members, bpfMember.pool, membersOf),
 		peers:    newPlainTable[bpfPeerKey, uint64](bpfMapPeers, maps.Peers),
 		ports:    newPlainTable[bpfPortKey, bool](bpfMapPorts, maps.Ports),
 		edition:  maps.Edition,
@@ -87,9 +87,7 @@ func (t *tables) want(state dataplane.State, door host.Door) {
 
 	services := t.encodedServices.Call(encodeServices, state.Services)
 	t.services.want(services.services)
-	t.maglev.want(services.pages)
-	t.backends.want(services.backends)
-	t.members.want(services.members)
+	t.maglev.wanted, t.backends.wanted, t.members.wanted = services.pools, services.pools, services.pools
 
 	rules := t.encodedRules.Call(encodeRules, state.Firewall.Rules)
 	t.peers.want(rules.peers)
