@@ -119,9 +119,7 @@ SUBPROGRAM choose_backend(struct __sk_buff *skb, const struct service *service, 
 		session->other = backend->address;
 		session->other_port = backend->port;
 	}
-	if (service->affinity && !is_dry_run(skb)) {
-		session->seen = now();
-		bpf_map_update_elem(&affinities, &client, session, BPF_ANY);
-	}
+	if (service->affinity && !is_dry_run(skb))
+		store(&affinities, &client, session, false);
 	return CONTINUE;
 }

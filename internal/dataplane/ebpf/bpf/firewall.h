@@ -35,26 +35,31 @@ INLINE __u64 current_edition(void)
 	return entry ? *entry : 0;
 }
 
+INLINE const __u64 *ports_for(__u64 rules, const union addr *peer)
+{
+	struct peer_key key = {32 + 64 + 128, addr_is_ipv4(peer), rules, *peer};
+
+	return bpf_map_lookup_elem(&peers, &key);
+}
+
+INLINE bool has_port(__u64 set, const struct tuple *tuple)
+{
+	struct port_key key = {.bits = 32 + 64 + 16, .protocol = tuple->protocol, .set = set};
+
+	*(__be16 *)key.port = tuple->destination_port;
+	return bpf_map_lookup_elem(&ports, &key);
+}
+
 INLINE bool allows(__u64 rules, const union addr *peer, const struct tuple *tuple)
 {
-	struct peer_key who = {32 + 64 + 128, addr_is_ipv4(peer), rules, *peer};
-	const __u64 *set = bpf_map_lookup_elem(&peers, &who);
+	const __u64 *set = ports_for(rules, peer);
 
-	if (!set || *set == ALL_TRAFFIC)
-		return set;
-
-	struct port_key what = {.bits = 32 + 64 + 16, .protocol = tuple->protocol, .set = *set};
-
-	*(__be16 *)what.port = tuple->destination_port;
-	return bpf_map_lookup_elem(&ports, &what);
+	return set && (*set == ALL_TRAFFIC || has_port(*set, tuple));
 }
 
 // judge applies the rules of whichever ends are pods of this node, to a flow that was opened in this direction.
-SUBPROGRAM judge(const struct tuple *opening)
+INLINE enum outcome judge(const struct tuple *opening)
 {
-	if (!opening)
-		return DROP_MALFORMED;
-
 	const struct local *from = find_local(opening->network, &opening->source);
 
 	if (from && from->egress && !allows(from->egress, &opening->destination, opening))
@@ -81,21 +86,24 @@ INLINE enum outcome judge_flow(const struct flow *flow, struct tuple *opening)
 }
 
 // judge_again says whether today's rules would have let a flow open.
-SUBPROGRAM judge_again(struct __sk_buff *skb, const struct passage *passage, struct flow *flow)
+SUBPROGRAM judge_again(const struct passage *passage, const struct flow *flow)
 {
 	if (!passage || !flow)
 		return DROP_MALFORMED;
 
-	bool reply = is_reply(flow, &passage->tuple);
+	struct tuple opening = is_reply(flow, &passage->tuple) ? reversed(&passage->tuple) : passage->tuple;
 
-	// The backend that stood in may have gone. Only what the client sends brings another.
-	if (flow->kind == FLOW_PROXIED && reply)
-		return CONTINUE;
+	return judge_flow(passage->opened.kind == FLOW_PROXIED ? &passage->opened : flow, &opening);
+}
 
+INLINE enum outcome still_allowed(struct __sk_buff *skb, const struct passage *passage, struct flow *flow)
+{
 	__u64 edition = current_edition(); // read before the rules, which may be changing
-	struct tuple opening = reply ? reversed(&passage->tuple) : passage->tuple;
 
-	TRY(judge_flow(passage->opened.kind == FLOW_PROXIED ? &passage->opened : flow, &opening));
+	// The backend that stood in for a proxied flow's may have gone. Only what the client sends brings another.
+	if (flow->checked == edition || (flow->kind == FLOW_PROXIED && is_reply(flow, &passage->tuple)))
+		return CONTINUE;
+	TRY(judge_again(passage, flow));
 	if (!is_dry_run(skb))
 		flow->checked = edition;
 	return CONTINUE;

@@ -85,13 +85,22 @@ INLINE bool is_over(const struct flow *flow)
 	return flow->closed == CLOSED || (!flow->established && idle_time(flow) > FLOW_LIFETIME);
 }
 
+// store writes from a copy: older verifiers let no map read what a subprogram was only given a pointer to.
+INLINE long store(void *table, const struct tuple *key, const struct flow *flow, bool established)
+{
+	struct flow copy = *flow;
+
+	copy.seen = now();
+	copy.established = established;
+	return bpf_map_update_elem(table, key, &copy, BPF_ANY);
+}
+
 // note_entry takes the place of any earlier flow with that key.
-INLINE void note_entry(struct __sk_buff *skb, const struct tuple *key, struct flow *flow)
+INLINE void note_entry(struct __sk_buff *skb, const struct tuple *key, const struct flow *flow)
 {
 	if (is_dry_run(skb))
 		return;
-	flow->seen = now();
-	bpf_map_update_elem(&flows, key, flow, BPF_ANY);
+	store(&flows, key, flow, false);
 	if (key->protocol == IPPROTO_TCP)
 		bpf_map_delete_elem(&connections, key);
 }
@@ -105,25 +114,19 @@ INLINE void forget_entry(struct __sk_buff *skb, const struct tuple *key)
 }
 
 // An entry is written to one table before it leaves the other, so that a packet on another CPU always finds it.
-SUBPROGRAM follow_tcp(const struct tuple *key, struct flow *flow, __u32 tcp_flags, __u32 reply)
+INLINE void follow_tcp(const struct tuple *key, struct flow *flow, __u8 tcp_flags, bool reply)
 {
-	if (!key || !flow)
-		return CONTINUE;
 	if (tcp_flags & TCP_RST)
 		flow->closed = CLOSED;
 	else if (tcp_flags & TCP_FIN)
 		flow->closed |= reply ? CLOSED_BY_ANSWERER : CLOSED_BY_OPENER;
 
 	if (flow->established && flow->closed == CLOSED) {
-		flow->established = false;
-		if (bpf_map_update_elem(&flows, key, flow, BPF_ANY) == 0)
+		if (store(&flows, key, flow, false) == 0)
 			bpf_map_delete_elem(&connections, key);
 	} else if (!flow->established && flow->closed != CLOSED && (tcp_flags & (TCP_SYN | TCP_ACK)) == TCP_ACK) {
-		flow->established = true; // for the copy alone: there is no stack to spare for one of our own
-		bpf_map_update_elem(&connections, key, flow, BPF_ANY);
-		flow->established = false;
+		store(&connections, key, flow, true);
 	}
-	return CONTINUE;
 }
 
 // follow_entry keeps an entry up to date. It may move it, so the caller must not write to it afterwards.
@@ -138,6 +141,6 @@ INLINE void follow_entry(struct __sk_buff *skb, const struct tuple *key, struct 
 	// The two directions are often on two CPUs, which a needless write would slow.
 	if (flow->seen != tick)
 		flow->seen = tick;
-	if (packet->tcp_flags && (!flow->established || packet->tcp_flags & (TCP_FIN | TCP_RST)))
+	if (packet->tcp_flags)
 		follow_tcp(key, flow, packet->tcp_flags, reply);
 }

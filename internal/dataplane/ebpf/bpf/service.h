@@ -40,7 +40,7 @@ SUBPROGRAM resume_session(struct __sk_buff *skb, const struct passage *passage, 
 	return CONTINUE;
 }
 
-SUBPROGRAM note_session(struct __sk_buff *skb, const struct tuple *sent, struct flow *session)
+SUBPROGRAM note_session(struct __sk_buff *skb, const struct tuple *sent, const struct flow *session)
 {
 	if (!sent || !session)
 		return DROP_MALFORMED;

@@ -47,7 +47,7 @@ SUBPROGRAM track(struct __sk_buff *skb, struct passage *passage, struct flow *fl
 	bool kept = flow->kind == FLOW_BALANCED && passage->opened.kind != FLOW_BALANCED && !is_over(flow);
 
 	if (!passage->packet.opens || kept) {
-		enum outcome verdict = flow->checked == current_edition() ? CONTINUE : judge_again(skb, passage, flow);
+		enum outcome verdict = still_allowed(skb, passage, flow);
 
 		if (verdict == CONTINUE)
 			return go_on(skb, passage, flow);
