@@ -3,8 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +22,8 @@ type end struct {
 	node      string
 	addresses []netip.Addr
 	onHost    bool
+	// ports are a Service's.
+	ports []corev1.ServicePort
 }
 
 func (c cluster) findSource(ctx context.Context, arg string) (end, error) {
@@ -34,12 +38,20 @@ func (c cluster) findDestination(ctx context.Context, arg string) (end, error) {
 		address = address.Unmap().WithZone("")
 		return end{name: address.String(), addresses: []netip.Addr{address}}, nil
 	}
-	if name, isService := strings.CutSuffix(arg, ".svc"); isService {
-		name, namespace, _ := strings.Cut(name, ".")
-		return c.findService(ctx, client.ObjectKey{Namespace: cmp.Or(namespace, c.namespace), Name: name})
+	if match := serviceName.FindStringSubmatch(arg); match != nil {
+		return c.findService(ctx, client.ObjectKey{Namespace: cmp.Or(match[2], c.namespace), Name: match[1]})
 	}
-	return c.findPod(ctx, arg)
+	found, err := c.findPod(ctx, arg)
+	if errors.Is(err, errNoPod) {
+		err = fmt.Errorf("%w; a Service is NAME.svc or NAME.NAMESPACE.svc", err)
+	}
+	return found, err
 }
+
+// serviceName is as DNS has it, with or without the cluster's domain.
+var serviceName = regexp.MustCompile(`^([-a-z0-9]+)(?:\.([-a-z0-9]+))?\.svc(?:\.[-a-z0-9.]+)?$`)
+
+var errNoPod = errors.New("there is no pod")
 
 func (c cluster) findService(ctx context.Context, key client.ObjectKey) (end, error) {
 	var service corev1.Service
@@ -48,7 +60,7 @@ func (c cluster) findService(ctx context.Context, key client.ObjectKey) (end, er
 	} else if err != nil {
 		return end{}, fmt.Errorf("reading Service %s: %w", key, err)
 	}
-	found := end{name: key.Name + "." + key.Namespace + ".svc"}
+	found := end{name: key.Name + "." + key.Namespace + ".svc", ports: service.Spec.Ports}
 	for _, ip := range service.Spec.ClusterIPs {
 		if address, err := netip.ParseAddr(ip); err == nil {
 			found.addresses = append(found.addresses, address)
@@ -67,7 +79,7 @@ func (c cluster) findPod(ctx context.Context, arg string) (end, error) {
 	}
 	var pod corev1.Pod
 	if err := c.api.Get(ctx, key, &pod); apierrors.IsNotFound(err) {
-		return end{}, fmt.Errorf("there is no pod %s in namespace %s", key.Name, key.Namespace)
+		return end{}, fmt.Errorf("%w %s in namespace %s", errNoPod, key.Name, key.Namespace)
 	} else if err != nil {
 		return end{}, fmt.Errorf("reading pod %s: %w", key, err)
 	}

@@ -29,7 +29,9 @@ func podsAPI(t *testing.T) client.Reader {
 	finished.Status.Phase = corev1.PodSucceeded
 	onHost.Spec.HostNetwork = true
 	service := func(name string, addresses ...string) *corev1.Service {
-		return &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}, Spec: corev1.ServiceSpec{ClusterIPs: addresses}}
+		return &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}, Spec: corev1.ServiceSpec{
+			ClusterIPs: addresses, Ports: []corev1.ServicePort{{Port: 443, Protocol: corev1.ProtocolUDP}, {Port: 80, Protocol: corev1.ProtocolTCP}},
+		}}
 	}
 	return fakeAPI(t, finished, onHost, service("web", "10.96.0.7", "fd00:96::7"), service("headless", "None"),
 		runningPod(agentComponent, "worker1"), runningPod(agentComponent, "worker2"),
@@ -49,6 +51,8 @@ func TestTraceAsksTheSourcesNode(t *testing.T) {
 		"client shop/server -6 --protocol udp --port 53 --source-port 9 --size 1400": "worker1 {fd00:244::1:2 fd00:244::2:2 udp 9 53 1400 false};",
 		"client 2001:db8::1 --protocol icmp":                                         "worker1 {fd00:244::1:2 2001:db8::1 icmp 0 0 0 false};",
 		"client web.shop.svc -6":                                                     "worker1 {fd00:244::1:2 fd00:96::7 tcp 40000 80 0 false};",
+		"client web.shop.svc.cluster.local -4 --port 443":                            "worker1 {10.244.1.2 10.96.0.7 udp 40000 443 0 false};",
+		"client web.shop.svc -4 --protocol udp":                                      "worker1 {10.244.1.2 10.96.0.7 udp 40000 443 0 false};",
 		"client ::ffff:192.0.2.1":                                                    "worker1 {10.244.1.2 192.0.2.1 tcp 40000 80 0 false};",
 		"host shop/server":                                                           "worker1 {fd11::1000 fd00:244::2:2 tcp 40000 80 0 true};",
 	} {
@@ -74,6 +78,9 @@ func TestTraceSaysWhatIsWrong(t *testing.T) {
 		"client 10.0.0.0/8":                        "is not POD, NAMESPACE/POD or an address",
 		"client web.svc":                           "there is no Service web in namespace default",
 		"client headless.shop.svc":                 "shop/headless is a Service with no ClusterIP",
+		"client web.shop.svc --port 81":            "web.shop.svc has no such port; it has 443/udp, 80/tcp",
+		"client svc/web":                           "a Service is NAME.svc",
+		"client shop/web.svc":                      "a Service is NAME.svc",
 		"client shop/":                             "is not POD, NAMESPACE/POD or an address",
 		"pending client":                           "pod default/pending has no address yet",
 		"client finished":                          "pod default/finished has finished",

@@ -50,10 +50,10 @@ func writeResult(p *page, result trace.Result) {
 
 func describeService(service trace.Service) string {
 	switch {
+	case service.Backends == 0:
+		return service.Name + ", with no backend"
 	case service.KubeProxy:
 		return service.Name + ", left to kube-proxy"
-	case !service.Backend.IsValid():
-		return service.Name + ", with no backend"
 	}
 	return fmt.Sprintf("%s, backend %s (1 of %d)", service.Name, service.Backend, service.Backends)
 }

@@ -135,7 +135,7 @@ type Limits struct {
 	Flows    uint32 `json:"flows"`
 	Routes   uint32 `json:"routes"`
 	Policies uint32 `json:"policies"`
-	// Services counts each port of each ClusterIP, and Backends those of each that has other ones than the rest.
+	// Services counts each port of each ClusterIP, and Backends the endpoints of those ports.
 	Services   uint32 `json:"services"`
 	Backends   uint32 `json:"backends"`
 	Affinities uint32 `json:"affinities"`

@@ -66,7 +66,7 @@ func (p *servicePlanner) plan(in servicesInput) (out balancing) {
 	for _, service := range slices.SortedStableFunc(slices.Values(in.services), func(a, b *Service) int { return a.Created.Compare(b.Created) }) {
 		if service.Balancer != "" && service.Balancer != v1alpha1.BalancerKubeProxy {
 			out.notices = append(out.notices, Notice{service.Object, v1alpha1.ReasonInvalidService, fmt.Sprintf(
-				"the annotation %s is ignored: %.64q is not %s", v1alpha1.AnnotationBalancer, service.Balancer, v1alpha1.BalancerKubeProxy)})
+				"node %s ignores the annotation %s: %.64q is not %s", in.node, v1alpha1.AnnotationBalancer, service.Balancer, v1alpha1.BalancerKubeProxy)})
 		}
 		if (*p)[service] = earlier[service]; earlier[service] == nil {
 			(*p)[service] = new(memo.Last[frontendsInput, []frontend])
@@ -74,7 +74,7 @@ func (p *servicePlanner) plan(in servicesInput) (out balancing) {
 		frontends := (*p)[service].Call(planFrontends, frontendsInput{in.node, in.zone, service, slicesOf[service.Key()]})
 		if limit := tables.add(frontends); limit != "" {
 			leftOut = append(leftOut, Notice{service.Object, v1alpha1.ReasonTableFull, fmt.Sprintf(
-				"Service %s does not fit on node %s, and is left to kube-proxy: %s", service.Key(), in.node, limit)})
+				"Service %s does not fit on node %s, and is left to kube-proxy, where egress rules see only its ClusterIP: %s", service.Key(), in.node, limit)})
 		}
 	}
 	return balancing{tables.services, summarise(leftOut), append(out.notices, leftOut...)}

@@ -136,7 +136,7 @@ func TestTheNewestServiceIsLeftToKubeProxyAtALimit(t *testing.T) {
 		narrow(&s)
 		result := mustPlan(t, s)
 		_, planned := result.State.Services[frontendAt("10.96.0.3:80", dataplane.TCP)]
-		want := Notice{services[0].Object, v1alpha1.ReasonTableFull, "Service shop/web3 does not fit on node node1, and is left to kube-proxy: " + limit}
+		want := Notice{services[0].Object, v1alpha1.ReasonTableFull, "Service shop/web3 does not fit on node node1, and is left to kube-proxy, where egress rules see only its ClusterIP: " + limit}
 		if planned || len(result.State.Services) != 2 || len(result.Notices) != 1 || result.Notices[0] != want || result.Warnings[0].Message != want.Message {
 			t.Errorf("%s: %v, with %v", limit, result.State.Services, result.Notices)
 		}

@@ -169,6 +169,68 @@ func TestAConnectionThroughKubeProxyOutlivesTheBackendThatStoodInForItsOwn(t *te
 	})
 }
 
+func TestEveryBackendThatKubeProxyMightChooseOutsideThePodNetworkMustBeAllowed(t *testing.T) {
+	inBothFamilies(t, func(_ *testing.T, n *node, f family) {
+		everywhereBut := func(denied netip.Addr) dataplane.Rules {
+			return dataplane.Rules{netip.PrefixFrom(denied, 0).Masked(): dataplane.AllTraffic, netip.PrefixFrom(denied, denied.BitLen()): dataplane.NewPorts()}
+		}
+		opens := func(backends []netip.AddrPort, egress dataplane.Rules, want bpfOutcome) {
+			n.t.Helper()
+			n.apply(guarded(f.servingAs(dataplane.Service{Pool: dataplane.NewPool(backends, nil), Proxied: true}), nothing, egress))
+			for port := 40000; port < 40010; port++ {
+				n.send(n.fromPod(f.toService().port(port).tcp(syn))).is(want)
+				n.send(n.fromPod(f.toService().port(port).udp())).is(want)
+			}
+		}
+		for _, outsider := range []netip.Addr{f.outside, f.node} {
+			backends := append(f.backends(20), netip.AddrPortFrom(outsider, backendPort))
+			opens(backends, everywhereBut(f.outside.Next()), bpfOutcomeSTACK_OUTSIDE)
+			opens(backends, everywhereBut(outsider), bpfOutcomeDROP_EGRESS_DENIED)
+		}
+		opens(f.backends(1024), everywhereBut(f.outside), bpfOutcomeSTACK_OUTSIDE)
+		opens(f.backends(1025), everywhereBut(f.outside), bpfOutcomeDROP_EGRESS_DENIED)
+		opens(f.backends(1025), nil, bpfOutcomeSTACK_OUTSIDE)
+	})
+}
+
+func TestAnOutsiderMasqueradedOntoTheNodesOwnFlowIsJudged(t *testing.T) {
+	inBothFamilies(t, func(_ *testing.T, n *node, f family) {
+		n.apply(guarded(usualState(), nothing, nothing))
+		c := between(f.node, f.pod)
+		for _, p := range []packet{c.udp(), c.sctp(), c.tcp(syn), echoRequest(c.from, c.to, 1)} {
+			n.send(n.fromStack(p).sentByTheNode()).is(bpfOutcomeTO_POD)
+			n.send(n.fromStack(p)).is(bpfOutcomeDROP_INGRESS_DENIED)
+			n.send(n.fromStack(p).sentByTheNode()).is(bpfOutcomeTO_POD)
+		}
+	})
+}
+
+func TestAServersAnswersBeforeItWasIsolatedOpenNothing(t *testing.T) {
+	inBothFamilies(t, func(_ *testing.T, n *node, f family) {
+		balanced := flow{f.remotePod, f.pod, 40000 - movedBy, backendPort}
+		for range 2 {
+			n.send(n.fromUplink(f.fromPeer(balanced.udp()))).is(bpfOutcomeTO_POD)
+			n.send(n.fromPod(balanced.reply().udp())).is(bpfOutcomeTO_UNDERLAY)
+		}
+		n.apply(guarded(usualState(), nothing, nil))
+		n.send(n.fromUplink(f.fromPeer(balanced.udp()))).is(bpfOutcomeDROP_INGRESS_DENIED)
+	})
+}
+
+func TestAnAllowedConnectionFromBeforeIsolationSurvivesWhoeverSpokeFirst(t *testing.T) {
+	inBothFamilies(t, func(_ *testing.T, n *node, f family) {
+		c := between(f.remotePod, f.pod)
+		client, server, allowed := n.fromUplink(f.fromPeer(c.tcp(ack))), n.fromPod(c.reply().tcp(ack)), allowing(c.from, c.toPort)
+		n.apply(guarded(usualState(), allowed, nil))
+		n.send(server).is(bpfOutcomeTO_UNDERLAY)
+		n.send(client).is(bpfOutcomeTO_POD)
+
+		n.apply(guarded(usualState(), allowed, nothing))
+		n.send(client).is(bpfOutcomeTO_POD)
+		n.send(server).is(bpfOutcomeTO_UNDERLAY)
+	})
+}
+
 func TestFragmentsAreJudgedByTheirFirstOnesPorts(t *testing.T) {
 	inBothFamilies(t, func(_ *testing.T, n *node, f family) {
 		open := between(f.remotePod, f.pod)

@@ -59,7 +59,8 @@ type bpfFlow struct {
 	OpenedAscending bool
 	Established     bool
 	FromNode        bool
-	_               [3]byte
+	JoinedLate      bool
+	_               [2]byte
 }
 
 type bpfFlowKind uint8
@@ -70,6 +71,7 @@ const (
 	bpfFlowKindFLOW_BALANCED      bpfFlowKind = 2
 	bpfFlowKindFLOW_PROXIED       bpfFlowKind = 3
 	bpfFlowKindFLOW_SESSION       bpfFlowKind = 4
+	bpfFlowKindFLOW_CLAIM         bpfFlowKind = 5
 )
 
 type bpfFragmentKey struct {

@@ -85,7 +85,7 @@ const (
 	flowKeyV1 = "48{low@0:16 high@16:16 low_port@32:2 high_port@34:2 network@36:4 protocol@40:8}"
 	tupleV2   = "48{source@0:16 destination@16:16 source_port@32:2 destination_port@34:2 network@36:4 protocol@40:4 is_session@44:4}"
 	flowV2    = "40{other@0:16 checked@16:8 seen@24:4 other_port@28:2 other_client_port@30:2 kind@32:1 closed@33:1 " +
-		"opened_ascending@34:1 established@35:1 from_node@36:1}"
+		"opened_ascending@34:1 established@35:1 from_node@36:1 joined_late@37:1}"
 	backendV2 = "24{address@0:16 port@16:2 unused@18:3x2}"
 	tunnelV1  = "40{endpoint@0:16 sid@16:16 routable@32:1 family@33:1}"
 )

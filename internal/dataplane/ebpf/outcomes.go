@@ -13,11 +13,11 @@ var outcomes = map[bpfOutcome]meaning{
 	bpfOutcomePASS:          {trace.VerdictStack, "Passed", "goes on to the interface's other programs and queues, and then to the node's stack"},
 	bpfOutcomeRECEIVE_AGAIN: {trace.VerdictStack, "NextSegment", "one segment is done, and the node receives the packet again for the next"},
 
-	bpfOutcomeTO_POD:        {trace.VerdictDeliver, "", "delivered to a pod on the same node"},
-	bpfOutcomeTO_SHAPED_POD: {trace.VerdictDeliver, "", "delivered to a pod on the same node, through its bandwidth limit"},
+	bpfOutcomeTO_POD:        {trace.VerdictDeliver, "", "handed to the pod"},
+	bpfOutcomeTO_SHAPED_POD: {trace.VerdictDeliver, "", "handed to the pod, through its bandwidth limit"},
 	bpfOutcomeTO_UNDERLAY:   {trace.VerdictEncapsulate, "", "encapsulated and sent into the underlay"},
 
-	bpfOutcomeSTACK_OUTSIDE:    {trace.VerdictStack, "OutsidePodNetwork", "not a pod's address: kube-proxy and the node's own routes take it from here"},
+	bpfOutcomeSTACK_OUTSIDE:    {trace.VerdictStack, "OutsidePodNetwork", "not for a pod: the node's own rules and routes take it from here"},
 	bpfOutcomeSTACK_NODE:       {trace.VerdictStack, "NodeAddress", "addressed to the node itself"},
 	bpfOutcomeSTACK_TRANSLATED: {trace.VerdictStack, "TranslatedFlow", "the node's stack has translated this flow, and must see all of it"},
 	bpfOutcomeSTACK_HOP_LIMIT:  {trace.VerdictStack, "HopLimitExceeded", "out of hops: the node answers with Time Exceeded"},

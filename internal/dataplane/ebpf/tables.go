@@ -119,7 +119,7 @@ func (t *tables) prune() (err error) {
 // publish has every flow judged again if the rules have changed, or may have under an earlier agent. A flow keeps the
 // edition that allowed it, so none is ever used twice.
 func (t *tables) publish() error {
-	changes := t.locals.changes + t.peers.changes + t.ports.changes
+	changes := t.locals.changes + t.peers.changes + t.ports.changes + t.services.changes // a proxied flow is judged by its backends
 	if t.published != nil && *t.published == changes {
 		return nil
 	}

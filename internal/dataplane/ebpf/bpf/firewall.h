@@ -3,7 +3,7 @@
 // takes two lookups however many there are: the peer's address gives a set of ports, and that set has the port or not.
 #pragma once
 
-#include "flow.h"
+#include "backend.h"
 
 struct peer_key {
 	__u32 bits; // of all that follows
@@ -24,7 +24,7 @@ struct port_key {
 };
 TABLE(ports, BPF_MAP_TYPE_LPM_TRIE, struct port_key, bool, SET_AT_LOAD, BPF_F_NO_PREALLOC);
 
-// The agent raises the edition after each change of the rules, and every flow is then judged again.
+// The agent draws a new edition after each change of the rules or the Services, and every flow is then judged again.
 TABLE(edition, BPF_MAP_TYPE_ARRAY, __u32, __u64, 1, 0);
 
 INLINE __u64 current_edition(void)
@@ -119,4 +119,47 @@ SUBPROGRAM judge_opening(struct passage *passage)
 
 	passage->opened.checked = current_edition();
 	return judge_flow(&passage->opened, &opening);
+}
+
+#define MOST_PROXIED_BACKENDS 1024
+
+// judge_outsider passes for an index beyond the pool's last backend.
+SUBPROGRAM judge_outsider(const struct tuple *sent, __u64 pool, __u64 index)
+{
+	struct pool_index key = {pool, index};
+	const struct backend *backend = bpf_map_lookup_elem(&backends, &key);
+
+	if (!sent || !backend)
+		return PASS;
+
+	const struct route *route = find_route(sent->network, &backend->address);
+
+	if (route && (route->kind != ROUTE_LOCAL || !is_the_node(sent->network, &backend->address)))
+		return CONTINUE;
+
+	struct tuple opening = *sent;
+
+	opening.destination = backend->address;
+	opening.destination_port = backend->port;
+	return judge(&opening);
+}
+
+// A flow that kube-proxy sends out of the pod network never comes back to be judged, so every such backend must be
+// allowed beforehand.
+SUBPROGRAM judge_outsiders(const struct passage *passage)
+{
+	const struct service *service = passage ? find_service(&passage->tuple) : NULL;
+
+	if (!service)
+		return CONTINUE;
+	for (__u64 index = 0; index <= MOST_PROXIED_BACKENDS; index++) {
+		enum outcome verdict = judge_outsider(&passage->tuple, service->pool, index);
+
+		if (verdict != CONTINUE)
+			return verdict == PASS ? CONTINUE : verdict;
+	}
+
+	const struct local *sender = find_local(passage->tuple.network, &passage->tuple.source);
+
+	return sender && sender->egress ? DROP_EGRESS_DENIED : CONTINUE;
 }

@@ -11,6 +11,7 @@ enum __attribute__((packed)) flow_kind {
 	FLOW_BALANCED,	    // to a backend, in place of the Service that is `other`
 	FLOW_PROXIED,	    // to a Service that is left to kube-proxy, of which `other` is a backend
 	FLOW_SESSION,	    // the same flow as a balanced one, as its client sees it; `other` is the backend
+	FLOW_CLAIM,	    // UDP that no rule has judged, noted only for its port: it may well be a server's answers
 };
 
 #define CLOSED_BY_OPENER 1
@@ -28,6 +29,7 @@ struct flow {
 	bool opened_ascending;
 	bool established; // the entry is in `connections`
 	bool from_node;	  // opened by the node itself, which may always reach its pods
+	bool joined_late; // TCP whose SYN we never saw, so that either end may be its client
 };
 
 // flows has every recent flow. connections has the open TCP ones again, where short flows cannot evict them:

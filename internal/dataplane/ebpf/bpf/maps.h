@@ -69,6 +69,13 @@ INLINE const struct local *find_local(__u32 network, const union addr *address)
 	return bpf_map_lookup_elem(&locals, &key);
 }
 
+INLINE bool is_the_node(__u32 network, const union addr *address)
+{
+	const struct local *local = find_local(network, address);
+
+	return local && local->is_node;
+}
+
 // The end of a segment list: [endpoint, sid], or [sid] alone.
 struct tunnel {
 	union addr endpoint;

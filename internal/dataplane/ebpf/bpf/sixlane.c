@@ -92,9 +92,12 @@ INLINE enum outcome route_from_pod(struct __sk_buff *skb, struct decision *decis
 	if (routed >= FIRST_DROP)
 		return routed;
 
-	if (flow || passage.opened.kind == FLOW_BALANCED || sender->guarded || is_guarded(target.local) ||
-	    claims_port(packet)) {
-		TRY(track(skb, &passage, flow));
+	bool guarded = sender->guarded || is_guarded(target.local);
+
+	if (guarded && passage.opened.kind == FLOW_PROXIED && (!flow || packet->opens || flow->checked != current_edition()))
+		TRY(judge_outsiders(&passage));
+	if (flow || guarded || passage.opened.kind == FLOW_BALANCED || claims_port(packet)) {
+		TRY(track(skb, &passage, flow, guarded));
 		if (is_answer(&passage)) {
 			TRY(restore(skb, &passage));
 			if (routed == STACK_OUTSIDE) // a hairpin's answer was addressed to the Service
@@ -126,7 +129,7 @@ INLINE enum outcome admit(struct __sk_buff *skb, struct passage *passage, const 
 
 	if (!flow && passage->opened.kind == FLOW_DIRECT && !is_guarded(target->local))
 		return CONTINUE;
-	TRY(track(skb, passage, flow));
+	TRY(track(skb, passage, flow, is_guarded(target->local)));
 	return is_answer(passage) ? restore(skb, passage) : CONTINUE;
 }
 
