@@ -20,7 +20,7 @@ func newBenchCommand(name *string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure Sixlane against plain routing, VXLAN and kube-proxy",
-		Long: `Measure Sixlane against plain routing, VXLAN and kube-proxy, and time its control plane, in about eleven minutes.
+		Long: `Measure Sixlane against plain routing, VXLAN and kube-proxy, and time its control plane, in about ten minutes.
 
 It makes its own networks and its own labs, one at a time and named "bench" unless --name is given, and removes them.`,
 		Example: `  sixlane-lab bench -o json
