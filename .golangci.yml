@@ -21,7 +21,7 @@ linters:
         pure-packages-do-no-io:
           files: ["**/internal/srv6/*.go", "**/internal/plan/*.go", "**/internal/dataplane/*.go",
                   "**/internal/bgp/*.go", "**/internal/compat/*.go", "**/internal/netpol/*.go",
-                  "**/internal/maglev/*.go", "!$test"]
+                  "**/internal/maglev/*.go", "**/internal/te/*.go", "**/internal/lane/*.go", "!$test"]
           deny:
             - {pkg: os$, desc: this package does no I/O}
             - {pkg: net$, desc: this package does no I/O}
@@ -30,6 +30,7 @@ linters:
         ebpf-stays-in-its-data-plane:
           files: ["!**/internal/dataplane/ebpf/**", "!$test",
                   "!**/internal/lab/link.go", # drops packets with tcx
+                  "!**/internal/lab/router/**", # the routers' own SIDs
                   "!**/internal/bench/maps.go"] # counts entries without taking the agent's word
           deny:
             - {pkg: github.com/cilium/ebpf, desc: use internal/dataplane}

@@ -53,6 +53,20 @@ const (
 	ReasonMalformedRoute          = "MalformedRoute"
 	ReasonNoRouteTarget           = "NoRouteTarget"
 	ReasonPoliciesIgnored         = "PoliciesIgnored"
+	ReasonProbesLost              = "ProbesLost"
+	ReasonHoldTime                = "HoldTime"
+)
+
+// Reasons about a Lane or a Topology, besides InForce, Pending and InvalidSpec.
+const (
+	ReasonNoTopology      = "NoTopology"
+	ReasonInvalidTopology = "InvalidTopology"
+	ReasonSuperseded      = "Superseded"
+	ReasonNoPath          = "NoPath"
+	ReasonUnprotected     = "Unprotected"
+	ReasonColorTaken      = "ColorTaken"
+	ReasonTooManyRoutes   = "TooManyRoutes"
+	ReasonInvalidLane     = "InvalidLane"
 )
 
 // Reasons about a BGP session.

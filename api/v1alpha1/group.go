@@ -5,9 +5,12 @@
 package v1alpha1
 
 import (
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 )
 
 //go:generate go tool controller-gen object crd paths=. output:crd:dir=../../charts/sixlane/definitions
@@ -20,9 +23,11 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&AddressSet{}, &AddressSetList{},
 		&BGPPeer{}, &BGPPeerList{},
+		&Lane{}, &LaneList{},
 		&SRNode{}, &SRNodeList{},
 		&SRNodeStatus{}, &SRNodeStatusList{},
 		&SRPolicy{}, &SRPolicyList{},
+		&Topology{}, &TopologyList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
@@ -45,6 +50,18 @@ type IPv6Address string
 // +kubebuilder:validation:MaxLength=49
 // +kubebuilder:validation:XValidation:rule="isCIDR(self)",message="must be a range, such as 10.244.1.0/24"
 type CIDR string
+
+// Duration is a number and a unit, such as 250us, 1.5ms or 1s.
+//
+// +kubebuilder:validation:MaxLength=16
+// +kubebuilder:validation:Pattern=`^[0-9]{1,7}(\.[0-9]+)?(us|µs|ms|s)$`
+type Duration string
+
+// Value returns 0 for no duration, and for one that the API server would have refused.
+func (d *Duration) Value() time.Duration {
+	value, _ := time.ParseDuration(string(ptr.Deref(d, "")))
+	return value
+}
 
 // Family is an address family.
 //

@@ -13,6 +13,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name=Address,type=string,JSONPath=`.spec.dataPlanes[0].address`
 // +kubebuilder:printcolumn:name=Locator,type=string,JSONPath=`.spec.dataPlanes[0].locator`
 // +kubebuilder:printcolumn:name=Pod Blocks,type=string,JSONPath=`.spec.podBlocks`
+// +kubebuilder:printcolumn:name=Router,type=string,JSONPath=`.spec.router`,priority=1
 // +kubebuilder:printcolumn:name=Router ID,type=string,JSONPath=`.spec.routerID`,priority=1
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type SRNode struct {
@@ -45,6 +46,16 @@ type SRNodeSpec struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=4
 	DataPlanes []DataPlane `json:"dataPlanes,omitempty"`
+
+	// Router is the one of the Topology to which the node attaches.
+	// +optional
+	Router TopologyName `json:"router,omitempty"`
+
+	// LinkProbes are the links of the Topology that the node watches over.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=5000
+	LinkProbes []LinkProbe `json:"linkProbes,omitempty"`
 }
 
 // DataPlaneEBPF names the eBPF data plane.

@@ -70,6 +70,16 @@ type NodeReport struct {
 	// +optional
 	OmittedPolicies int64 `json:"omittedPolicies,omitempty"`
 
+	// Links are those of the Topology that the node probes.
+	// +optional
+	// +listType=atomic
+	Links []LinkReport `json:"links,omitempty"`
+
+	// Lanes are those that the node has read.
+	// +optional
+	// +listType=atomic
+	Lanes []LaneReport `json:"lanes,omitempty"`
+
 	// Peers are the node's BGP sessions: every one with a BGPPeer, and up to 256 of the mesh, those in trouble first.
 	// +optional
 	// +listType=atomic
@@ -92,6 +102,15 @@ type NodeReport struct {
 	// Repairs counts the things that the agent found changed behind its back and put right, since it started.
 	// +optional
 	Repairs int64 `json:"repairs"`
+}
+
+// LaneReport says that a node has read a Lane.
+type LaneReport struct {
+	// Source is the version that it read.
+	Source Source `json:"source"`
+	// Problem says why the node colours nothing by it, or not all that it should.
+	// +optional
+	Problem string `json:"problem,omitempty"`
 }
 
 // ConfigMapReport says how a node has read its ConfigMap.
@@ -174,6 +193,8 @@ const (
 	SourceBGPPeer   = "BGPPeer"
 	// SourceBGPMesh has the name of another node of this cluster.
 	SourceBGPMesh = "BGPMesh"
+	// SourceLane is never that of a path.
+	SourceLane = "Lane"
 )
 
 // Source is where a candidate path came from.
@@ -227,6 +248,8 @@ type SegmentListReport struct {
 	// Problem says why the list is invalid. It is absent from a valid one.
 	// +optional
 	Problem string `json:"problem,omitempty"`
+
+	Measurement `json:",inline"`
 }
 
 // SRNodeStatusList is a list of SRNodeStatuses.

@@ -9,6 +9,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:resource:scope=Cluster,shortName=srp,categories=sixlane
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name=Endpoint,type=string,JSONPath=`.spec.endpoint`
+// +kubebuilder:printcolumn:name=Router,type=string,JSONPath=`.spec.endpointRouter`
 // +kubebuilder:printcolumn:name=Color,type=integer,JSONPath=`.spec.color`
 // +kubebuilder:printcolumn:name=Active,type=integer,JSONPath=`.status.activeHeadends`
 // +kubebuilder:printcolumn:name=Headends,type=integer,JSONPath=`.status.selectedHeadends`
@@ -28,20 +29,31 @@ type SRPolicy struct {
 // SRPolicySpec says which traffic takes which paths.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.family) || !has(self.color) || self.color == 0",message="only an SRPolicy with no color can have a family"
+// +kubebuilder:validation:XValidation:rule="has(self.endpoint) != has(self.endpointRouter)",message="needs either an endpoint or an endpointRouter"
+// +kubebuilder:validation:XValidation:rule="!has(self.endpointRouter) || !has(self.bindingSID)",message="a bindingSID leads to one endpoint, so it cannot go with an endpointRouter"
 type SRPolicySpec struct {
 	// Headends selects the Nodes that use the paths. Omitted, it selects every node.
 	// The endpoint is never its own headend.
 	// +optional
 	Headends *metav1.LabelSelector `json:"headends,omitempty"`
 
+	// HeadendRouter keeps to those of the headends that attach to this router of the Topology.
+	// +optional
+	HeadendRouter TopologyName `json:"headendRouter,omitempty"`
+
 	// Endpoint is where the paths lead: a node's name or its IPv6 address, or the address of a node of another
 	// cluster that advertises its tunnels in BGP.
+	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="isIP(self) ? ip(self).family() == 6 : self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')",message="must be a node's name or an IPv6 address"
-	Endpoint string `json:"endpoint"`
+	Endpoint string `json:"endpoint,omitempty"`
 
-	// Color tells apart several SR policies to one endpoint. The one with no colour carries the pods' traffic.
+	// EndpointRouter, in place of Endpoint, offers the paths to every node that attaches to this router of the Topology.
+	// +optional
+	EndpointRouter TopologyName `json:"endpointRouter,omitempty"`
+
+	// Color tells apart several SR policies to one endpoint. The one with no colour carries what is in no Lane.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=4294967295
@@ -64,6 +76,14 @@ type SRPolicySpec struct {
 	// +optional
 	// +kubebuilder:default=H.Encaps
 	Encapsulation Encapsulation `json:"encapsulation,omitempty"`
+
+	// Probe has the headends probe each list, and pass over those that do not answer. Omitted, it is true.
+	// +optional
+	Probe *bool `json:"probe,omitempty"`
+
+	// PreferFaster lets a path that measures clearly faster go ahead of this SRPolicy's more preferred ones.
+	// +optional
+	PreferFaster bool `json:"preferFaster,omitempty"`
 
 	// Paths are the candidates.
 	// +listType=atomic
@@ -124,6 +144,12 @@ type SegmentList struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Segments []IPv6Address `json:"segments"`
+
+	// ReturnSegments are the waypoints by which probes come back. Omitted, they are Segments in reverse.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	ReturnSegments []IPv6Address `json:"returnSegments,omitzero"`
 }
 
 // SRPolicyStatus sums up what the headends report.

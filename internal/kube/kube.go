@@ -75,7 +75,7 @@ func connect(cfg *Config) (*connection, error) {
 	add(discoveryv1.SchemeGroupVersion, meta.RESTScopeNamespace, "EndpointSlice")
 	add(networkingv1.SchemeGroupVersion, meta.RESTScopeRoot, "ServiceCIDR")
 	add(networkingv1.SchemeGroupVersion, meta.RESTScopeNamespace, "NetworkPolicy")
-	add(v1alpha1.GroupVersion, meta.RESTScopeRoot, "AddressSet", "BGPPeer", "SRNode", "SRNodeStatus", "SRPolicy")
+	add(v1alpha1.GroupVersion, meta.RESTScopeRoot, "AddressSet", "BGPPeer", "Lane", "SRNode", "SRNodeStatus", "SRPolicy", "Topology")
 
 	direct, err := client.New(cfg, client.Options{Scheme: scheme, Mapper: mapper})
 	if err != nil {

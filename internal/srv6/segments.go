@@ -3,6 +3,7 @@ package srv6
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 )
 
 const (
@@ -48,6 +49,20 @@ type SegmentList struct {
 	Waypoints []netip.Addr
 	// End, if set, makes the list a whole tunnel: the headend appends this SID and nothing else.
 	End netip.Addr
+	// Joint, if set, makes the tunnel's SID a part of the last waypoint.
+	Joint Joint
+}
+
+// Segments returns all that a packet is sent with, in the order of travel.
+func (l SegmentList) Segments(tunnel Tunnel) []netip.Addr {
+	switch last := len(l.Waypoints) - 1; {
+	case l.End.IsValid():
+		return append(slices.Clone(l.Waypoints), l.End)
+	case l.Joint != Joint{}:
+		joined := withBytes(l.Waypoints[last], int(l.Joint.To), tunnel.SID.AsSlice()[l.Joint.From:][:jointLen])
+		return append(slices.Clone(l.Waypoints[:last]), joined)
+	}
+	return slices.Concat(l.Waypoints, tunnel.Segments())
 }
 
 // FirstSegment returns the first that the list names itself, if it names any.

@@ -14,9 +14,10 @@ const (
 	FirstNode uint16 = 0x1000
 	LastNode  uint16 = 0xdfff
 
-	functionEnd uint16 = 0xe000
-	functionDT4 uint16 = 0xe004
-	functionDT6 uint16 = 0xe006
+	functionEnd   uint16 = 0xe000
+	functionProbe uint16 = 0xe001
+	functionDT4   uint16 = 0xe004
+	functionDT6   uint16 = 0xe006
 	// functionTunnel and a family's number make the binding SID of the tunnel that a node advertises for itself.
 	functionTunnel  uint16 = 0xeff0
 	firstBindingSID uint16 = 0xf000
@@ -37,6 +38,8 @@ const (
 	EndB6Encaps Behavior = 14
 	EndDT6      Behavior = 18
 	EndDT4      Behavior = 19
+	// Probe is our own, from the range for private use. It turns a probe round, or takes one in that has come back.
+	Probe Behavior = 32768
 )
 
 func (b Behavior) String() string {
@@ -49,6 +52,8 @@ func (b Behavior) String() string {
 		return "End.DT6"
 	case EndDT4:
 		return "End.DT4"
+	case Probe:
+		return "probe SID"
 	}
 	return fmt.Sprintf("behaviour %d", uint16(b))
 }
@@ -114,6 +119,9 @@ func (l Locator) SIDs() map[Behavior]netip.Addr {
 		EndDT6: withField(l.Prefix, functionDT6),
 	}
 }
+
+// ProbeSID returns the SID with the Probe behaviour. Every node serves it, so none publishes it.
+func (l Locator) ProbeSID() netip.Addr { return withField(l.Prefix, functionProbe) }
 
 // BindingSID returns the locator's nth binding SID, counting round.
 func (l Locator) BindingSID(n uint32) netip.Addr {

@@ -34,6 +34,10 @@ spec:
     - jsonPath: .spec.podBlocks
       name: Pod Blocks
       type: string
+    - jsonPath: .spec.router
+      name: Router
+      priority: 1
+      type: string
     - jsonPath: .spec.routerID
       name: Router ID
       priority: 1
@@ -139,6 +143,48 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              linkProbes:
+                description: LinkProbes are the links of the Topology that the node
+                  watches over.
+                items:
+                  description: |-
+                    LinkProbe asks a node to probe one link of the Topology: it sends one probe to the link's near router and back,
+                    and another that also crosses the link both ways.
+                  properties:
+                    back:
+                      description: Back is the End.X SID of the other.
+                      maxLength: 45
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an IPv6 address, such as fcff:5::1
+                        rule: isIP(self) && ip(self).family() == 6
+                    name:
+                      description: Name is the link's.
+                      type: string
+                    near:
+                      description: Near is the End SID of the router from which the
+                        link is crossed.
+                      maxLength: 45
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an IPv6 address, such as fcff:5::1
+                        rule: isIP(self) && ip(self).family() == 6
+                    out:
+                      description: Out is the End.X SID of that router.
+                      maxLength: 45
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an IPv6 address, such as fcff:5::1
+                        rule: isIP(self) && ip(self).family() == 6
+                  required:
+                  - back
+                  - name
+                  - near
+                  - out
+                  type: object
+                maxItems: 5000
+                type: array
+                x-kubernetes-list-type: atomic
               podBlocks:
                 description: |-
                   PodBlocks are the ranges from which the node's pods get their addresses.
@@ -154,6 +200,11 @@ spec:
                 maxItems: 256
                 type: array
                 x-kubernetes-list-type: atomic
+              router:
+                description: Router is the one of the Topology to which the node attaches.
+                maxLength: 255
+                minLength: 1
+                type: string
               routerID:
                 description: RouterID identifies the node to routing protocols, in
                   the form of an IPv4 address.

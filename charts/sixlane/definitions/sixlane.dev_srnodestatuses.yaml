@@ -256,6 +256,70 @@ spec:
                 description: Drops counts dropped packets by reason, since the node
                   started.
                 type: object
+              lanes:
+                description: Lanes are those that the node has read.
+                items:
+                  description: LaneReport says that a node has read a Lane.
+                  properties:
+                    problem:
+                      description: Problem says why the node colours nothing by it,
+                        or not all that it should.
+                      type: string
+                    source:
+                      description: Source is the version that it read.
+                      properties:
+                        generation:
+                          description: Generation is the version of the object that
+                            the headend read.
+                          format: int64
+                          type: integer
+                        kind:
+                          description: Kind is SRPolicy, ConfigMap, BGPPeer or BGPMesh.
+                          type: string
+                        name:
+                          description: Name is the source's name.
+                          type: string
+                        uid:
+                          description: UID tells an object from an earlier one of
+                            the same name.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                  required:
+                  - source
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              links:
+                description: Links are those of the Topology that the node probes.
+                items:
+                  description: LinkReport is what probes have shown of one link of
+                    the Topology.
+                  properties:
+                    delay:
+                      description: Delay is the measured time to cross the link, one
+                        way.
+                      type: string
+                    liveness:
+                      description: Liveness is Unknown while the near router itself
+                        does not answer.
+                      enum:
+                      - Up
+                      - Down
+                      - Recovering
+                      - Unknown
+                      type: string
+                    name:
+                      description: Name is the link's.
+                      type: string
+                  required:
+                  - liveness
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               omittedPolicies:
                 format: int64
                 type: integer
@@ -405,9 +469,26 @@ spec:
                               description: SegmentListReport is one segment list as
                                 its headend judged it.
                               properties:
+                                liveness:
+                                  description: Liveness says whether probes come back.
+                                  enum:
+                                  - Up
+                                  - Down
+                                  - Recovering
+                                  - Unknown
+                                  type: string
+                                lossPercent:
+                                  description: LossPercent is the share of the latest
+                                    probes that did not come back.
+                                  format: int32
+                                  type: integer
                                 problem:
                                   description: Problem says why the list is invalid.
                                     It is absent from a valid one.
+                                  type: string
+                                roundTrip:
+                                  description: RoundTrip is the median time that the
+                                    latest probes took, there and back.
                                   type: string
                                 segments:
                                   description: 'Segments are as its source gave them:

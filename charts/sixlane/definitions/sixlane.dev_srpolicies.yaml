@@ -22,6 +22,9 @@ spec:
     - jsonPath: .spec.endpoint
       name: Endpoint
       type: string
+    - jsonPath: .spec.endpointRouter
+      name: Router
+      type: string
     - jsonPath: .spec.color
       name: Color
       type: integer
@@ -81,7 +84,7 @@ spec:
                   rule: isIP(self) && ip(self).family() == 6
               color:
                 description: Color tells apart several SR policies to one endpoint.
-                  The one with no colour carries the pods' traffic.
+                  The one with no colour carries what is in no Lane.
                 format: int64
                 maximum: 4294967295
                 minimum: 0
@@ -109,12 +112,24 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a node's name or an IPv6 address
                   rule: 'isIP(self) ? ip(self).family() == 6 : self.matches(''^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'')'
+              endpointRouter:
+                description: EndpointRouter, in place of Endpoint, offers the paths
+                  to every node that attaches to this router of the Topology.
+                maxLength: 255
+                minLength: 1
+                type: string
               family:
                 description: Family keeps the paths to the pods' traffic of one family.
                   Omitted, they carry both.
                 enum:
                 - IPv4
                 - IPv6
+                type: string
+              headendRouter:
+                description: HeadendRouter keeps to those of the headends that attach
+                  to this router of the Topology.
+                maxLength: 255
+                minLength: 1
                 type: string
               headends:
                 description: |-
@@ -194,6 +209,20 @@ spec:
                       items:
                         description: SegmentList is a sequence of waypoints.
                         properties:
+                          returnSegments:
+                            description: ReturnSegments are the waypoints by which
+                              probes come back. Omitted, they are Segments in reverse.
+                            items:
+                              description: IPv6Address is an IPv6 address or SID,
+                                such as fcff:5::1.
+                              maxLength: 45
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an IPv6 address, such as fcff:5::1
+                                rule: isIP(self) && ip(self).family() == 6
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
                           segments:
                             description: |-
                               Segments are the waypoints' SIDs in the order of travel. The headend appends the tunnel to the endpoint,
@@ -231,13 +260,25 @@ spec:
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: atomic
+              preferFaster:
+                description: PreferFaster lets a path that measures clearly faster
+                  go ahead of this SRPolicy's more preferred ones.
+                type: boolean
+              probe:
+                description: Probe has the headends probe each list, and pass over
+                  those that do not answer. Omitted, it is true.
+                type: boolean
             required:
-            - endpoint
             - paths
             type: object
             x-kubernetes-validations:
             - message: only an SRPolicy with no color can have a family
               rule: '!has(self.family) || !has(self.color) || self.color == 0'
+            - message: needs either an endpoint or an endpointRouter
+              rule: has(self.endpoint) != has(self.endpointRouter)
+            - message: a bindingSID leads to one endpoint, so it cannot go with an
+                endpointRouter
+              rule: '!has(self.endpointRouter) || !has(self.bindingSID)'
           status:
             description: SRPolicyStatus sums up what the headends report.
             properties:
