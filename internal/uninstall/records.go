@@ -57,6 +57,10 @@ func (in installation) deleteRecords(ctx context.Context) error {
 			return fmt.Errorf("deleting the %s: %w", kind, err)
 		}
 	}
+	computed := client.HasLabels{v1alpha1.LabelLane}
+	if err := retryIfPresent(ctx, func() error { return in.api.DeleteAllOf(ctx, &v1alpha1.SRPolicy{}, computed) }); err != nil {
+		return fmt.Errorf("deleting the Lanes' SRPolicies: %w", err)
+	}
 	lease := &coordinationv1.Lease{ObjectMeta: in.controllerMeta()}
 	if err := retryIfPresent(ctx, func() error { return in.api.Delete(ctx, lease) }); err != nil {
 		return fmt.Errorf("deleting the controller's Lease: %w", err)

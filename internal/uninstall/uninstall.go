@@ -47,5 +47,8 @@ func (in installation) remove(ctx context.Context) error {
 	if err := in.deleteRecords(ctx); err != nil {
 		return err
 	}
-	return errors.Join(in.clearStatuses(ctx, "SRPolicy", &v1alpha1.SRPolicyList{}), in.clearStatuses(ctx, "BGPPeer", &v1alpha1.BGPPeerList{}))
+	return errors.Join(
+		in.clearStatuses(ctx, "SRPolicy", &v1alpha1.SRPolicyList{}), in.clearStatuses(ctx, "BGPPeer", &v1alpha1.BGPPeerList{}),
+		in.clearStatuses(ctx, "Lane", &v1alpha1.LaneList{}), in.clearStatuses(ctx, "Topology", &v1alpha1.TopologyList{}),
+	)
 }

@@ -67,12 +67,17 @@ func newTestCluster(t *testing.T, agents *appsv1.DaemonSet, nodes ...string) *te
 		Spec:       v1alpha1.SRPolicySpec{Endpoint: "b"},
 		Status:     v1alpha1.SRPolicyStatus{ActiveHeadends: 1},
 	}
-	objects := []client.Object{agents, policy, &appsv1.Deployment{ObjectMeta: controller}, &coordinationv1.Lease{ObjectMeta: controller}}
+	lane := &v1alpha1.Lane{ObjectMeta: metav1.ObjectMeta{Name: "fast"}, Status: v1alpha1.LaneStatus{Pods: 1}}
+	topology := &v1alpha1.Topology{ObjectMeta: metav1.ObjectMeta{Name: "backbone"}, Status: v1alpha1.TopologyStatus{Routers: 1}}
+	computed := &v1alpha1.SRPolicy{ObjectMeta: metav1.ObjectMeta{Name: "fast.r3.r8", Labels: map[string]string{v1alpha1.LabelLane: "fast"}}}
+	objects := []client.Object{
+		agents, policy, lane, topology, computed, &appsv1.Deployment{ObjectMeta: controller}, &coordinationv1.Lease{ObjectMeta: controller},
+	}
 	for _, node := range nodes {
 		name := metav1.ObjectMeta{Name: node}
 		objects = append(objects, &v1alpha1.SRNode{ObjectMeta: name}, &v1alpha1.SRNodeStatus{ObjectMeta: name}, readyPod(agents, node))
 	}
-	return &testCluster{t: t, WithWatch: fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).WithStatusSubresource(policy).Build()}
+	return &testCluster{t: t, WithWatch: fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).WithStatusSubresource(policy, lane, topology).Build()}
 }
 
 func readyPod(agents *appsv1.DaemonSet, node string) *corev1.Pod {
@@ -115,6 +120,16 @@ func (c *testCluster) wantOnlyTheSpecsLeft() {
 	must(c.t, c.Get(c.t.Context(), client.ObjectKey{Name: "via-r5"}, &policy))
 	if policy.Spec.Endpoint != "b" || policy.Status.ActiveHeadends != 0 {
 		c.t.Errorf("the SRPolicy should keep its spec and lose its status: %+v", policy)
+	}
+	if err := c.Get(c.t.Context(), client.ObjectKey{Name: "fast.r3.r8"}, &policy); !isAbsent(err) {
+		c.t.Errorf("the Lane's SRPolicy should be gone: %v", err)
+	}
+	var lane v1alpha1.Lane
+	var topology v1alpha1.Topology
+	must(c.t, c.Get(c.t.Context(), client.ObjectKey{Name: "fast"}, &lane))
+	must(c.t, c.Get(c.t.Context(), client.ObjectKey{Name: "backbone"}, &topology))
+	if lane.Status.Pods != 0 || topology.Status.Routers != 0 {
+		c.t.Errorf("the Lane and the Topology should lose their status: %+v, %+v", lane.Status, topology.Status)
 	}
 }
 

@@ -14,13 +14,13 @@ metadata:
   annotations: {{- include "sixlane.uninstallHook" 0 | nindent 4 }}
 rules:
   - apiGroups: [sixlane.dev]
-    resources: [srnodes, srnodestatuses, addresssets]
+    resources: [srnodes, srnodestatuses, addresssets, srpolicies]
     verbs: [deletecollection]
   - apiGroups: [sixlane.dev]
-    resources: [srpolicies, bgppeers]
+    resources: [srpolicies, bgppeers, lanes, topologies]
     verbs: [list]
   - apiGroups: [sixlane.dev]
-    resources: [srpolicies/status, bgppeers/status]
+    resources: [srpolicies/status, bgppeers/status, lanes/status, topologies/status]
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
