@@ -31,6 +31,7 @@ linters:
           files: ["!**/internal/dataplane/ebpf/**", "!$test",
                   "!**/internal/lab/link.go", # drops packets with tcx
                   "!**/internal/lab/router/**", # the routers' own SIDs
+                  "!**/internal/lab/tcx/**", "!**/internal/lab/delay/**", # the lab's links
                   "!**/internal/bench/maps.go"] # counts entries without taking the agent's word
           deny:
             - {pkg: github.com/cilium/ebpf, desc: use internal/dataplane}

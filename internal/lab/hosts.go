@@ -33,7 +33,10 @@ func (l *Lab) buildHosts(ctx context.Context) error {
 	if err := inParallel(l.Topology.Hosts, func(host topology.Host) error { return l.boot(ctx, host) }); err != nil {
 		return err
 	}
-	return inParallel(l.Topology.Links, l.createLink)
+	if err := inParallel(l.Topology.Links, l.createLink); err != nil {
+		return err
+	}
+	return l.setLocatorBlock(l.Options.Values.locatorBlock())
 }
 
 func (l *Lab) saveRecord() error {

@@ -2,7 +2,6 @@ package lab
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,8 +10,6 @@ import (
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/injector"
@@ -112,21 +109,12 @@ func (l *Lab) runInjector(ctx context.Context, values Values) error {
 
 // peerWithInjector makes the injector a lenient peer of every node, once the chart is installed with these values.
 func (l *Lab) peerWithInjector(ctx context.Context, values Values) error {
-	peer, err := json.Marshal(v1alpha1.BGPPeer{
+	return l.apply(ctx, "bgppeers", &v1alpha1.BGPPeer{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "BGPPeer"},
 		ObjectMeta: metav1.ObjectMeta{Name: InjectorPeer},
 		Spec: v1alpha1.BGPPeerSpec{
 			Address: l.Topology.Addresses(topology.Injector)[0].String(), ASN: l.asn(values), LenientPolicies: true,
 		},
-	})
-	if err != nil {
-		return err
-	}
-	// The API server takes a moment to serve a new kind.
-	return l.waitInCluster(ctx, "the injector's BGPPeer", func(ctx context.Context, client kubernetes.Interface) error {
-		return client.Discovery().RESTClient().Patch(types.ApplyPatchType).
-			AbsPath("/apis", v1alpha1.GroupVersion.String(), "bgppeers", InjectorPeer).
-			Param("fieldManager", "sixlane-lab").Param("force", "true").Body(peer).Do(ctx).Error()
 	})
 }
 

@@ -68,18 +68,30 @@ func (l *Lab) plugInto(other *Lab) error {
 }
 
 // underlay is what a joined lab gets routes to. The locators lead on to nodes only while they are routable.
-func (l *Lab) underlay() []netip.Prefix {
-	return append(l.Topology.Underlay(), l.Options.Site.locators())
+func (l *Lab) underlay() ([]netip.Prefix, error) {
+	block, err := l.locatorBlock()
+	if err != nil {
+		return nil, err
+	}
+	underlay := append(l.Topology.Underlay(), l.Options.Site.locators(block))
+	for _, host := range l.routers() {
+		underlay = append(underlay, routerIn(block, host).Locator())
+	}
+	return underlay, nil
 }
 
 func (l *Lab) routeTo(other *Lab, own, theirs netip.Prefix) error {
 	port := l.portTo(other)
 	port.Addresses = []netip.Prefix{own}
+	underlay, err := other.underlay()
+	if err := errors.Join(err, l.serveSIDs(port.Host)); err != nil {
+		return err
+	}
 	return l.onDevice(port, func(device netlink.Link) error {
 		if err := raise(port); err != nil {
 			return err
 		}
-		for _, prefix := range other.underlay() {
+		for _, prefix := range underlay {
 			route := netlink.Route{LinkIndex: device.Attrs().Index, Dst: netipx.PrefixIPNet(prefix)}
 			if prefix.Addr().Is4() {
 				route.Via = &netlink.Via{AddrFamily: netlink.FAMILY_V6, Addr: theirs.Addr().AsSlice()}
@@ -96,12 +108,8 @@ func (l *Lab) routeTo(other *Lab, own, theirs netip.Prefix) error {
 
 // waitForRoutesTo gives IS-IS time to spread the border's new routes. It carries IPv6 alone.
 func (l *Lab) waitForRoutesTo(ctx context.Context, other *Lab) error {
-	return inParallel(l.Topology.WithRole(topology.Router), func(router topology.Host) error {
-		return waitFor(ctx, "IS-IS on "+router.Name, 5*kernelPoll, func(context.Context) error {
-			return l.inHost(router.Name, func() error {
-				_, err := netlink.RouteGet(other.Topology.Addresses(topology.Master)[0].AsSlice())
-				return err
-			})
-		})
+	return l.waitInRouters(ctx, func() error {
+		_, err := netlink.RouteGet(other.Topology.Addresses(topology.Master)[0].AsSlice())
+		return err
 	})
 }

@@ -90,6 +90,8 @@ func (l *Lab) cgroup() cgroup.Group { return cgroup.New(l.Hierarchies, "sixlane-
 
 func (l *Lab) nodes() []topology.Host { return l.Topology.WithRole(topology.Node) }
 
+func (l *Lab) routers() []topology.Host { return l.Topology.WithRole(topology.Router) }
+
 // commandLine spells a command for an error message.
 func commandLine(verb, name string) string {
 	if name == DefaultName {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/asm"
-	"github.com/cilium/ebpf/link"
 	"github.com/vishvananda/netlink"
 
+	"sixlane.dev/sixlane/internal/lab/tcx"
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 
@@ -68,49 +68,18 @@ func (l *Lab) onDevice(port topology.Port, do func(netlink.Link) error) error {
 const dropperName = "lab_drop"
 
 func setLoss(device netlink.Link, lossy bool) error {
-	for _, hook := range []ebpf.AttachType{ebpf.AttachTCXIngress, ebpf.AttachTCXEgress} {
-		err := detachDroppers(device.Attrs().Index, hook)
-		if err == nil && lossy {
-			err = attachDropper(device.Attrs().Index, hook)
-		}
-		if err != nil {
-			return fmt.Errorf("setting the loss on %s: %w", device.Attrs().Name, err)
-		}
-	}
-	return nil
-}
-
-// attachDropper makes no bpf_link, so that the program stays when this process ends.
-func attachDropper(device int, hook ebpf.AttachType) error {
 	const tcxDrop = 2
+	hooks := []tcx.Hook{tcx.Ingress(device.Attrs().Index), tcx.Egress(device.Attrs().Index)}
+	if !lossy {
+		return errors.Join(hooks[0].Detach(dropperName), hooks[1].Detach(dropperName))
+	}
 	dropper, err := ebpf.NewProgram(&ebpf.ProgramSpec{
 		Name: dropperName, Type: ebpf.SchedCLS,
 		Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, tcxDrop), asm.Return()},
 	})
 	if err != nil {
-		return err
+		return fmt.Errorf("loading the program that drops: %w", err)
 	}
 	defer dropper.Close()
-	return link.RawAttachProgram(link.RawAttachProgramOptions{Target: device, Program: dropper, Attach: hook, Anchor: link.Head()})
-}
-
-func detachDroppers(device int, hook ebpf.AttachType) error {
-	attached, err := link.QueryPrograms(link.QueryOptions{Target: device, Attach: hook})
-	if err != nil {
-		return err
-	}
-	for _, entry := range attached.Programs {
-		program, err := ebpf.NewProgramFromID(entry.ID)
-		if err != nil {
-			return err
-		}
-		info, err := program.Info()
-		if err == nil && info.Name == dropperName {
-			err = link.RawDetachProgram(link.RawDetachProgramOptions{Target: device, Program: program, Attach: hook})
-		}
-		if err := errors.Join(err, program.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
+	return errors.Join(hooks[0].Prepend(dropper), hooks[1].Prepend(dropper))
 }

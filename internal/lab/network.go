@@ -11,6 +11,7 @@ import (
 	"go4.org/netipx"
 	"golang.org/x/sys/unix"
 
+	"sixlane.dev/sixlane/internal/lab/router"
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 
@@ -78,7 +79,10 @@ func (l *Lab) RecreateUplink(node string) error {
 	if err != nil {
 		return err
 	}
-	return l.createLink(uplink)
+	if err := l.createLink(uplink); err != nil {
+		return err
+	}
+	return l.serveSIDs(uplink.B.Host)
 }
 
 func (l *Lab) createLink(link topology.Link) error {
@@ -139,6 +143,9 @@ func raise(port topology.Port) error {
 		if err != nil {
 			return fmt.Errorf("routing %s via %s: %w", route.To, route.Via, err)
 		}
+	}
+	if far := port.Neighbour; far.Address.IsValid() {
+		return router.Adjacency{Neighbour: far.Number, Address: far.Address}.Route(device)
 	}
 	return nil
 }

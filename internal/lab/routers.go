@@ -17,7 +17,7 @@ const zebraSocket = "/run/frr/zserv.api"
 // routerSettings is what the template of isisd.conf asks for.
 type routerSettings struct {
 	Name         string
-	Number       int
+	Number       uint16
 	Interfaces   []routerInterface
 	Unadvertised []netip.Prefix
 }
@@ -31,8 +31,8 @@ type routerInterface struct {
 func (l *Lab) prepareRouters() error {
 	// FRR refuses to run as a user outside this group, which only its package's scripts would create.
 	files := map[string]string{"frr-groups": "root:x:0:\nfrrvty:x:1:root\n"}
-	for i, router := range l.Topology.WithRole(topology.Router) {
-		settings := routerSettings{Name: router.Name, Number: i + 1, Interfaces: []routerInterface{{Name: "lo"}}}
+	for _, router := range l.routers() {
+		settings := routerSettings{Name: router.Name, Number: router.Number, Interfaces: []routerInterface{{Name: "lo"}}}
 		for _, link := range l.Topology.LinksOf(router.Name) {
 			port, _ := link.From(router.Name)
 			settings.Interfaces = append(settings.Interfaces, routerInterface{port.Interface, link.Metric})
@@ -61,20 +61,30 @@ func frrArguments(config string) []string {
 }
 
 func (l *Lab) startRouters(ctx context.Context) error {
-	return inParallel(l.Topology.WithRole(topology.Router), func(router topology.Host) error {
-		socket, err := l.machine(router.Name).Proc("root", zebraSocket)
-		if err := errors.Join(err, l.Start(router.Name, Zebra)); err != nil {
-			return err
-		}
-		if err := l.waitForListener(ctx, router.Name, "unix", socket); err != nil {
-			return err
-		}
-		if err := l.Start(router.Name, ISIS); err != nil {
-			return err
-		}
-		return waitFor(ctx, "IS-IS on "+router.Name, 5*kernelPoll, func(context.Context) error {
-			return l.inHost(router.Name, l.reachesEveryHost)
-		})
+	if err := inParallel(l.routers(), func(router topology.Host) error { return l.startRouter(ctx, router.Name) }); err != nil {
+		return err
+	}
+	if err := l.waitInRouters(ctx, l.reachesEveryHost); err != nil {
+		return err
+	}
+	return l.waitForSIDs(ctx, l.Options.Values.locatorBlock())
+}
+
+func (l *Lab) startRouter(ctx context.Context, name string) error {
+	socket, err := l.machine(name).Proc("root", zebraSocket)
+	if err := errors.Join(err, l.Start(name, Zebra)); err != nil {
+		return err
+	}
+	if err := l.waitForListener(ctx, name, "unix", socket); err != nil {
+		return err
+	}
+	return l.Start(name, ISIS)
+}
+
+// waitInRouters waits until a check of the routes passes in every router's network.
+func (l *Lab) waitInRouters(ctx context.Context, check func() error) error {
+	return inParallel(l.routers(), func(router topology.Host) error {
+		return waitFor(ctx, "IS-IS on "+router.Name, 5*kernelPoll, func(context.Context) error { return l.inHost(router.Name, check) })
 	})
 }
 

@@ -3,6 +3,8 @@ package lab
 import (
 	"fmt"
 	"net/netip"
+
+	"sixlane.dev/sixlane/internal/srv6"
 )
 
 // Site numbers a lab's addresses, so that labs of different sites can be joined. Site 0 keeps the chart's defaults.
@@ -42,9 +44,10 @@ func (s Site) values() Values {
 
 func (s Site) firstNode() int { return int(s+1) * nodesPerSite }
 
-// locators holds those of the site's nodes, in the chart's default block.
-func (s Site) locators() netip.Prefix {
-	return netip.MustParsePrefix(fmt.Sprintf("5f00:0:%x::/36", s.firstNode()))
+// locators holds those of the site's nodes.
+func (s Site) locators(block netip.Prefix) netip.Prefix {
+	const siteBits = 4
+	return netip.PrefixFrom(srv6.NewLocator(block, uint16(s.firstNode())).Addr(), block.Bits()+siteBits)
 }
 
 func (s Site) serviceRanges() []netip.Prefix {

@@ -11,7 +11,6 @@ import (
 
 	"sixlane.dev/sixlane/internal/lab/cgroup"
 	"sixlane.dev/sixlane/internal/lab/toolbox"
-	"sixlane.dev/sixlane/internal/lab/topology"
 )
 
 // Up starts a lab and returns when pods can run in it. The lab outlives ctx and the caller, until Down.
@@ -69,7 +68,7 @@ func (l *Lab) steps() []*step {
 	}
 	hosts := add(fmt.Sprintf("%d hosts and %d links are up", len(l.Topology.Hosts), len(l.Topology.Links)), l.buildHosts)
 	network := hosts
-	if len(l.Topology.WithRole(topology.Router)) > 0 {
+	if len(l.routers()) > 0 {
 		network = add("IS-IS has converged", l.startRouters, hosts)
 	}
 	api := add("the API server is ready", l.startControlPlane, hosts)
@@ -84,6 +83,10 @@ func (l *Lab) steps() []*step {
 		chart := add("the chart is installed", func(ctx context.Context) error { return l.applyChart(ctx, l.Options.Values) }, api)
 		agents := add("Sixlane runs on every node", l.waitForSixlane, chart, nodes)
 		add("pods run, and names resolve from every node", l.waitForPods, agents, dns)
+		if len(l.routers()) > 0 {
+			block := l.Options.Values.locatorBlock()
+			add("the Topology is applied", func(ctx context.Context) error { return l.applyTopology(ctx, block) }, chart)
+		}
 		if injecting != nil {
 			peer := add("the injector has a BGPPeer", func(ctx context.Context) error { return l.peerWithInjector(ctx, l.Options.Values) }, chart)
 			add("the injector has a session with every node", l.WaitForInjector, peer, injecting, agents)

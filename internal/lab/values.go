@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"sixlane.dev/sixlane/internal/srv6"
 )
 
 // Values are chart values, each written as for helm's --set.
@@ -37,6 +39,19 @@ func (v Values) lookup(matches func(key string) bool) []string {
 func (v Values) routableLocators() bool {
 	found := v.lookup(func(key string) bool { return key == "locators.routable" })
 	return len(found) > 0 && strings.EqualFold(found[len(found)-1], "true")
+}
+
+var defaultLocatorBlock = netip.MustParsePrefix("5f00::/32")
+
+// locatorBlock passes over a malformed block, for the chart to refuse.
+func (v Values) locatorBlock() netip.Prefix {
+	block := defaultLocatorBlock
+	for _, text := range v.lookup(func(key string) bool { return key == "locators.block" }) {
+		if prefix, err := netip.ParsePrefix(text); err == nil && srv6.CheckBlock(prefix) == nil {
+			block = prefix.Masked()
+		}
+	}
+	return block
 }
 
 func (v Values) namespaces() []string {

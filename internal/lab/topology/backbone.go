@@ -18,13 +18,16 @@ func Backbone() Topology {
 	t := Topology{Name: "backbone"}
 	for n := 1; n <= 8; n++ {
 		endSID := netip.MustParseAddr(fmt.Sprintf("fcff:%d::1", n))
-		t.Hosts = append(t.Hosts, Host{Name: router(n), Role: Router, Loopback: []netip.Addr{endSID}})
+		t.Hosts = append(t.Hosts, Host{Name: router(n), Role: Router, Number: uint16(n), Loopback: []netip.Addr{endSID}})
 	}
-	for _, l := range []struct{ a, b, metric int }{
-		{1, 2, 10}, {2, 3, 10}, {2, 7, 10}, {3, 4, 10}, {4, 5, 10},
-		{4, 6, 15}, {5, 6, 10}, {6, 7, 10}, {6, 8, 10}, {7, 8, 10},
+	for _, l := range []struct {
+		a, b, metric int
+		riskGroup    string
+	}{
+		{1, 2, 10, ""}, {2, 3, 10, ""}, {2, 7, 10, ""}, {3, 4, 10, ""}, {4, 5, 10, "south"},
+		{4, 6, 15, "south"}, {5, 6, 10, ""}, {6, 7, 10, ""}, {6, 8, 10, ""}, {7, 8, 10, ""},
 	} {
-		t.connectRouters(l.a, l.b, l.metric)
+		t.connectRouters(l.a, l.b, l.metric, l.riskGroup)
 	}
 	t.attach(Host{Name: Master, Role: Node}, "fd10::1000/64", "r3", "fd10::1020/64", "fcdd:0:0:aa::/64")
 	t.attach(Host{Name: Worker1, Role: Node}, "fd11::1000/64", "r3", "fd11::1020/64", "fcdd:0:0:11aa::/64")
@@ -35,13 +38,12 @@ func Backbone() Topology {
 
 func router(n int) string { return fmt.Sprintf("r%d", n) }
 
-func (t *Topology) connectRouters(a, b, metric int) {
+func (t *Topology) connectRouters(a, b, metric int, riskGroup string) {
 	address := func(end int) []netip.Prefix { return prefixes(fmt.Sprintf("fcf0:0:%d:%d::%d/64", a, b, end)) }
-	t.connect(Link{
-		A:      Port{Host: router(a), Interface: "to-" + router(b), Addresses: address(1)},
-		B:      Port{Host: router(b), Interface: "to-" + router(a), Addresses: address(2)},
-		Metric: metric,
-	})
+	port := func(near, far int, own, theirs []netip.Prefix) Port {
+		return Port{Host: router(near), Interface: "to-" + router(far), Addresses: own, Neighbour: Neighbour{uint16(far), theirs[0].Addr()}}
+	}
+	t.connect(Link{A: port(a, b, address(1), address(2)), B: port(b, a, address(2), address(1)), Metric: metric, RiskGroup: riskGroup})
 }
 
 // attach links a host to its router, which alone has routes for the prefixes behind the host.

@@ -24,7 +24,7 @@ type Role int
 
 const (
 	Node    Role = iota // runs pods
-	Router              // runs IS-IS, and the kernel's End on its loopback address
+	Router              // runs IS-IS, and serves End and End.X SIDs
 	Switch              // bridges its ports
 	Gateway             // forwards, on static routes alone
 	Bare                // runs nothing
@@ -41,13 +41,15 @@ type Topology struct {
 type Host struct {
 	Name     string
 	Role     Role
+	Number   uint16 // a router's, in its name and its SIDs
 	Loopback []netip.Addr
 }
 
 // Link is a veth pair. B is always on a router or a switch, so a link can be cut without touching a node.
 type Link struct {
-	A, B   Port
-	Metric int // in IS-IS; zero unless both ends are routers
+	A, B      Port
+	Metric    int // in IS-IS; zero unless both ends are routers
+	RiskGroup string
 }
 
 // Port is one end of a link.
@@ -57,6 +59,13 @@ type Port struct {
 	MAC       net.HardwareAddr
 	Addresses []netip.Prefix
 	Routes    []Route
+	Neighbour Neighbour // zero unless both ends are routers
+}
+
+// Neighbour is the router at the far end of a link.
+type Neighbour struct {
+	Number  uint16
+	Address netip.Addr
 }
 
 // Route is a static route out of a port.

@@ -1,0 +1,5 @@
+package router
+
+// The object is committed, so that `go build` needs no clang. Little-endian covers amd64 and arm64.
+//
+//go:generate go tool bpf2go -target bpfel -cc clang-16 -strip llvm-strip-16 -no-global-types -output-stem object bpf bpf/router.c -- -O2 -mcpu=v3 -Wall -Wextra -Werror -idirafter /usr/include/x86_64-linux-gnu -idirafter /usr/include/aarch64-linux-gnu
