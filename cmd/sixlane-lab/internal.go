@@ -24,7 +24,16 @@ func newInternalCommand() *cobra.Command {
 			RunE: func(_ *cobra.Command, args []string) error { return run(args[0]) },
 		})
 	}
+	internal.AddCommand(&cobra.Command{Use: "delay LAB A B", Args: cobra.ExactArgs(3), RunE: runDelay})
 	return internal
+}
+
+func runDelay(_ *cobra.Command, args []string) error {
+	l, err := lab.Open(args[0])
+	if err != nil {
+		return err
+	}
+	return l.RunDelay(args[1], args[2])
 }
 
 func routeLocators(name string) error {

@@ -20,7 +20,10 @@ func TestBadArgumentsAreExplained(t *testing.T) {
 		"down --name a/b":                       "cannot name a lab",
 		"run --on r2":                           "needs a command",
 		"link r2 r7":                            "two hosts and a state",
-		"link r2 r7 sideways":                   "choose up, down or drop",
+		"link r2 r7 sideways":                   "choose up, down, drop or delay MS",
+		"link r2 r7 delay":                      "needs a number of milliseconds",
+		"link r2 r7 delay 2s":                   "from 0 to 1000",
+		"link r2 r7 delay -5":                   "from 0 to 1000",
 	} {
 		cmd := newRootCommand()
 		cmd.SetArgs(strings.Fields(arguments))

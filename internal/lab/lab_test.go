@@ -35,6 +35,8 @@ func TestLab(t *testing.T) {
 	})
 	t.Run("a command keeps its input, folder and exit code", func(t *testing.T) { testCommand(t, l) })
 	t.Run("links", func(t *testing.T) { testLinks(t, l) })
+	t.Run("delay", func(t *testing.T) { testDelay(t, l) })
+	t.Run("routers serve compressed SIDs", func(t *testing.T) { testSIDs(t, l) })
 	t.Run("only locators are spread by IS-IS", func(t *testing.T) { testLocators(t, l) })
 	t.Run("a stopped component stays down", func(t *testing.T) { testStopAndStart(t, l) })
 	t.Run("a reboot keeps only the disk", func(t *testing.T) { testReboot(t, l) })

@@ -27,7 +27,7 @@ func ParseLinkState(text string) (LinkState, error) {
 	case LinkUp, LinkDown, LinkDrop:
 		return state, nil
 	}
-	return "", fmt.Errorf("a link cannot be %q: choose up, down or drop", text)
+	return "", fmt.Errorf("a link cannot be %q: choose up, down, drop or delay MS", text)
 }
 
 // SetLink changes the link between two hosts. Only routers and switches are touched: a node sees just the effect.

@@ -65,6 +65,10 @@ func (l *Lab) RecreateUplink(node string) error {
 		return err
 	}
 	uplink := l.Topology.LinksOf(node)[0]
+	return l.whileUndelayed(uplink, func() error { return l.recreate(uplink) })
+}
+
+func (l *Lab) recreate(uplink topology.Link) error {
 	err := l.inHost(uplink.B.Host, func() error {
 		old, err := netlink.LinkByName(uplink.B.Interface)
 		if err == nil {

@@ -53,6 +53,15 @@ func (h Hook) Detach(name string) error {
 	return link.RawDetachProgram(link.RawDetachProgramOptions{Target: h.device, Program: program, Attach: h.direction})
 }
 
+// Has says whether a program of that name is attached.
+func (h Hook) Has(name string) (bool, error) {
+	program, err := h.find(name)
+	if program == nil {
+		return false, err
+	}
+	return true, program.Close()
+}
+
 // find returns nil if no program has the name.
 func (h Hook) find(name string) (*ebpf.Program, error) {
 	attached, err := link.QueryPrograms(link.QueryOptions{Target: h.device, Attach: h.direction})
