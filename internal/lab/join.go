@@ -69,7 +69,7 @@ func (l *Lab) plugInto(other *Lab) error {
 
 // underlay is what a joined lab gets routes to. The locators lead on to nodes only while they are routable.
 func (l *Lab) underlay() ([]netip.Prefix, error) {
-	block, err := l.locatorBlock()
+	block, err := l.LocatorBlock()
 	if err != nil {
 		return nil, err
 	}

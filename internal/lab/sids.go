@@ -26,7 +26,8 @@ func (l *Lab) setLocatorBlock(block netip.Prefix) error {
 	return inParallel(l.routers(), func(host topology.Host) error { return l.serveSIDs(host.Name) })
 }
 
-func (l *Lab) locatorBlock() (netip.Prefix, error) {
+// LocatorBlock is the block that holds the routers' and the nodes' SIDs.
+func (l *Lab) LocatorBlock() (netip.Prefix, error) {
 	text, err := os.ReadFile(l.path("block"))
 	if err != nil {
 		return netip.Prefix{}, err
@@ -40,7 +41,7 @@ func (l *Lab) serveSIDs(name string) error {
 	if err != nil || host.Role != topology.Router {
 		return err
 	}
-	block, err := l.locatorBlock()
+	block, err := l.LocatorBlock()
 	if err != nil {
 		return err
 	}

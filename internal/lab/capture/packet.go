@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"sixlane.dev/sixlane/internal/dataplane"
 )
 
 // VXLANPort is Linux's default, which Flannel keeps.
@@ -31,11 +33,13 @@ func (e Ends) Reversed() Ends { return Ends{e.Destination, e.Source} }
 // Packet is one captured IP packet.
 type Packet struct {
 	Tunnel Tunnel
-	// Outer and Inner are the same where there is no tunnel.
+	// Outer and Inner are the same where there is no inner header.
 	Outer, Inner Ends
 	// Segments are the SRH's, in the order of travel.
 	Segments     []netip.Addr
 	SegmentsLeft int
+	// Probe marks an agent's probe, on its way out or back.
+	Probe bool
 	// Length exceeds the MTU for a GSO packet.
 	Length   int
 	Outgoing bool
@@ -48,23 +52,35 @@ func parse(data []byte) (Packet, bool) {
 		return Packet{}, false
 	}
 	packet := Packet{Outer: outer}
+	hasSRH := protocol == unix.IPPROTO_ROUTING
+	if hasSRH {
+		if protocol, payload, ok = packet.readSRH(payload); !ok {
+			return Packet{}, false
+		}
+	}
+	isFor := func(port uint16) bool {
+		return protocol == unix.IPPROTO_UDP && len(payload) >= udpHeader && binary.BigEndian.Uint16(payload[2:]) == port
+	}
+	packet.Probe = outer.Source.Is6() && (protocol == unix.IPPROTO_IPV6 || isFor(dataplane.ProbePort)) && packet.endsInProbeSID()
 	switch {
-	case protocol == unix.IPPROTO_ROUTING:
-		packet.Tunnel = WithSRH
-		payload = packet.readSRH(payload)
 	case outer.Source.Is6() && (protocol == unix.IPPROTO_IPIP || protocol == unix.IPPROTO_IPV6):
 		packet.Tunnel = NoSRH
-	case protocol == unix.IPPROTO_UDP && len(payload) >= vxlanHeaders && binary.BigEndian.Uint16(payload[2:]) == VXLANPort:
+	case isFor(VXLANPort) && len(payload) >= vxlanHeaders:
 		packet.Tunnel, payload = VXLAN, payload[vxlanHeaders:]
 	default:
 		packet.Tunnel, payload = NoTunnel, data
+	}
+	if hasSRH {
+		packet.Tunnel = WithSRH
 	}
 	packet.Inner, _, _, ok = parseIP(payload)
 	return packet, ok
 }
 
+const udpHeader = 8
+
 // vxlanHeaders is the length of UDP, VXLAN and the inner Ethernet header (RFC 7348 §5).
-const vxlanHeaders = 8 + 8 + 14
+const vxlanHeaders = udpHeader + 8 + 14
 
 func parseIP(data []byte) (ends Ends, protocol byte, payload []byte, ok bool) {
 	switch {
@@ -77,22 +93,22 @@ func parseIP(data []byte) (ends Ends, protocol byte, payload []byte, ok bool) {
 	return Ends{}, 0, nil, false
 }
 
-// readSRH returns what follows the header (RFC 8754 §2), or nothing if it is not a whole SRH.
-func (p *Packet) readSRH(header []byte) []byte {
+// readSRH returns what follows the header (RFC 8754 §2), if it is a whole SRH.
+func (p *Packet) readSRH(header []byte) (protocol byte, payload []byte, ok bool) {
 	const fixed, segmentRouting = 8, 4
 	if len(header) < fixed || header[2] != segmentRouting {
-		return nil
+		return 0, nil, false
 	}
 	length, segments := fixed+8*int(header[1]), int(header[4])+1
 	if length > len(header) || fixed+16*segments > length {
-		return nil
+		return 0, nil, false
 	}
 	for i := range segments {
 		p.Segments = append(p.Segments, ipv6At(header, fixed+16*i))
 	}
 	slices.Reverse(p.Segments)
 	p.SegmentsLeft = int(header[3])
-	return header[length:]
+	return header[0], header[length:], true
 }
 
 func ipv6At(data []byte, offset int) netip.Addr { return netip.AddrFrom16([16]byte(data[offset:])) }

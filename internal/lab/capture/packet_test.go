@@ -2,6 +2,7 @@ package capture
 
 import (
 	"encoding/hex"
+	"fmt"
 	"net/netip"
 	"reflect"
 	"testing"
@@ -27,4 +28,53 @@ func TestAnSRHIsReadInTheOrderOfTravel(t *testing.T) {
 			t.Errorf("the first %d bytes passed for %+v", length, got)
 		}
 	}
+}
+
+const (
+	nodeAddress = "fd110000000000000000000000001000"
+	probeSID    = "5f0000001002e0010000000000000000"
+	datagram    = "4000035e00080000"
+	returning   = "6000000000081140" + nodeAddress + probeSID + datagram
+	returnsFar  = "6000000000202b40" + nodeAddress + "5f000000000500000000000000000000" + "1102040100000000" + probeSID + datagram
+)
+
+var block = netip.MustParsePrefix("5f00::/32")
+
+func TestProbesAreToldFromPodTraffic(t *testing.T) {
+	const tunnel = "6000000000302940" + nodeAddress
+	for packet, want := range map[string]bool{
+		returning: true, returnsFar: true,
+		tunnel + "5f00000000050002e0011002e0010000" + returning:   true,
+		tunnel + "5f00000000050002e0011002e0060000" + returning:   false,
+		"6000000000081140" + nodeAddress + nodeAddress + datagram: false,
+	} {
+		data, err := hex.DecodeString(packet)
+		if got, ok := parse(data); err != nil || !ok || got.Probe != want {
+			t.Errorf("%s: got %+v, %t and %v", packet, got, ok, err)
+		}
+	}
+}
+
+func TestContainersAreExpanded(t *testing.T) {
+	addr := netip.MustParseAddr
+	packet := Packet{
+		Outer:    Ends{Destination: addr("5f00:0:4:e005:6:100::")},
+		Segments: []netip.Addr{addr("5f00:0:3:4:e005:6:100:0"), addr("fd12::1000"), addr("5f00:0:1002:e004::")}, SegmentsLeft: 2,
+	}
+	const want = "[5f00:0:4:e005:: 5f00:0:6:: 5f00:0:100:: fd12::1000 5f00:0:1002:e004::]"
+	if got := fmt.Sprint(packet.Ahead(block)); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{returning, returnsFar} {
+		data, _ := hex.DecodeString(seed)
+		f.Add(data)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if packet, ok := parse(data); ok && len(packet.Ahead(block)) == 0 {
+			t.Errorf("%+v is going nowhere", packet)
+		}
+	})
 }
