@@ -46,12 +46,13 @@ func TestAnSRPolicyGetsTheDefaultsOfItsCRD(t *testing.T) {
 }
 
 func TestEveryFieldOfAnSRPolicyIsRead(t *testing.T) {
-	list := v1alpha1.SegmentList{Weight: ptr.To[int64](0), Segments: []v1alpha1.IPv6Address{}}
+	list := v1alpha1.SegmentList{Weight: ptr.To[int64](0), Segments: []v1alpha1.IPv6Address{}, ReturnSegments: []v1alpha1.IPv6Address{}}
 	path := v1alpha1.CandidatePath{Name: "no", Preference: ptr.To[int64](0), Discriminator: 1<<32 - 1, SegmentLists: []v1alpha1.SegmentList{list}}
 	full := v1alpha1.SRPolicySpec{
 		Headends: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "zone", Operator: "In", Values: []string{"1"}}}},
 		Endpoint: "beta", Color: 9, Family: v1alpha1.FamilyIPv4, DropUponInvalid: true, BindingSID: "cafe::",
 		Encapsulation: v1alpha1.EncapsulationReduced, Paths: []v1alpha1.CandidatePath{path},
+		HeadendRouter: "r3", EndpointRouter: "r8", Probe: ptr.To(false), PreferFaster: true,
 	}
 	for _, part := range []reflect.Value{reflect.ValueOf(full), reflect.ValueOf(path), reflect.ValueOf(list)} {
 		for i := range part.NumField() {
@@ -61,7 +62,8 @@ func TestEveryFieldOfAnSRPolicyIsRead(t *testing.T) {
 		}
 	}
 	coloured, ofOneFamily := full, full
-	coloured.Family, ofOneFamily.Color = "", 0
+	coloured.Family, coloured.Endpoint, coloured.BindingSID = "", "", ""
+	ofOneFamily.Color, ofOneFamily.EndpointRouter = 0, ""
 	for _, spec := range []v1alpha1.SRPolicySpec{coloured, ofOneFamily} {
 		want := v1alpha1.SRPolicy{TypeMeta: srPolicyType, ObjectMeta: metav1.ObjectMeta{Name: "all", Labels: map[string]string{"a": "b"}}, Spec: spec}
 		stored := want
@@ -145,6 +147,7 @@ func TestABrokenFileNamesItsLineAndField(t *testing.T) {
 		{policy("[", "["+strings.Repeat("fcff::1, ", 32)), "line 10: spec.paths[0].segmentLists[0].segments: has 33 items"},
 		{policyText + strings.Repeat("    - segments: []\n", 8), "line 9: spec.paths[0].segmentLists: has 9 items"},
 		{policyText + strings.Repeat("  - segmentLists: [segments: []]\n", 16), "line 8: spec.paths: has 17 items"},
+		{policyText + "  endpointRouter: r8", "line 11: spec.endpointRouter: cannot go with an endpoint"},
 		{policyText + "    name: " + strings.Repeat("n", 64), "line 11: spec.paths[0].name: may have 63 characters"},
 
 		{ownManifest("alpha", broken), `line 22: policies[1].segment_list[0]: "r6" is not an IPv6 address`},

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/srv6"
@@ -14,9 +15,10 @@ import (
 
 // The CRD's limits. The injector has no API server to apply them, or the defaults.
 const (
-	maxPaths     = 16
-	maxWaypoints = 32
-	maxPathName  = 63
+	maxPaths      = 16
+	maxWaypoints  = 32
+	maxPathName   = 63
+	maxRouterName = 255
 )
 
 var srPolicyType = metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "SRPolicy"}
@@ -36,16 +38,30 @@ func readSRPolicy(object mapping) *v1alpha1.SRPolicy {
 }
 
 func readSpec(written value) v1alpha1.SRPolicySpec {
-	m := written.fields("headends", "endpoint", "color", "family", "dropUponInvalid", "bindingSID", "encapsulation", "paths")
+	m := written.fields("headends", "headendRouter", "endpoint", "endpointRouter", "color", "family", "dropUponInvalid",
+		"bindingSID", "encapsulation", "probe", "preferFaster", "paths")
 	full, reduced := string(v1alpha1.EncapsulationFull), string(v1alpha1.EncapsulationReduced)
 	spec := v1alpha1.SRPolicySpec{
 		Headends:        readSelector(m.get("headends")),
-		Endpoint:        m.get("endpoint").required().endpoint(),
+		HeadendRouter:   readRouter(m.get("headendRouter")),
+		EndpointRouter:  readRouter(m.get("endpointRouter")),
 		Color:           int64(m.get("color").uint32()),
 		Family:          v1alpha1.Family(m.get("family").oneOf(srv6.IPv4.String(), srv6.IPv6.String())),
 		DropUponInvalid: m.get("dropUponInvalid").boolean(),
 		BindingSID:      apiAddress(m.get("bindingSID").sid()),
 		Encapsulation:   v1alpha1.Encapsulation(cmp.Or(m.get("encapsulation").oneOf(full, reduced), full)),
+		PreferFaster:    m.get("preferFaster").boolean(),
+	}
+	if m.get("probe").given() {
+		spec.Probe = ptr.To(m.get("probe").boolean())
+	}
+	switch {
+	case spec.EndpointRouter == "":
+		spec.Endpoint = m.get("endpoint").required().endpoint()
+	case m.get("endpoint").given():
+		m.get("endpointRouter").failf("cannot go with an endpoint")
+	case spec.BindingSID != "":
+		m.get("bindingSID").failf("leads to one endpoint, so it cannot go with an endpointRouter")
 	}
 	if spec.Family != "" && spec.Color != 0 {
 		m.get("family").failf("only an SRPolicy with no color can have a family")
@@ -54,6 +70,13 @@ func readSpec(written value) v1alpha1.SRPolicySpec {
 		spec.Paths = append(spec.Paths, readPath(path))
 	}
 	return spec
+}
+
+func readRouter(written value) v1alpha1.TopologyName {
+	if utf8.RuneCountInString(written.text()) > maxRouterName {
+		written.failf("may have %d characters, and has more", maxRouterName)
+	}
+	return v1alpha1.TopologyName(written.text())
 }
 
 func readPath(written value) v1alpha1.CandidatePath {
@@ -67,14 +90,22 @@ func readPath(written value) v1alpha1.CandidatePath {
 		m.get("name").failf("may have %d characters, and has more", maxPathName)
 	}
 	for _, item := range m.get("segmentLists").list(1, srv6.MaxLists) {
-		fields := item.fields("weight", "segments")
-		list := v1alpha1.SegmentList{Weight: numberOr(fields.get("weight"), 1), Segments: []v1alpha1.IPv6Address{}}
-		for _, segment := range fields.get("segments").required().list(0, maxWaypoints) {
-			list.Segments = append(list.Segments, apiAddress(segment.sid()))
+		fields := item.fields("weight", "segments", "returnSegments")
+		list := v1alpha1.SegmentList{Weight: numberOr(fields.get("weight"), 1), Segments: readWaypoints(fields.get("segments").required())}
+		if back := fields.get("returnSegments"); back.given() {
+			list.ReturnSegments = readWaypoints(back)
 		}
 		path.SegmentLists = append(path.SegmentLists, list)
 	}
 	return path
+}
+
+func readWaypoints(written value) []v1alpha1.IPv6Address {
+	waypoints := []v1alpha1.IPv6Address{}
+	for _, segment := range written.list(0, maxWaypoints) {
+		waypoints = append(waypoints, apiAddress(segment.sid()))
+	}
+	return waypoints
 }
 
 func readSelector(written value) *metav1.LabelSelector {

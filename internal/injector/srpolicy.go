@@ -22,6 +22,14 @@ func translate(policy *v1alpha1.SRPolicy, scope audience, peers roster) (offer, 
 	switch {
 	case policy.Name == "":
 		return offer{}, errors.New("metadata.name: is required")
+	case spec.EndpointRouter != "":
+		return offer{}, errors.New("spec.endpointRouter: cannot be said in BGP, where an SR policy has one endpoint: give spec.endpoint, or apply it with kubectl")
+	case spec.HeadendRouter != "":
+		return offer{}, errors.New("spec.headendRouter: cannot be said in BGP, which knows no Topology: use spec.headends or --headend, or apply it with kubectl")
+	case spec.Probe != nil && !*spec.Probe:
+		return offer{}, errors.New("spec.probe: cannot be said in BGP, which leaves that to the headend")
+	case spec.PreferFaster:
+		return offer{}, errors.New("spec.preferFaster: cannot be said in BGP, which leaves that to the headend")
 	case spec.Family != "":
 		return offer{}, errors.New("spec.family: cannot be said in BGP, where an SR policy carries both families")
 	case spec.Encapsulation == v1alpha1.EncapsulationReduced:
@@ -56,6 +64,9 @@ func translate(policy *v1alpha1.SRPolicy, scope audience, peers roster) (offer, 
 func translateLists(written []v1alpha1.SegmentList) ([]bgp.List, error) {
 	lists := make([]bgp.List, len(written))
 	for i, list := range written {
+		if list.ReturnSegments != nil {
+			return nil, fmt.Errorf("segmentLists[%d].returnSegments: cannot be said in BGP", i)
+		}
 		lists[i].Weight = uint32(ptr.Deref(list.Weight, 1))
 		for j, segment := range list.Segments {
 			sid, err := netip.ParseAddr(string(segment))

@@ -141,7 +141,14 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		"pi.yaml: line 1: 10.0.0.1 is no peer":                        to("10.0.0.1", tunnel(4, 1)),
 		"ours.yaml: line 3: spec.family: cannot be said in BGP":       to("", good, with(good, func(s *spec) { s.Family = "IPv4" })),
 		"spec.encapsulation: H.Encaps.Red cannot be said in BGP":      to("", with(good, func(s *spec) { s.Encapsulation = "H.Encaps.Red" })),
-		`spec.endpoint: "e" is not one`:                               to("", with(good, func(s *spec) { s.Endpoint = "e" })),
+		"spec.endpointRouter: cannot be said in BGP":                  to("", with(good, func(s *spec) { s.Endpoint, s.EndpointRouter = "", "r8" })),
+		"spec.headendRouter: cannot be said in BGP":                   to("", with(good, func(s *spec) { s.HeadendRouter = "r3" })),
+		"spec.probe: cannot be said in BGP":                           to("", with(good, func(s *spec) { s.Probe = new(bool) })),
+		"spec.preferFaster: cannot be said in BGP":                    to("", with(good, func(s *spec) { s.PreferFaster = true })),
+		"spec.paths[0].segmentLists[0].returnSegments: cannot": to("", with(good, func(s *spec) {
+			s.Paths[0].SegmentLists[0].ReturnSegments = []v1alpha1.IPv6Address{}
+		})),
+		`spec.endpoint: "e" is not one`: to("", with(good, func(s *spec) { s.Endpoint = "e" })),
 		`spec.headends: the label "zone" cannot be said in BGP`: to("", with(good, func(s *spec) {
 			s.Headends = &metav1.LabelSelector{MatchLabels: map[string]string{"zone": "west"}}
 		})),
