@@ -66,6 +66,9 @@ func candidateLines(c v1alpha1.CandidateReport) []string {
 	lines := []string{title, fmt.Sprintf(margin+"%s: %s", "", c.Reason, c.Message)}
 	for _, list := range c.SegmentLists {
 		line := fmt.Sprintf(margin+"weight %d: %s", "", list.Weight, waypoints(list))
+		if probed := measured(list.Measurement); probed != "" {
+			line += ", " + probed
+		}
 		// The message of a path with one invalid list has given the problem already.
 		if list.Problem != "" && list.Problem != c.Message {
 			line += " (invalid: " + list.Problem + ")"

@@ -37,7 +37,7 @@ func newRootCommand(connect connector) *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newStatusCommand(connect), newTraceCommand(connect), newPolicyCommand(), newVersionCommand())
+	root.AddCommand(newStatusCommand(connect), newTraceCommand(connect), newMapCommand(connect), newPolicyCommand(), newVersionCommand())
 	root.AddCommand(newConvertCommand())
 	return root
 }

@@ -2,50 +2,87 @@ package cli
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/netip"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
-	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/compat"
 	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/srv6"
 )
 
 func newConvertCommand() *cobra.Command {
 	output := manifestYAML
 	options := compat.ConvertOptions{MaxSegments: config.Default().MaxSegments}
+	var nodes map[string]string
 	cmd := &cobra.Command{
 		Use:   "convert FILE...",
-		Short: "Turn SRv6-PI's files and Calico-VPP's ConfigMaps into SRPolicies",
-		Long: "Turn SRv6-PI's files and Calico-VPP's ConfigMaps into SRPolicies that steer the same traffic the same way.\n\n" +
+		Short: "Make SRPolicies of SRv6-PI's and Calico-VPP's files, and a Topology of FRR's IS-IS database",
+		Long: "Turn SRv6-PI's files and Calico-VPP's ConfigMaps into SRPolicies that steer the same traffic the same way,\n" +
+			"and the output of FRR's `show isis database detail` into a Topology.\n\n" +
 			"The file - is the standard input. What is not carried over is noted on the standard error. No cluster is needed.",
-		Example: "  sixlane convert configmap.yaml | kubectl apply -f -",
-		Args:    cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, paths []string) error {
+		Example: "  sixlane convert configmap.yaml | kubectl apply -f -\n" +
+			"  vtysh -c 'show isis hostname' -c 'show isis database detail' | sixlane convert - --node worker1=fd11::1000",
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) (err error) {
+			if options.Nodes, err = parseNodes(nodes); err != nil {
+				return err
+			}
 			conversion, err := convertFiles(paths, cmd.InOrStdin(), options)
 			if err != nil {
 				return err
 			}
 			for _, note := range conversion.Notes {
-				fmt.Fprintln(cmd.ErrOrStderr(), "note:", note)
+				fmt.Fprintln(cmd.ErrOrStderr(), "note:", escapeText(flatten.Replace(note)))
 			}
-			if len(conversion.SRPolicies) == 0 {
+			objects := manifests(conversion)
+			if len(objects) == 0 {
 				fmt.Fprintln(cmd.ErrOrStderr(), "note: the input leaves no segment list to convert")
 			}
-			return output.print(cmd.OutOrStdout(), conversion.SRPolicies)
+			return output.print(cmd.OutOrStdout(), objects)
 		},
 	}
 	cmd.Flags().VarP(&output, "output", "o", "The output's format: yaml or json")
 	cmd.Flags().StringSliceVar(&options.Headends, "headend", nil, "The name of a node that uses SRv6-PI's routes; may be repeated (default every node)")
+	cmd.Flags().StringToStringVar(&nodes, "node", nil, "NAME=ADDRESS of a node, to attach it to the router that advertises its IPv6 prefix; may be repeated")
 	return cmd
+}
+
+func parseNodes(written map[string]string) (map[string]netip.Addr, error) {
+	nodes := map[string]netip.Addr{}
+	for _, name := range slices.Sorted(maps.Keys(written)) {
+		if len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return nil, fmt.Errorf("--node: %q is not a node's name", name)
+		}
+		address, err := srv6.ParseSID(written[name])
+		if err != nil {
+			return nil, fmt.Errorf("--node %s: %w", name, err)
+		}
+		nodes[name] = address
+	}
+	return nodes, nil
+}
+
+// manifests puts the Topology first, since SRPolicies may name its routers.
+func manifests(conversion compat.Conversion) []runtime.Object {
+	objects := []runtime.Object{}
+	if conversion.Topology != nil {
+		objects = append(objects, conversion.Topology)
+	}
+	for i := range conversion.SRPolicies {
+		objects = append(objects, &conversion.SRPolicies[i])
+	}
+	return objects
 }
 
 func convertFiles(paths []string, stdin io.Reader, options compat.ConvertOptions) (compat.Conversion, error) {
@@ -110,19 +147,16 @@ func (f *manifestFormat) Set(value string) error {
 // manifestList is how kubectl puts several objects in one JSON value.
 type manifestList struct {
 	metav1.TypeMeta
-	Items []v1alpha1.SRPolicy `json:"items"`
+	Items []runtime.Object `json:"items"`
 }
 
-func (f *manifestFormat) print(out io.Writer, policies []v1alpha1.SRPolicy) error {
+func (f *manifestFormat) print(out io.Writer, objects []runtime.Object) error {
 	if *f == manifestJSON {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(manifestList{metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, append([]v1alpha1.SRPolicy{}, policies...)})
+		return printJSON(out, manifestList{metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, objects})
 	}
 	buffered := bufio.NewWriter(out)
-	for _, policy := range policies {
-		text, err := yaml.Marshal(policy)
+	for _, object := range objects {
+		text, err := yaml.Marshal(object)
 		if err != nil {
 			return err
 		}

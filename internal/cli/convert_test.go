@@ -3,10 +3,12 @@ package cli
 import (
 	"encoding/json"
 	"errors"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
@@ -80,11 +82,42 @@ func TestConvertPrintsNothingAfterAFault(t *testing.T) {
 		"-":                  `standard input: line 2: kind: "Pod" is not a kind`,
 		"absent.yaml":        "open absent.yaml: no such file",
 		"--headend=10.0.0.1": `--headend: "10.0.0.1" is not a node's name`,
+		"--node=a=10.0.0.1":  `--node a: "10.0.0.1" is not an IPv6 address`,
 		"--output=text":      "must be yaml or json",
 	} {
 		got := runConvert(t, "apiVersion: v1\nkind: Pod", exampleConfigMaps, args)
 		if got.code != 1 || got.stdout != "" || !strings.Contains(got.stderr, want) {
 			t.Errorf("%s: got %+v, want %q", args, got, want)
+		}
+	}
+}
+
+const labDatabase = "../compat/isis/testdata/frr-8.4.txt"
+
+func TestConvertMakesTheLabsTopology(t *testing.T) {
+	// An entry's localsids tie its node's name to the address by which another entry knows it.
+	const entries = `{node: worker2, localsids: {DT6: "fcdd:0:0:12aa::6"}}
+---
+{node: master, policies: [{node: "fd12::1000", traffic: IPv6, segment_list: ["fcdd:0:0:12aa::6"]}]}`
+	got := runConvert(t, entries, labDatabase, "-", "--node", "master=fd10::1000,worker1=fd11::1000")
+	documents := strings.Split(got.stdout, "---\n")
+	if got.code != 0 || len(documents) != 3 || !strings.Contains(got.stderr, "note: the database has no SRv6 TLVs") {
+		t.Fatalf("got %+v, want a Topology and an SRPolicy", got)
+	}
+	wantGolden(t, "topology.yaml", documents[1])
+
+	database, err := os.ReadFile(labDatabase)
+	if err != nil {
+		t.Fatal(err)
+	}
+	fromWindows, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(string(database), "\n", "\r\n"))
+	if want := runConvert(t, "", labDatabase); err != nil || runConvert(t, fromWindows, "-") != want || !strings.Contains(want.stderr, "--node NAME=ADDRESS") {
+		t.Errorf("UTF-16 gives other than %+v, or %v", want, err)
+	}
+	for _, output := range []string{"yaml", "json"} {
+		got := runConvert(t, strings.ReplaceAll(string(database), "r5", "r5\u009b\u202e\x1b"), "-", "-o", output)
+		if got.code != 0 || strings.ContainsAny(got.stdout+got.stderr, "\u009b\u202e\x1b") {
+			t.Errorf("%s: a hostname steers the terminal: %+q", output, got.stdout+got.stderr)
 		}
 	}
 }

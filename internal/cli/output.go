@@ -41,19 +41,23 @@ type printable interface{ writeText(*page) }
 
 func (f *format) print(out io.Writer, result printable) error {
 	if *f == formatJSON {
-		var encoded strings.Builder
-		encoder := json.NewEncoder(&encoded)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(result); err != nil {
-			return err
-		}
-		_, err := io.WriteString(out, escapeJSON(encoded.String()))
-		return err
+		return printJSON(out, result)
 	}
 	var text page
 	result.writeText(&text)
 	return text.writeTo(out)
+}
+
+func printJSON(out io.Writer, result any) error {
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(result); err != nil {
+		return err
+	}
+	_, err := io.WriteString(out, escapeJSON(encoded.String()))
+	return err
 }
 
 // page collects text. Adjacent rows are aligned as a table.

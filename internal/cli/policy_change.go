@@ -118,6 +118,8 @@ func readEdits(files []string, stdin io.Reader) ([]injection.Edit, error) {
 			switch given := document.Injection; {
 			case document.ConfigMap != nil:
 				return nil, fmt.Errorf("%s: a ConfigMap cannot be sent in BGP: apply it, or make SRPolicies of it with `sixlane convert`", edit.Place)
+			case document.ISIS != nil:
+				return nil, fmt.Errorf("%s: an IS-IS database cannot be sent in BGP: make a Topology of it with `sixlane convert`", name)
 			case given != nil && given.Withdraw:
 				edit.Withdraw = &injection.Subject{NLRI: given.Route.PolicyKey}
 			case given != nil:

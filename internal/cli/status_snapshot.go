@@ -25,6 +25,8 @@ type snapshot struct {
 	reports        v1alpha1.SRNodeStatusList
 	srPolicies     v1alpha1.SRPolicyList
 	bgpPeers       v1alpha1.BGPPeerList
+	lanes          v1alpha1.LaneList
+	topologies     v1alpha1.TopologyList
 }
 
 func (s snapshot) installed() bool {
@@ -40,13 +42,17 @@ func readSnapshot(ctx context.Context, c cluster) (snapshot, error) {
 	if s.controllerPods, err = c.workload(ctx, controllerComponent, &s.controller); err != nil {
 		return snapshot{}, err
 	}
-	for _, list := range []client.ObjectList{&s.nodes, &s.srNodes, &s.reports, &s.srPolicies, &s.bgpPeers} {
+	return s, c.list(ctx, []client.ObjectList{&s.nodes, &s.srNodes, &s.reports, &s.srPolicies, &s.bgpPeers, &s.lanes, &s.topologies})
+}
+
+func (c cluster) list(ctx context.Context, lists []client.ObjectList) error {
+	for _, list := range lists {
 		// Before the first install, our kinds do not exist.
 		if err := c.api.List(ctx, list); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
-			return snapshot{}, fmt.Errorf("reading the cluster: %w", err)
+			return fmt.Errorf("reading the cluster: %w", err)
 		}
 	}
-	return s, nil
+	return nil
 }
 
 // workload reads a component's DaemonSet or Deployment, if it exists, and returns its pods.

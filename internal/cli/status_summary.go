@@ -23,6 +23,9 @@ type status struct {
 	Nodes      []nodeStatus     `json:"nodes"`
 	SRPolicies []srPolicyStatus `json:"srPolicies"`
 	BGPPeers   []bgpPeerStatus  `json:"bgpPeers"`
+	Lanes      []laneStatus     `json:"lanes"`
+	// Topology is the one in force, if there is any.
+	Topology *topologyStatus `json:"topology,omitempty"`
 }
 
 type problem struct {
@@ -46,6 +49,10 @@ type srPolicyStatus struct {
 	Reason           string `json:"reason"`
 	ActiveHeadends   int32  `json:"activeHeadends"`
 	SelectedHeadends int32  `json:"selectedHeadends"`
+	HeadendRouter    string `json:"headendRouter,omitempty"`
+	EndpointRouter   string `json:"endpointRouter,omitempty"`
+	// Lane is the one for which the controller has computed the SRPolicy.
+	Lane string `json:"lane,omitempty"`
 }
 
 // The reasons for problems that Sixlane's own programs are in no position to report.
@@ -60,9 +67,13 @@ const (
 	reasonAgentNotReady        = "AgentNotReady"
 )
 
-// summarize judges a snapshot. Causes come before their effects: the controller, the nodes, then the SRPolicies.
+// summarize judges a snapshot. Causes come before their effects: the controller, the nodes, the Topology,
+// the Lanes, then the SRPolicies.
 func summarize(objects snapshot) status {
-	s := status{Problems: []problem{}, Warnings: []problem{}, Nodes: []nodeStatus{}, SRPolicies: []srPolicyStatus{}, BGPPeers: []bgpPeerStatus{}}
+	s := status{
+		Problems: []problem{}, Warnings: []problem{},
+		Nodes: []nodeStatus{}, SRPolicies: []srPolicyStatus{}, BGPPeers: []bgpPeerStatus{}, Lanes: []laneStatus{},
+	}
 	if !objects.installed() {
 		s.fail("namespace/"+objects.namespace, reasonNotInstalled,
 			"Sixlane is not installed here; if it is in another namespace, give --sixlane-namespace")
@@ -71,6 +82,11 @@ func summarize(objects snapshot) status {
 	s.addController(objects)
 	s.addNodes(objects)
 	s.addAgents(objects)
+	s.addTopology(objects.topologies.Items)
+	for _, lane := range objects.lanes.Items {
+		s.addLane(lane)
+	}
+	slices.SortFunc(s.Lanes, func(a, b laneStatus) int { return cmp.Compare(a.Name, b.Name) })
 	for _, policy := range objects.srPolicies.Items {
 		s.addSRPolicy(policy)
 	}
@@ -136,12 +152,15 @@ func (s *status) addAgents(objects snapshot) {
 
 func (s *status) addSRPolicy(policy v1alpha1.SRPolicy) {
 	ready, reason, message := readiness(policy.Status.Conditions, policy.Generation)
-	if !ready {
+	// A Lane's condition speaks for the SRPolicies that are computed for it.
+	lane := policy.Labels[v1alpha1.LabelLane]
+	if !ready && lane == "" {
 		s.fail("srpolicy/"+policy.Name, reason, message)
 	}
 	s.SRPolicies = append(s.SRPolicies, srPolicyStatus{
 		Name: policy.Name, Endpoint: policy.Spec.Endpoint, Color: policy.Spec.Color, Ready: ready, Reason: reason,
 		ActiveHeadends: policy.Status.ActiveHeadends, SelectedHeadends: policy.Status.SelectedHeadends,
+		HeadendRouter: string(policy.Spec.HeadendRouter), EndpointRouter: string(policy.Spec.EndpointRouter), Lane: lane,
 	})
 }
 

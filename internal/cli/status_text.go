@@ -21,6 +21,8 @@ func (v statusView) writeText(p *page) {
 	v.writeBGPPeers(p)
 	v.writeSessions(p)
 	v.writeConfigMaps(p)
+	v.writeTopology(p)
+	v.writeLanes(p)
 	v.writeSRPolicyObjects(p)
 	v.writeSRPolicies(p)
 	v.writeProblems(p, "Warnings", v.Warnings)
@@ -136,9 +138,13 @@ func (s status) verdict() string {
 		return verdict + "."
 	}
 	nodes := count(s.Nodes, func(n nodeStatus) bool { return n.Ready })
-	policies := count(s.SRPolicies, func(policy srPolicyStatus) bool { return policy.Ready })
+	written := s.writtenPolicies()
+	policies := count(written, func(policy srPolicyStatus) bool { return policy.Ready })
 	verdict += fmt.Sprintf(": controller %d/%d, nodes %d/%d, SRPolicies %d/%d",
-		s.Controller.Ready, s.Controller.Desired, nodes, len(s.Nodes), policies, len(s.SRPolicies))
+		s.Controller.Ready, s.Controller.Desired, nodes, len(s.Nodes), policies, len(written))
+	if len(s.Lanes) > 0 {
+		verdict += fmt.Sprintf(", Lanes %d/%d", count(s.Lanes, func(lane laneStatus) bool { return lane.Ready }), len(s.Lanes))
+	}
 	if len(s.BGPPeers) > 0 {
 		verdict += fmt.Sprintf(", BGPPeers %d/%d", count(s.BGPPeers, func(peer bgpPeerStatus) bool { return peer.Ready }), len(s.BGPPeers))
 	}

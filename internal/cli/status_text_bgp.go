@@ -15,7 +15,7 @@ func (v statusView) writeBGPPeers(p *page) {
 		established := fmt.Sprintf("%d/%d", peer.EstablishedNodes, peer.SelectedNodes)
 		rows = append(rows, []string{peer.Name, yesNo(peer.Ready), peer.Address, fmt.Sprint(peer.ASN), established, peer.Reason})
 	}
-	v.boundedTable(p, []string{"BGPPEER", "READY", "ADDRESS", "ASN", "SESSIONS", "REASON"}, rows)
+	p.boundedTable([]string{"BGPPEER", "READY", "ADDRESS", "ASN", "SESSIONS", "REASON"}, rows, v.all)
 }
 
 // session is one node's end of a peering.
@@ -65,7 +65,7 @@ func (v statusView) writeSessions(p *page) {
 	for _, s := range troubleFirst(listed, session.isFine) {
 		rows = append(rows, s.row())
 	}
-	v.boundedTable(p, []string{"NODE", "PEER", "ADDRESS", "STATE", "PREFIXES", "ROUTED", "SR POLICIES", "DETAIL"}, rows)
+	p.boundedTable([]string{"NODE", "PEER", "ADDRESS", "STATE", "PREFIXES", "ROUTED", "SR POLICIES", "DETAIL"}, rows, v.all)
 	mesh.write(p)
 }
 
@@ -110,5 +110,5 @@ func (v statusView) writeConfigMaps(p *page) {
 			rows = append(rows, []string{n.label(), n.ConfigMap.Name, n.ConfigMap.Key, orDash(n.ConfigMap.Problem)})
 		}
 	}
-	v.boundedTable(p, []string{"NODE", "CONFIGMAP", "KEY", "PROBLEM"}, rows)
+	p.boundedTable([]string{"NODE", "CONFIGMAP", "KEY", "PROBLEM"}, rows, v.all)
 }

@@ -8,17 +8,33 @@ import (
 	"sixlane.dev/sixlane/api/v1alpha1"
 )
 
+// writtenPolicies leaves out those that are computed: a Lane has one for each pair of routers.
+func (s status) writtenPolicies() []srPolicyStatus {
+	return slices.DeleteFunc(slices.Clone(s.SRPolicies), func(policy srPolicyStatus) bool { return policy.Lane != "" })
+}
+
 func (v statusView) writeSRPolicyObjects(p *page) {
+	policies := v.SRPolicies
+	if !v.all {
+		policies = v.writtenPolicies()
+	}
+	if computed := len(v.SRPolicies) - len(policies); computed > 0 {
+		p.row(fmt.Sprintf("Computed for Lanes: %s; `sixlane map` shows the paths, and --all everything.", counted(computed, "SRPolicy", "SRPolicies")))
+	}
 	var rows [][]string
-	for _, policy := range troubleFirst(v.SRPolicies, func(policy srPolicyStatus) bool { return policy.Ready }) {
+	for _, policy := range troubleFirst(policies, func(policy srPolicyStatus) bool { return policy.Ready }) {
 		color := "-"
 		if policy.Color != 0 {
 			color = fmt.Sprint(policy.Color)
 		}
 		active := fmt.Sprintf("%d/%d", policy.ActiveHeadends, policy.SelectedHeadends)
-		rows = append(rows, []string{policy.Name, yesNo(policy.Ready), policy.Endpoint, color, active, policy.Reason})
+		if policy.HeadendRouter != "" {
+			active += " at " + policy.HeadendRouter
+		}
+		endpoint := cmp.Or(policy.Endpoint, "nodes at "+policy.EndpointRouter)
+		rows = append(rows, []string{policy.Name, yesNo(policy.Ready), endpoint, color, active, policy.Reason})
 	}
-	v.boundedTable(p, []string{"SRPOLICY", "READY", "ENDPOINT", "COLOR", "ACTIVE HEADENDS", "REASON"}, rows)
+	p.boundedTable([]string{"SRPOLICY", "READY", "ENDPOINT", "COLOR", "ACTIVE HEADENDS", "REASON"}, rows, v.all)
 }
 
 // concern ranks SR policies by how much an operator wants to see them, the most first.
@@ -33,9 +49,12 @@ const (
 	coloured
 	// onlyMesh is what every node has for every other under controlPlane=bgp: the tunnels that it advertises for itself.
 	onlyMesh
+	// onlyLane is what every node has for every other, for each Lane: computed paths, all valid.
+	onlyLane
 )
 
-func concernOf(policy v1alpha1.PolicyReport) concern {
+// concernOf is given the names of the SRPolicies that are computed for Lanes.
+func concernOf(policy v1alpha1.PolicyReport, computed map[string]bool) concern {
 	has := func(is func(v1alpha1.CandidateReport) bool) bool { return slices.ContainsFunc(policy.Candidates, is) }
 	switch {
 	case policy.Dropping || has(isFaulty) && !has(isActive):
@@ -46,6 +65,10 @@ func concernOf(policy v1alpha1.PolicyReport) concern {
 		return steersPods
 	case policy.BindingSIDProblem != "":
 		return noBindingSID
+	case policy.Color != 0 && !has(func(c v1alpha1.CandidateReport) bool {
+		return c.Source.Kind != v1alpha1.SourceSRPolicy || !computed[c.Source.Name]
+	}):
+		return onlyLane
 	case policy.Color != 0:
 		return coloured
 	}
@@ -61,14 +84,18 @@ type headendPolicy struct {
 
 // writeSRPolicies shows what each headend made of its candidate paths, whatever their source.
 func (v statusView) writeSRPolicies(p *page) {
+	computed := map[string]bool{}
+	for _, policy := range v.SRPolicies {
+		computed[policy.Name] = policy.Lane != ""
+	}
 	var policies []headendPolicy
 	for i, n := range v.Nodes {
 		for j, policy := range n.Policies {
-			policies = append(policies, headendPolicy{&v.Nodes[i], &n.Policies[j], concernOf(policy)})
+			policies = append(policies, headendPolicy{&v.Nodes[i], &n.Policies[j], concernOf(policy, computed)})
 		}
 	}
 	slices.SortStableFunc(policies, func(a, b headendPolicy) int { return cmp.Compare(a.concern, b.concern) })
-	notable := count(policies, func(policy headendPolicy) bool { return v.all || policy.concern != onlyMesh })
+	notable := count(policies, func(policy headendPolicy) bool { return v.all || policy.concern < onlyMesh })
 	shown := v.room(notable, shownPolicies)
 	for _, policy := range policies[:shown] {
 		policy.write(p)

@@ -60,8 +60,11 @@ func (v statusView) room(items, limit int) int {
 }
 
 // boundedTable adds a table of the first rows, and says how many it has left out.
-func (v statusView) boundedTable(p *page, header []string, rows [][]string) {
-	shown := v.room(len(rows), shownRows)
+func (p *page) boundedTable(header []string, rows [][]string, all bool) {
+	shown := len(rows)
+	if !all {
+		shown = min(shown, shownRows)
+	}
 	p.table(header, rows[:shown])
 	if shown < len(rows) {
 		p.row(fmt.Sprintf("... and %d more; --all shows them.", len(rows)-shown))

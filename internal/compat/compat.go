@@ -6,6 +6,7 @@ import (
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/bgp"
+	"sixlane.dev/sixlane/internal/compat/isis"
 	"sixlane.dev/sixlane/internal/srv6"
 )
 
@@ -45,6 +46,7 @@ type Document struct {
 	Injection *Injection
 	SRPolicy  *v1alpha1.SRPolicy
 	ConfigMap *ConfigMap
+	ISIS      *isis.Database
 }
 
 // Injection is a file of the SRv6 Policy Injector.

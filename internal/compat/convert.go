@@ -29,11 +29,15 @@ type ConvertOptions struct {
 	Headends []string
 	// MaxSegments is the length past which a list gets a note.
 	MaxSegments int
+	// Nodes has IPv6 addresses by name, which say where in a Topology the nodes attach.
+	Nodes map[string]netip.Addr
 }
 
 // Conversion is what steers the same traffic the same way as some files.
 type Conversion struct {
 	SRPolicies []v1alpha1.SRPolicy
+	// Topology is nil unless a file is an IS-IS database.
+	Topology *v1alpha1.Topology
 	// Notes say what was not carried over, and what may not work, in a line each.
 	Notes []string
 }
@@ -50,8 +54,8 @@ type offer struct {
 
 func (o offer) lastSID() netip.Addr { return o.Segments[len(o.Segments)-1] }
 
-// Convert turns ConfigMaps and the injector's files into SRPolicies. The files count as if they were applied or
-// injected in order. SRPolicies among them are passed on.
+// Convert turns ConfigMaps and the injector's files into SRPolicies, and an IS-IS database into a Topology. The files
+// count as if they were applied or injected in order. SRPolicies among them are passed on.
 func Convert(files []File, options ConvertOptions) (Conversion, error) {
 	var remarks notes
 	in := gather(files, &remarks)
@@ -74,7 +78,13 @@ func Convert(files []File, options ConvertOptions) (Conversion, error) {
 		p.remark(name, options.MaxSegments, &remarks)
 		policies = append(policies, p.srPolicy(name))
 	}
-	return Conversion{policies, remarks.lines()}, nil
+	var topology *v1alpha1.Topology
+	if in.database.Database != nil {
+		if topology, err = in.database.topology(nodes, options.Nodes, &remarks); err != nil {
+			return Conversion{}, err
+		}
+	}
+	return Conversion{policies, topology, remarks.lines()}, nil
 }
 
 // path is an SRPolicy in the making. It stands for one offer, or for one of each family.

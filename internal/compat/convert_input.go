@@ -17,6 +17,7 @@ type input struct {
 	srPolicies map[string]*v1alpha1.SRPolicy
 	// injected has the replaced and withdrawn routes too, for what they say about their SIDs.
 	injected []offer
+	database placedDatabase
 }
 
 type placedConfigMap struct {
@@ -41,6 +42,11 @@ func gather(files []File, remarks *notes) input {
 				in.inject(*document.Injection, place, remarks)
 			case document.SRPolicy != nil:
 				replace(in.srPolicies, document.SRPolicy.Name, document.SRPolicy, remarks)
+			case document.ISIS != nil:
+				if in.database.Database != nil {
+					remarks.add("a cluster has one Topology, so IS-IS databases are left out where another follows", in.database.file)
+				}
+				in.database = placedDatabase{document.ISIS, file.Name}
 			case isOurConfigMap(document.ConfigMap.Name):
 				replace(configMaps, document.ConfigMap.Name, placedConfigMap{document.ConfigMap, file.Name, place}, remarks)
 			default:

@@ -106,7 +106,7 @@ func TestConvert(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			conversion, err := Convert([]File{{"file", mustParse(t, joined(c.documents...))}}, ConvertOptions{c.headends, 6})
+			conversion, err := Convert([]File{{"file", mustParse(t, joined(c.documents...))}}, ConvertOptions{Headends: c.headends, MaxSegments: 6})
 			if err != nil {
 				t.Fatal(err)
 			}

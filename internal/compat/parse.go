@@ -9,10 +9,11 @@ import (
 	"golang.org/x/text/transform"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/compat/isis"
 )
 
-// Parse reads a file of YAML or JSON documents. The items of a List count as documents. It returns at least one
-// document, or the first fault, with its line and field.
+// Parse reads a file of YAML or JSON documents, or an IS-IS database. The items of a List count as documents.
+// It returns at least one document, or the first fault, with its line and field.
 func Parse(file []byte) ([]Document, error) {
 	if len(file) > MaxFileSize {
 		return nil, fmt.Errorf("a file may have %d MiB, and this one has more", MaxFileSize>>20)
@@ -20,6 +21,13 @@ func Parse(file []byte) ([]Document, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
 	if err != nil {
 		return nil, err
+	}
+	if isis.Recognise(text) {
+		db, err := isis.Parse(invisibles.Replace(string(text)))
+		if err != nil {
+			return nil, err
+		}
+		return []Document{{Line: 1, ISIS: db}}, nil
 	}
 	var (
 		s         source
@@ -79,7 +87,7 @@ func readObject(object mapping) Document {
 		object.get("apiVersion").required().oneOf(v1alpha1.GroupVersion.String())
 		document.SRPolicy = readSRPolicy(object)
 	default:
-		kind.failf("%s is not a kind that Sixlane reads; it reads ConfigMap, SRPolicy, List and SRv6-PI's files", quote(kind.word()))
+		kind.failf("%s is not a kind that Sixlane reads; it reads ConfigMap, SRPolicy, List, SRv6-PI's files and FRR's IS-IS database", quote(kind.word()))
 	}
 	return document
 }
