@@ -42,7 +42,13 @@ locators:
   # Whether the underlay routes each locator to its node. A tunnel is then one segment instead of two.
   routable: false
 
-# The longest segment list, the tunnel's own segments included. Each takes 16 bytes from the pod MTU.
+compression:
+  # Whether to pack SIDs into NEXT-CSID containers (RFC 9800). Every SID of locators.block must then have that flavour.
+  enabled: true
+  # Further blocks whose SIDs have it, with CSIDs of 16 bits.
+  blocks: []
+
+# The longest segment list after compression, the tunnel's own segments included. Each takes 16 bytes from the pod MTU.
 maxSegments: 6
 
 underlay:

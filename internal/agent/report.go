@@ -31,14 +31,14 @@ func (a *agent) composeReport() v1alpha1.NodeReport {
 	}
 	if a.result == nil {
 		// With no plan, what the last agent applied is still in force.
-		report.Blocks, report.Policies = a.report.Blocks, a.report.Policies
+		report.Blocks, report.Policies, report.Lanes = a.report.Blocks, a.report.Policies, a.report.Lanes
 		report.Abridged, report.OmittedPolicies = a.report.Abridged, a.report.OmittedPolicies
 		return report
 	}
 
 	report.PodMTU, report.Policies = int32(a.result.State.Node.MTU), a.result.Reported
 	report.Abridged, report.OmittedPolicies = a.result.Abridged, int64(len(a.result.Policies)-len(a.result.Reported))
-	report.Peers, report.ConfigMap = a.result.Peers, a.result.ConfigMap
+	report.Peers, report.ConfigMap, report.Lanes = a.result.Peers, a.result.ConfigMap, a.result.Lanes.Reports
 	for _, uplink := range a.result.State.Node.Uplinks {
 		report.Uplinks = append(report.Uplinks, uplink.Name)
 	}

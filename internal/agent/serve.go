@@ -21,7 +21,7 @@ const (
 	blockPoll = 50 * time.Millisecond
 )
 
-// A pod whose NetworkPolicies are new to the node waits this long for their AddressSets.
+// A pod whose NetworkPolicies or Lanes are new to the node waits this long for their AddressSets.
 const (
 	peersWait = 2 * time.Second
 	peersPoll = 10 * time.Millisecond
@@ -77,16 +77,16 @@ func (a *agent) catchUp(ctx context.Context, pod string) error {
 	return a.view.CatchUp(ctx, pod) // a ready agent has its view for good
 }
 
-// awaitPeers lets a pod's first packets to selected peers through. It is isolated either way, so the wait may fail.
+// awaitPeers lets a pod's first packets to selected peers through, and in their Lane. It is isolated either way, so the wait may fail.
 func (a *agent) awaitPeers(pod string) {
 	awaits := func() bool {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		return a.result.Rules.Awaits(pod)
+		return a.result.Rules.Awaits(pod) || a.result.Lanes.Awaits(pod)
 	}
 	for deadline := time.Now().Add(peersWait); awaits(); time.Sleep(peersPoll) {
 		if time.Now().After(deadline) {
-			slog.Warn("the controller has not resolved a pod's NetworkPolicies; selected peers are denied until it does", "pod", pod)
+			slog.Warn("the controller has not resolved a pod's NetworkPolicies or Lanes; selected peers are denied, or in no Lane, until it does", "pod", pod)
 			return
 		}
 	}

@@ -130,7 +130,7 @@ func (p path) check() error {
 }
 
 func (p path) remark(name string, maxSegments int, remarks *notes) {
-	if err := srv6.CheckLength(len(p.waypoints), srv6.Tunnel{}, maxSegments); err != nil {
+	if err := srv6.CheckLength(srv6.SegmentList{Waypoints: p.waypoints}, srv6.Tunnel{}, maxSegments); err != nil {
 		remarks.add(fmt.Sprintf("with the tunnel's two segments these exceed the default maxSegments of %d, so raise it", maxSegments),
 			fmt.Sprintf("%s (needs %d)", name, len(p.waypoints)+len(srv6.Tunnel{}.Segments())))
 	}

@@ -8,6 +8,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
+
+	"sixlane.dev/sixlane/internal/srv6"
 )
 
 // Config is the same on every node.
@@ -16,15 +18,16 @@ type Config struct {
 	BGP               BGP               `json:"bgp"`
 	ConfigMapPolicies ConfigMapPolicies `json:"configMapPolicies"`
 
-	Pods        Pods       `json:"pods"`
-	Services    Services   `json:"services"`
-	Locators    Locators   `json:"locators"`
-	MaxSegments int        `json:"maxSegments"`
-	Underlay    Underlay   `json:"underlay"`
-	SRDomain    SRDomain   `json:"srDomain"`
-	Masquerade  Masquerade `json:"masquerade"`
-	CNI         CNI        `json:"cni"`
-	Limits      Limits     `json:"limits"`
+	Pods        Pods        `json:"pods"`
+	Services    Services    `json:"services"`
+	Locators    Locators    `json:"locators"`
+	Compression Compression `json:"compression"`
+	MaxSegments int         `json:"maxSegments"`
+	Underlay    Underlay    `json:"underlay"`
+	SRDomain    SRDomain    `json:"srDomain"`
+	Masquerade  Masquerade  `json:"masquerade"`
+	CNI         CNI         `json:"cni"`
+	Limits      Limits      `json:"limits"`
 }
 
 // ControlPlane is where nodes learn each other's blocks and tunnels.
@@ -99,6 +102,20 @@ type Locators struct {
 	Routable bool `json:"routable"`
 }
 
+// Compression says which SIDs have the NEXT-CSID flavour: those of Locators.Block, and of any further Blocks.
+type Compression struct {
+	Enabled bool           `json:"enabled"`
+	Blocks  []netip.Prefix `json:"blocks"`
+}
+
+// CSIDBlocks returns the blocks whose SIDs are compressed.
+func (c Config) CSIDBlocks() srv6.CSIDBlocks {
+	if !c.Compression.Enabled {
+		return nil
+	}
+	return append(srv6.CSIDBlocks{c.Locators.Block}, c.Compression.Blocks...)
+}
+
 // Underlay says which of a node's addresses and interfaces carry the tunnels.
 type Underlay struct {
 	// CIDRs, if any, hold the node's tunnel address.
@@ -139,7 +156,8 @@ type Limits struct {
 	Services   uint32 `json:"services"`
 	Backends   uint32 `json:"backends"`
 	Affinities uint32 `json:"affinities"`
-	// Rules counts the prefixes of addresses and of ports that NetworkPolicy makes for a node's pods.
+	// Rules counts the prefixes of addresses and of ports that NetworkPolicy makes for a node's pods, and
+	// separately those that Lanes make.
 	Rules uint32 `json:"rules"`
 }
 

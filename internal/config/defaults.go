@@ -29,6 +29,7 @@ func Default() Config {
 			HoldTime:  metav1.Duration{Duration: 5 * time.Minute},
 		},
 		Locators:    Locators{Block: netip.MustParsePrefix("5f00::/32"), FirstNode: srv6.FirstNode, LastNode: srv6.LastNode},
+		Compression: Compression{Enabled: true},
 		MaxSegments: 6,
 		Masquerade:  Masquerade{Enabled: true},
 		CNI:         CNI{Version: "1.0.0", BinDir: "/opt/cni/bin", ConfDir: "/etc/cni/net.d", Portmap: true, Bandwidth: true},

@@ -28,13 +28,15 @@ func (c Config) validate() error {
 	if err := c.validateRanges(); err != nil {
 		return err
 	}
-	return errors.Join(c.Pods.validate(), c.Locators.validate(), c.Underlay.validate(), c.validateSizes(), c.validateBGP())
+	return errors.Join(c.Pods.validate(), c.Locators.validate(), c.Compression.validate(), c.Underlay.validate(), c.validateSizes(), c.validateBGP())
 }
 
 func (c Config) validateRanges() error {
 	exclusive := named("pods.cidrs", c.Pods.CIDRs...)
 	exclusive = append(exclusive, named("services.cidrs", c.Services.CIDRs...)...)
 	exclusive = append(exclusive, named("locators.block", c.Locators.Block)...)
+	further := slices.DeleteFunc(slices.Clone(c.Compression.Blocks), func(block netip.Prefix) bool { return block == c.Locators.Block })
+	exclusive = append(exclusive, named("compression.blocks", further...)...)
 	sixOnly := append(named("underlay.cidrs", c.Underlay.CIDRs...), named("srDomain.prefixes", c.SRDomain.Prefixes...)...)
 
 	var problems []error
@@ -86,6 +88,15 @@ func (l Locators) validate() error {
 	if l.FirstNode < srv6.FirstNode || l.LastNode > srv6.LastNode || l.FirstNode > l.LastNode {
 		return fmt.Errorf("locators.firstNode and lastNode: %#x to %#x is not a range within %#x to %#x",
 			l.FirstNode, l.LastNode, srv6.FirstNode, srv6.LastNode)
+	}
+	return nil
+}
+
+func (c Compression) validate() error {
+	for _, block := range c.Blocks {
+		if err := srv6.CheckBlock(block); err != nil {
+			return fmt.Errorf("compression.blocks: %w", err)
+		}
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ type State struct {
 	Domain   []netip.Prefix
 	Services map[Frontend]Service
 	Firewall Firewall
+	Coloring Coloring
 }
 
 // Node is this node's place in the underlay.

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/lane"
 	"sixlane.dev/sixlane/internal/netpol"
 	"sixlane.dev/sixlane/internal/plan"
 )
@@ -39,6 +40,8 @@ type NodeView struct {
 	services       *section[*plan.Service]
 	endpointSlices *section[*plan.EndpointSlice]
 	policies       *section[*netpol.Policy]
+	lanes          *section[*lane.Lane]
+	namespaces     *section[netpol.Namespace]
 	pods           *section[*netpol.Pod]
 	addressSets    *section[netpol.Set]
 }
@@ -60,8 +63,8 @@ func WatchNode(ctx context.Context, cfg *Config, scope NodeScope) (*NodeView, er
 	v := &NodeView{
 		connection: conn, name: scope.Node, node: nodeSection().within(own), report: reportSection().within(own),
 		serviceRanges: serviceRangeSection(), services: serviceSection(), endpointSlices: endpointSliceSection(),
-		policies: networkPolicySection(),
-		pods:     podSection().within(cache.ByObject{Field: fields.OneTermEqualSelector(podNodeField, scope.Node)}),
+		policies: networkPolicySection(), lanes: laneSection(), namespaces: namespaceSection(),
+		pods: podSection().within(cache.ByObject{Field: fields.OneTermEqualSelector(podNodeField, scope.Node)}),
 		addressSets: newSection(&v1alpha1.AddressSet{}, &v1alpha1.AddressSetList{}, readAddressSet).
 			within(byLabel(netpol.AudienceLabel(scope.Node), selection.Exists)),
 		srNodes: newSection(&v1alpha1.SRNode{}, &v1alpha1.SRNodeList{}, func(node *v1alpha1.SRNode) []plan.SRNode {
@@ -79,7 +82,7 @@ func WatchNode(ctx context.Context, cfg *Config, scope NodeScope) (*NodeView, er
 		}).within(inNamespace(scope.Namespace, fields.OneTermNotEqualSelector("type", "helm.sh/release.v1"))),
 	}
 	if err := conn.start(ctx, v.serviceRanges, v.node, v.report, v.srNodes, v.srPolicies, v.bgpPeers, v.secrets,
-		v.services, v.endpointSlices, v.policies, v.pods, v.addressSets); err != nil {
+		v.services, v.endpointSlices, v.policies, v.lanes, v.namespaces, v.pods, v.addressSets); err != nil {
 		return nil, err
 	}
 	v.configMaps, err = watchConfigMaps(ctx, conn, scope.ConfigMapNamespace, scope.Node)
@@ -96,6 +99,7 @@ func (v *NodeView) Fill(snapshot *plan.Snapshot) error {
 	snapshot.BGPPeers, snapshot.Secrets = v.bgpPeers.read(), v.secrets.read()
 	snapshot.ServiceRanges, snapshot.Services, snapshot.EndpointSlices = v.serviceRanges.read(), v.services.read(), v.endpointSlices.read()
 	snapshot.NetworkPolicies, snapshot.Pods, snapshot.AddressSets = v.policies.read(), v.pods.read(), v.addressSets.read()
+	snapshot.Lanes, snapshot.Namespaces = v.lanes.read(), v.namespaces.read()
 	v.configMaps.fill(snapshot)
 	return nil
 }

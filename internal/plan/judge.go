@@ -14,7 +14,7 @@ import (
 // judged is a candidate with its verdict.
 type judged struct {
 	*candidate
-	// valid are the lists that can be used.
+	// valid are the lists that can be used, packed.
 	valid  []srv6.SegmentList
 	report v1alpha1.CandidateReport
 	// ahead and behind say whom the path has beaten, and who has beaten it.
@@ -115,7 +115,7 @@ func (in policiesInput) validate(path *candidate, unfit func(*candidate) *Proble
 		case problem != nil:
 			report.Problem, first = problem.Message, cmp.Or(first, problem)
 		default:
-			out.valid = append(out.valid, list.SegmentList)
+			out.valid = append(out.valid, list.packed)
 		}
 		out.report.SegmentLists = append(out.report.SegmentLists, report)
 	}

@@ -11,13 +11,15 @@ import (
 
 type candidateList struct {
 	srv6.SegmentList
+	// packed is the list as packets carry it.
+	packed  srv6.SegmentList
 	written []string
 	problem *Problem
 }
 
 // readWaypoints applies RFC 9256 §5.1, except that an empty list is valid: the tunnel that we append is never empty.
 func (o offers) readWaypoints(weight uint32, segments []netip.Addr, to *endpoint, family srv6.Family) candidateList {
-	list := o.readList(weight, segments, to.longestTunnel())
+	list := o.readList(srv6.SegmentList{Weight: weight, Waypoints: segments}, to)
 	list.written = texts(segments)
 	if to.address.IsValid() && !to.carries(family) {
 		which := "no tunnel"
@@ -36,16 +38,16 @@ func (o offers) readWholeList(weight uint32, segments []netip.Addr, to *endpoint
 		return candidateList{SegmentList: srv6.SegmentList{Weight: weight}, problem: invalidSegmentf("a whole tunnel cannot be empty")}
 	}
 	waypoints, end := segments[:len(segments)-1], segments[len(segments)-1]
-	list := o.readList(weight, waypoints, srv6.Tunnel{Routable: true})
-	list.End, list.written = end, texts(segments)
+	list := o.readList(srv6.SegmentList{Weight: weight, Waypoints: waypoints, End: end}, to)
+	list.written = texts(segments)
 	list.problem = cmp.Or(to.checkKnown(), to.checkEnd(end, family), list.problem)
 	return list
 }
 
-func (o offers) readList(weight uint32, waypoints []netip.Addr, tunnel srv6.Tunnel) candidateList {
-	list := candidateList{SegmentList: srv6.SegmentList{Weight: weight}}
+func (o offers) readList(written srv6.SegmentList, to *endpoint) candidateList {
+	list := candidateList{SegmentList: srv6.SegmentList{Weight: written.Weight, End: written.End}}
 	self := o.cluster.self
-	for _, sid := range waypoints {
+	for _, sid := range written.Waypoints {
 		list.problem = cmp.Or(list.problem, invalidSegment(o.cluster.checkWaypoint(sid)))
 		// A path that starts by visiting this node has already done so.
 		if len(list.Waypoints) > 0 || (sid != self.address && sid != self.sids[srv6.End]) {
@@ -53,7 +55,8 @@ func (o offers) readList(weight uint32, waypoints []netip.Addr, tunnel srv6.Tunn
 		}
 	}
 
-	if err := srv6.CheckLength(len(list.Waypoints), tunnel, o.maxSegments); err != nil {
+	list.packed = o.csidBlocks.Pack(list.SegmentList, keep(to.tunnels[:], func(t srv6.Tunnel) bool { return t.SID.IsValid() })...)
+	if err := srv6.CheckLength(list.packed, to.longestTunnel(), o.maxSegments); err != nil {
 		list.problem = cmp.Or(list.problem, &Problem{v1alpha1.ReasonTooManySegments, err.Error()})
 	}
 	if list.Weight == 0 {

@@ -48,6 +48,7 @@ type offersInput struct {
 	cluster     *cluster
 	endpoints   endpoints
 	maxSegments int
+	csidBlocks  srv6.CSIDBlocks
 
 	labels        map[string]string
 	srPolicies    []SRPolicy

@@ -11,6 +11,7 @@ import (
 	"sixlane.dev/sixlane/internal/bgp"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/lane"
 	"sixlane.dev/sixlane/internal/memo"
 	"sixlane.dev/sixlane/internal/netpol"
 )
@@ -38,6 +39,8 @@ type Result struct {
 
 	// Rules says how State.Firewall came about.
 	Rules *netpol.Compiled
+	// Lanes says how State.Coloring did.
+	Lanes *lane.Compiled
 	// Notices are the problems of Services and NetworkPolicies.
 	Notices []Notice
 
@@ -76,6 +79,7 @@ type Planner struct {
 	sessions  memo.Last[sessionsInput, []v1alpha1.PeerReport]
 	services  memo.Last[servicesInput, balancing]
 	firewall  memo.Last[firewallInput, guarding]
+	lanes     memo.Last[lane.Node, coloring]
 	byService servicePlanner
 }
 
@@ -123,9 +127,11 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 		Attached: s.Attached, Pods: s.Pods, Policies: s.NetworkPolicies, Sets: s.AddressSets, Limit: int(s.Config.Limits.Rules),
 	}})
 
+	coloring := p.planLanes(s)
+
 	warnings := slices.Concat( // the gravest first
 		routing.warnings, summarise(guarding.notices), stacking.warnings, peering.warnings, configured.warnings, cluster.warnings,
-		balancing.warnings,
+		coloring.warnings, balancing.warnings,
 	)
 	if steering.tooLong != nil {
 		warnings = append(warnings, steering.tooLong)
@@ -142,13 +148,14 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 			SIDs:     steering.sids,
 			Services: balancing.services,
 			Firewall: guarding.Firewall,
+			Coloring: coloring.Coloring,
 		},
 		Blocks: self.blocks, OpenBlocks: cluster.openBlocks,
 		Served: self.served(), Published: cluster.published,
 		Policies: steering.reports, Reported: steering.abridged, Abridged: steering.tooLong != nil, BindingSIDs: steering.bindingSIDs,
 		Peers:     p.sessions.Call(reportSessions, sessionsInput{peering, s.Sessions, routing.tallies, p.readHeard(s).counts}),
 		ConfigMap: configured.report, GoodConfigMap: configured.inForce,
-		Rules: guarding.Compiled, Notices: slices.Concat(guarding.notices, balancing.notices),
+		Rules: guarding.Compiled, Lanes: coloring.Compiled, Notices: slices.Concat(guarding.notices, balancing.notices),
 		Warnings: warnings, NoMeshPassword: peering.noMeshPassword,
 		roles: cluster.roles, endpoints: endpoints,
 	}, nil
@@ -182,7 +189,7 @@ func (p *Planner) readEndpoints(s Snapshot) endpoints {
 func (p *Planner) readOffers(s Snapshot) offered {
 	configured := p.readConfigMap(s)
 	return p.offers.Call(readOffers, offersInput{
-		p.readCluster(s), p.readEndpoints(s), s.Config.MaxSegments,
+		p.readCluster(s), p.readEndpoints(s), s.Config.MaxSegments, s.Config.CSIDBlocks(),
 		s.Node.Labels, s.SRPolicies, configured.inForce.Name, configured.Tunnels, p.readHeard(s).paths,
 	})
 }

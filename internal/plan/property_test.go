@@ -70,7 +70,7 @@ func TestTheBestValidPathIsActiveAndFits(t *testing.T) {
 				t.Fatalf("the report is %+v, and the data plane gets %+v", report, policy)
 			}
 			for _, list := range policy.Lists {
-				tooLong := srv6.CheckLength(len(list.Waypoints), srv6.Tunnel{Routable: s.Config.Locators.Routable}, s.Config.MaxSegments)
+				tooLong := srv6.CheckLength(list, srv6.Tunnel{Routable: s.Config.Locators.Routable}, s.Config.MaxSegments)
 				if list.Weight == 0 || tooLong != nil || (len(list.Waypoints) > 0 && s.Unreachable[list.Waypoints[0]]) {
 					t.Fatalf("the data plane gets the invalid list %+v", list)
 				}

@@ -13,6 +13,7 @@ import (
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/bgp"
 	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/lane"
 	"sixlane.dev/sixlane/internal/netpol"
 	"sixlane.dev/sixlane/internal/srv6"
 )
@@ -31,7 +32,9 @@ type Snapshot struct {
 	Services        []*Service
 	EndpointSlices  []*EndpointSlice
 	NetworkPolicies []*netpol.Policy
-	// Pods are the node's own, and AddressSets those that their NetworkPolicies need.
+	Lanes           []*lane.Lane
+	Namespaces      []netpol.Namespace
+	// Pods are the node's own, and AddressSets those that their NetworkPolicies and Lanes need.
 	Pods        []*netpol.Pod
 	AddressSets []netpol.Set
 	// ConfigMaps are the node's own and the shared one, as far as they exist. ConfigMapsUnread says that is not known.

@@ -73,9 +73,14 @@ func (l SegmentList) FirstSegment() netip.Addr {
 	return l.End
 }
 
-// CheckLength says why a list of waypoints and its tunnel do not fit in the room that the pod MTU leaves.
-func CheckLength(waypoints int, tunnel Tunnel, maxSegments int) error {
-	own := len(tunnel.Segments())
+// CheckLength says why a packed list and its tunnel do not fit in the room that the pod MTU leaves.
+func CheckLength(list SegmentList, tunnel Tunnel, maxSegments int) error {
+	waypoints, own := len(list.Waypoints), len(tunnel.Segments())
+	if list.End.IsValid() {
+		own = 1
+	} else if list.Joint != (Joint{}) {
+		own = 0
+	}
 	if waypoints+own > maxSegments {
 		return fmt.Errorf("%d waypoints + %d for the tunnel = %d segments, and maxSegments is %d",
 			waypoints, own, waypoints+own, maxSegments)

@@ -12,7 +12,7 @@ metadata:
   labels: {{- include "sixlane.labels" (list . "agent") | nindent 4 }}
 rules:
   - apiGroups: [""]
-    resources: [nodes, pods, services]
+    resources: [namespaces, nodes, pods, services]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
@@ -24,7 +24,7 @@ rules:
     resources: [servicecidrs, networkpolicies]
     verbs: [list, watch]
   - apiGroups: [sixlane.dev]
-    resources: [srnodes, srpolicies, bgppeers, addresssets]
+    resources: [srnodes, srpolicies, bgppeers, addresssets, lanes]
     verbs: [list, watch]
   - apiGroups: [sixlane.dev]
     resources: [srnodestatuses]
