@@ -15,6 +15,7 @@ import (
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/kube"
+	"sixlane.dev/sixlane/internal/lane"
 	"sixlane.dev/sixlane/internal/netpol"
 	"sixlane.dev/sixlane/internal/plan"
 )
@@ -23,35 +24,58 @@ import (
 const shardSize = 1000
 
 // resolveSelectors has a loop of its own, since pods change far more often than anything else.
-func resolveSelectors(ctx context.Context, kubernetes *kube.Config) error {
+// It tells where the Lanes' pods are only after writing their sets, so that no Lane is Ready before that.
+func resolveSelectors(ctx context.Context, kubernetes *kube.Config, tell func(placements)) error {
 	view, err := kube.WatchSelectors(ctx, kubernetes)
 	if err != nil {
 		return err
 	}
 	return loop(ctx, view.Changed, func(ctx context.Context) (time.Duration, error) {
-		cluster, stored := view.Read()
-		sets, err := planSets(cluster, stored, time.Now())
-		problems := []error{err}
-		for _, object := range slices.Concat(sets.create, sets.update) {
-			problems = append(problems, view.Save(ctx, object))
-		}
-		for _, object := range sets.obsolete {
-			problems = append(problems, view.Delete(ctx, object))
-		}
-		return longestSleep, errors.Join(problems...)
+		cluster, lanes, stored := view.Read()
+		sets, err := planSets(cluster, lanes, stored, time.Now())
+		err = errors.Join(err, sets.write(ctx, view.Save, view.Delete))
+		tell(place(lanes))
+		return longestSleep, err
 	})
 }
 
-// setPlan is written in this order, so that an address that moves to a new shard is never in none.
-type setPlan struct{ create, update, obsolete []*v1alpha1.AddressSet }
+func place(cluster lane.Cluster) placements {
+	placed, byName := placements{}, cluster.Placements()
+	for _, l := range cluster.Lanes {
+		placed[l.Source] = byName[l.Source.Name]
+	}
+	return placed
+}
 
-func planSets(cluster netpol.Cluster, stored []*v1alpha1.AddressSet, now time.Time) (sets setPlan, problems error) {
+type setPlan struct{ save, obsolete []*v1alpha1.AddressSet }
+
+// write goes from a set's last shard to its first, and leaves the rest of the set alone once a write has failed. When
+// a set is cut anew, addresses move only to later shards, so none is ever in no shard.
+func (sets setPlan) write(ctx context.Context, save, remove func(context.Context, kube.Object) error) error {
+	var problems []error
+	failed := map[netpol.Query]bool{}
+	for _, object := range sets.save {
+		if query := object.Spec; !failed[query] {
+			err := save(ctx, object)
+			problems, failed[query] = append(problems, err), err != nil
+		}
+	}
+	for _, object := range sets.obsolete {
+		if !failed[object.Spec] {
+			problems = append(problems, remove(ctx, object))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func planSets(cluster netpol.Cluster, lanes lane.Cluster, stored []*v1alpha1.AddressSet, now time.Time) (sets setPlan, problems error) {
 	have := map[string]*v1alpha1.AddressSet{}
 	for _, object := range stored {
 		have[object.Name] = object
 	}
-	resolve := cluster.Resolver()
-	for query, nodes := range cluster.Needs() {
+	resolve, needs := cluster.Resolver(), cluster.Needs()
+	lanes.AddNeeds(needs)
+	for query, nodes := range needs {
 		members, err := resolve(query)
 		problems = errors.Join(problems, err)
 		audience := map[string]string{}
@@ -64,7 +88,7 @@ func planSets(cluster netpol.Cluster, stored []*v1alpha1.AddressSet, now time.Ti
 		for count*shardSize < len(members) || have[shardName(query, count)] != nil {
 			count *= 2
 		}
-		for i, shard := range cut(members, count) {
+		for i, shard := range slices.Backward(cut(members, count)) {
 			name := shardName(query, i)
 			sets.want(have[name], &v1alpha1.AddressSet{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: audience}, Spec: query}, shard, now)
 			delete(have, name)
@@ -105,10 +129,7 @@ func (sets *setPlan) want(have, want *v1alpha1.AddressSet, members []netpol.Memb
 	status.Conditions = plan.WithConditions(status.Conditions, now,
 		metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonResolved})
 
-	switch {
-	case have == nil:
-		sets.create = append(sets.create, want.DeepCopy())
-	case have.Spec != want.Spec || !maps.Equal(have.Labels, want.Labels) || !equality.Semantic.DeepEqual(have.Status, want.Status):
-		sets.update = append(sets.update, want.DeepCopy())
+	if have == nil || have.Spec != want.Spec || !maps.Equal(have.Labels, want.Labels) || !equality.Semantic.DeepEqual(have.Status, want.Status) {
+		sets.save = append(sets.save, want.DeepCopy())
 	}
 }

@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -13,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/kube"
+	"sixlane.dev/sixlane/internal/lane"
 	"sixlane.dev/sixlane/internal/netpol"
 )
 
@@ -60,20 +64,34 @@ func (s setStore) addresses() map[string]bool {
 // resolve makes the controller's writes, and returns how many. It fails if one hides an address that is to stay.
 func (s setStore) resolve(t *testing.T, cluster netpol.Cluster) int {
 	t.Helper()
-	sets, err := planSets(cluster, slices.Collect(maps.Values(s)), time.Now())
+	sets, err := planSets(cluster, lane.Cluster{}, slices.Collect(maps.Values(s)), time.Now())
 	if err != nil {
 		t.Fatal(err)
 	}
+	return s.write(t, sets, cluster, nil)
+}
+
+func (s setStore) write(t *testing.T, sets setPlan, cluster netpol.Cluster, refusal error) int {
+	t.Helper()
 	least := min(len(s.addresses()), len(cluster.Pods)-1)
-	for _, set := range slices.Concat(sets.create, sets.update) {
+	save := func(_ context.Context, object kube.Object) error {
+		set := object.(*v1alpha1.AddressSet)
+		if s[set.Name] == nil && refusal != nil {
+			return refusal
+		}
 		if s[set.Name] = set; len(s.addresses()) < least {
 			t.Errorf("after writing %s there are %d addresses, of %d", set.Name, len(s.addresses()), least)
 		}
+		return nil
 	}
-	for _, set := range sets.obsolete {
-		delete(s, set.Name)
+	remove := func(_ context.Context, object kube.Object) error {
+		delete(s, object.GetName())
+		return nil
 	}
-	return len(sets.create) + len(sets.update) + len(sets.obsolete)
+	if err := sets.write(t.Context(), save, remove); !errors.Is(err, refusal) {
+		t.Errorf("writing gave %v, want %v", err, refusal)
+	}
+	return len(sets.save) + len(sets.obsolete)
 }
 
 func TestAnAddressSetGoesOnlyToTheNodesThatNeedIt(t *testing.T) {
@@ -101,5 +119,33 @@ func TestALargeAddressSetIsCutAndOnePodRewritesOnePart(t *testing.T) {
 		if writes := store.resolve(t, clientsOfDB(step.clients)); writes != step.writes || len(store) != step.objects || len(store.addresses()) != step.clients {
 			t.Errorf("%+v: %d writes, %d objects, %d addresses", step, writes, len(store), len(store.addresses()))
 		}
+	}
+}
+
+func TestNoShardShrinksWhileANewOneCannotBeMade(t *testing.T) {
+	store, grown := setStore{}, clientsOfDB(3000)
+	store.resolve(t, clientsOfDB(1500))
+	sets, _ := planSets(grown, lane.Cluster{}, slices.Collect(maps.Values(store)), time.Now())
+	store.write(t, sets, grown, errors.New("over quota"))
+	if got := len(store.addresses()); got != 1500 {
+		t.Errorf("%d addresses are left of 1500", got)
+	}
+	if store.resolve(t, grown); len(store.addresses()) != 3000 {
+		t.Errorf("the next try left %d addresses", len(store.addresses()))
+	}
+}
+
+func TestALanesSendersGetTheSetOfItsReceivers(t *testing.T) {
+	cluster := clientsOfDB(2)
+	cluster.Policies, cluster.Namespaces = nil, []netpol.Namespace{{Name: "shop"}}
+	object := parse[v1alpha1.Lane](t, `{metadata: {name: l}, spec: {color: 1, replies: false,
+      from: {podSelector: {matchLabels: {app: db}}}, to: {podSelector: {matchLabels: {app: client}}}}}`)
+	lanes := lane.Cluster{Lanes: []*lane.Lane{lane.Read(object)}, Pods: cluster.Pods, Namespaces: cluster.Namespaces}
+	sets, err := planSets(cluster, lanes, nil, time.Now())
+	if err != nil || len(sets.save) != 1 {
+		t.Fatalf("got %d sets, %v", len(sets.save), err)
+	}
+	if set := sets.save[0]; set.Status.Addresses != 2 || !maps.Equal(set.Labels, map[string]string{netpol.AudienceLabel("north"): ""}) {
+		t.Errorf("got %+v", set)
 	}
 }

@@ -1,5 +1,5 @@
 // Package controller does what needs a view of the whole cluster: it gives nodes their blocks and locators,
-// publishes what they serve, sums up their reports, and resolves NetworkPolicy's selectors.
+// publishes what they serve, sums up their reports, resolves selectors, and turns Lanes into SRPolicies.
 package controller
 
 import (
@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -33,16 +35,50 @@ func Run(ctx context.Context, kubernetes *kube.Config, namespace string, cfg con
 		return err
 	}
 	return kube.Lead(ctx, kubernetes, namespace, leaseName, func(ctx context.Context) error {
-		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return loop(ctx, view.Changed, controller{cfg, view}.update) })
-		group.Go(func() error { return resolveSelectors(ctx, kubernetes) })
-		return group.Wait()
+		c := &controller{config: cfg, view: view, lanes: newLanePlanner(cfg), lanePace: pacer{}, topologyPace: pacer{}}
+		return c.run(ctx, kubernetes)
 	})
 }
 
 type controller struct {
 	config config.Config
 	view   *kube.ClusterView
+	// placements go from the selectors' loop, which alone watches pods, to the Lanes'.
+	placements atomic.Pointer[placements]
+
+	// These belong to the nodes' loop,
+	topologies   topologyPlanner
+	topologyPace pacer
+	// and these to the Lanes'.
+	lanes    *lanePlanner
+	lanePace pacer
+}
+
+// run gives each job a loop of its own, so that no new node or pod waits behind thousands of SRPolicies.
+func (c *controller) run(ctx context.Context, kubernetes *kube.Config) error {
+	nodes, lanes, summaries := wake.New(), wake.New(), wake.New()
+	c.placements.Store(&placements{})
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return loop(ctx, nodes, c.updateNodes) })
+	group.Go(func() error { return loop(ctx, lanes, c.updateLanes) })
+	group.Go(func() error { return loop(ctx, summaries, c.updateSummaries) })
+	group.Go(func() error {
+		return resolveSelectors(ctx, kubernetes, func(placed placements) {
+			if !reflect.DeepEqual(c.placements.Swap(&placed), &placed) {
+				lanes.Raise()
+			}
+		})
+	})
+	group.Go(func() error {
+		return loop(ctx, c.view.Changed, func(context.Context) (time.Duration, error) {
+			nodes.Raise()
+			lanes.Raise()
+			summaries.Raise()
+			return longestSleep, nil
+		})
+	})
+	return group.Wait()
 }
 
 // loop calls update after each change, and when the time that it asks for has passed.
@@ -64,10 +100,12 @@ func loop(ctx context.Context, changed wake.Signal, update func(context.Context)
 	}
 }
 
-// update makes one pass over the cluster, and says how soon the next is due if nothing changes.
-func (c controller) update(ctx context.Context) (time.Duration, error) {
+// updateNodes makes one pass over the nodes, the Topologies and the BGPPeers, and says how soon the next is due if
+// nothing changes.
+func (c *controller) updateNodes(ctx context.Context) (time.Duration, error) {
 	cluster, now := c.view.Read(), time.Now()
 	nodes := planNodes(c.config, cluster, now)
+	statuses := c.topologies.plan(cluster, &nodes, now)
 
 	// An allocation that the cache has not seen yet could be given out again.
 	if nodes.allocates() {
@@ -76,11 +114,14 @@ func (c controller) update(ctx context.Context) (time.Duration, error) {
 			return retryInterval, err
 		}
 		nodes = planNodes(c.config, cluster, now)
+		statuses = c.topologies.plan(cluster, &nodes, now)
 	}
-	return nodes.nextChange.Sub(now), errors.Join(c.writeNodes(ctx, nodes), c.writePolicies(ctx, cluster, now), c.writePeers(ctx, cluster, now))
+	nodesErr := c.writeNodes(ctx, nodes)
+	sleep, topologiesErr := c.writeTopologies(ctx, cluster.Topologies, statuses)
+	return min(sleep, nodes.nextChange.Sub(now)), errors.Join(nodesErr, topologiesErr, c.writePeers(ctx, cluster, now))
 }
 
-func (c controller) writeNodes(ctx context.Context, nodes nodePlan) error {
+func (c *controller) writeNodes(ctx context.Context, nodes nodePlan) error {
 	var problems []error
 	for _, change := range nodes.changes {
 		if err := c.writeNode(ctx, change); err != nil {
@@ -93,7 +134,7 @@ func (c controller) writeNodes(ctx context.Context, nodes nodePlan) error {
 	return errors.Join(problems...)
 }
 
-func (c controller) writeNode(ctx context.Context, change nodeChange) error {
+func (c *controller) writeNode(ctx context.Context, change nodeChange) error {
 	object := change.want.DeepCopy()
 	if change.specDiffers() {
 		if err := c.view.Save(ctx, object); err != nil {
@@ -107,24 +148,7 @@ func (c controller) writeNode(ctx context.Context, change nodeChange) error {
 	return c.view.SaveStatus(ctx, object)
 }
 
-func (c controller) writePolicies(ctx context.Context, cluster kube.Cluster, now time.Time) error {
-	summary := newSummary(cluster)
-	var problems []error
-	for _, policy := range cluster.SRPolicies {
-		status := summary.of(policy, now)
-		if equality.Semantic.DeepEqual(policy.Status, status) {
-			continue
-		}
-		object := policy.DeepCopy()
-		status.DeepCopyInto(&object.Status)
-		if err := c.view.SaveStatus(ctx, object); err != nil {
-			problems = append(problems, fmt.Errorf("SRPolicy %s: %w", policy.Name, err))
-		}
-	}
-	return errors.Join(problems...)
-}
-
-func (c controller) writePeers(ctx context.Context, cluster kube.Cluster, now time.Time) error {
+func (c *controller) writePeers(ctx context.Context, cluster kube.Cluster, now time.Time) error {
 	summary := newPeerSummary(cluster)
 	var problems []error
 	for _, peer := range cluster.BGPPeers {

@@ -3,7 +3,10 @@ package controller
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"maps"
 	"slices"
+	"sort"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,110 +19,125 @@ import (
 
 const notReported = "the agent has not reported on this version"
 
-// Every node watches every SRPolicy and BGPPeer, so their status stays small.
+// Nodes watch SRPolicies and BGPPeers, so their status stays small; smaller still where there may be thousands.
 const (
-	mostNodes    = 32
-	mostWarnings = 4
+	mostNodes         = 32
+	mostNodesComputed = 4
+	mostWarnings      = 4
 )
 
-// summary gathers, for each SRPolicy, what the headends report of it. It does no I/O.
-type summary struct {
-	nodes []plan.Node
-	// nodeAt has the name of the node with each tunnel address.
-	nodeAt map[string]string
-	// fates is by version of an SRPolicy, then by headend.
-	fates map[v1alpha1.Source]map[string]v1alpha1.HeadendStatus
-}
-
-func newSummary(cluster kube.Cluster) summary {
-	s := summary{cluster.Nodes, map[string]string{}, map[v1alpha1.Source]map[string]v1alpha1.HeadendStatus{}}
+// summarise yields each SRPolicy with the sum of what its headends report. It does no I/O. It takes one headend
+// router at a time, so that neither the work nor the memory grows as nodes times SRPolicies.
+func summarise(cluster kube.Cluster, now time.Time) iter.Seq2[*v1alpha1.SRPolicy, v1alpha1.SRPolicyStatus] {
+	r, nodeAt := newRoster(cluster, nil), map[string]string{}
 	for _, node := range cluster.SRNodes {
 		for _, plane := range node.Spec.DataPlanes {
-			s.nodeAt[string(plane.Address)] = node.Name
+			nodeAt[string(plane.Address)] = node.Name
 		}
 	}
-	for _, report := range cluster.Reports {
-		for _, policy := range report.Status.Policies {
-			for _, candidate := range policy.Candidates {
-				if candidate.Source.Kind == v1alpha1.SourceSRPolicy {
-					s.note(report.Name, policy, candidate)
+	byRouter := map[string][]*v1alpha1.SRPolicy{}
+	for _, policy := range cluster.SRPolicies {
+		router := string(policy.Spec.HeadendRouter)
+		byRouter[router] = append(byRouter[router], policy)
+	}
+
+	return func(yield func(*v1alpha1.SRPolicy, v1alpha1.SRPolicyStatus) bool) {
+		for _, router := range slices.Sorted(maps.Keys(byRouter)) {
+			tallies, byName := make([]*tally, len(byRouter[router])), map[string]*tally{}
+			for i, policy := range byRouter[router] {
+				tallies[i] = newTally(policy, r, nodeAt)
+				byName[policy.Name] = tallies[i]
+			}
+			nodes := r.at[router]
+			if router == "" {
+				nodes = r.all
+			}
+			for _, m := range nodes {
+				noteFates(m, byName)
+				for _, t := range tallies {
+					t.count(m)
+				}
+			}
+			for _, t := range tallies {
+				if !yield(t.policy, t.finish(now)) {
+					return
 				}
 			}
 		}
 	}
-	return s
 }
 
-// note takes the candidates best first, so an SRPolicy's first one decides its fate.
-func (s summary) note(node string, policy v1alpha1.PolicyReport, candidate v1alpha1.CandidateReport) {
-	if s.fates[candidate.Source] == nil {
-		s.fates[candidate.Source] = map[string]v1alpha1.HeadendStatus{}
-	}
-	fate, known := s.fates[candidate.Source][node]
-	if !known {
-		fate = v1alpha1.HeadendStatus{
-			Node: node, State: candidate.State, Reason: candidate.Reason, Message: candidate.Message,
-			Path: candidate.Path, BindingSID: cmp.Or(candidate.BindingSID, policy.BindingSID),
-		}
-		if policy.Dropping && candidate.State != v1alpha1.PathActive {
-			fate.Message += "; traffic is dropped"
-		}
-		if policy.BindingSIDProblem != "" {
-			fate.Warnings = append(fate.Warnings, policy.BindingSIDProblem)
-		}
-	}
-	for i, list := range candidate.SegmentLists {
-		if alreadySaid := !known && list.Problem == candidate.Message; list.Problem != "" && !alreadySaid {
-			fate.Warnings = append(fate.Warnings, fmt.Sprintf("%s segmentLists[%d]: %s", candidate.Path, i, list.Problem))
-		}
-	}
-	fate.Warnings = fate.Warnings[:min(len(fate.Warnings), mostWarnings)]
-	s.fates[candidate.Source][node] = fate
+// tally is one SRPolicy's status, while the nodes are counted one after another.
+type tally struct {
+	policy   *v1alpha1.SRPolicy
+	source   v1alpha1.Source
+	selector labels.Selector
+	// endpoint is the name of the only endpoint, if there is but one.
+	endpoint string
+	problem  *plan.Problem
+	// room is how many headends the status shows.
+	room int
+
+	status v1alpha1.SRPolicyStatus
+	// fate is that on the last node that had one.
+	fate v1alpha1.HeadendStatus
+	// judged is the last SR policy in which the SRPolicy had a path.
+	judged *v1alpha1.PolicyReport
 }
 
-func (s summary) of(policy *v1alpha1.SRPolicy, now time.Time) v1alpha1.SRPolicyStatus {
-	var status v1alpha1.SRPolicyStatus
+func newTally(policy *v1alpha1.SRPolicy, r roster, nodeAt map[string]string) *tally {
+	t := &tally{policy: policy, source: plan.SourceOf(v1alpha1.SourceSRPolicy, policy), room: mostNodes}
+	if isComputed(policy) {
+		t.room = mostNodesComputed
+	}
+	spec := policy.Spec
+	var err error
+	if t.selector, err = plan.NodeSelector(spec.Headends); err != nil {
+		t.problem = plan.Problemf(v1alpha1.ReasonInvalidSpec, "headends: %v", err)
+	} else if spec.HeadendRouter != "" && r.at[string(spec.HeadendRouter)] == nil {
+		t.problem = plan.Problemf(v1alpha1.ReasonNoHeadends, "no node attaches to the headendRouter %s", spec.HeadendRouter)
+	}
+	switch endpoints := r.at[string(spec.EndpointRouter)]; {
+	case spec.EndpointRouter == "":
+		t.endpoint = cmp.Or(nodeAt[plan.CanonicalEndpoint(spec.Endpoint)], spec.Endpoint)
+	case len(endpoints) == 0:
+		t.problem = cmp.Or(t.problem, plan.Problemf(v1alpha1.ReasonUnknownEndpoint, "no node attaches to the endpointRouter %s", spec.EndpointRouter))
+	case len(endpoints) == 1:
+		t.endpoint = endpoints[0].Name
+	}
+	return t
+}
+
+// count takes a node whose fates have just been noted, and keeps it if it is among the worst.
+func (t *tally) count(m *member) {
+	if t.problem != nil || m.Name == t.endpoint || !t.selector.Matches(labels.Set(m.Labels)) {
+		return
+	}
+	if t.fate.Node != m.Name {
+		t.fate = v1alpha1.HeadendStatus{Node: m.Name, State: v1alpha1.PathPending, Reason: v1alpha1.ReasonPending, Message: notReported}
+		if m.report.OmittedPolicies > 0 {
+			t.fate.Reason, t.fate.Message = v1alpha1.ReasonReportAbridged, "the agent's report has no room for it"
+		}
+	}
+	if t.status.SelectedHeadends++; t.fate.State == v1alpha1.PathActive {
+		t.status.ActiveHeadends++
+	}
+	shown := t.status.Headends
+	if place := sort.Search(len(shown), func(i int) bool { return isWorse(&t.fate, &shown[i]) }); place < t.room {
+		t.status.Headends = slices.Insert(shown[:min(len(shown), t.room-1)], place, t.fate)
+	}
+}
+
+func (t *tally) finish(now time.Time) v1alpha1.SRPolicyStatus {
 	ready := notReady(v1alpha1.ReasonNoHeadends, "headends selects no node other than the endpoint")
-
-	if selector, err := plan.NodeSelector(policy.Spec.Headends); err != nil {
-		ready = notReady(v1alpha1.ReasonInvalidSpec, "headends: "+err.Error())
-	} else if headends := s.headends(policy, selector); len(headends) > 0 {
-		status.SelectedHeadends, status.Headends = int32(len(headends)), headends[:min(len(headends), mostNodes)]
-		for _, headend := range headends {
-			if headend.State == v1alpha1.PathActive {
-				status.ActiveHeadends++
-			}
-		}
-		ready = readiness(status)
+	if t.problem != nil {
+		ready = notReady(t.problem.Reason, t.problem.Message)
+	} else if t.status.SelectedHeadends > 0 {
+		ready = readiness(t.status)
 	}
-
-	ready.Type, ready.ObservedGeneration = v1alpha1.ConditionReady, policy.Generation
-	status.Conditions = plan.WithConditions(policy.Status.Conditions, now, ready)
-	return status
-}
-
-var worstFirst = []v1alpha1.PathState{v1alpha1.PathInvalid, v1alpha1.PathPending, v1alpha1.PathStandby, v1alpha1.PathActive}
-
-// headends returns the fate of an SRPolicy on each node that it selects, those in trouble first.
-func (s summary) headends(policy *v1alpha1.SRPolicy, selector labels.Selector) []v1alpha1.HeadendStatus {
-	endpoint := cmp.Or(s.nodeAt[plan.CanonicalEndpoint(policy.Spec.Endpoint)], policy.Spec.Endpoint)
-	var headends []v1alpha1.HeadendStatus
-	for _, node := range s.nodes {
-		if node.Name == endpoint || !selector.Matches(labels.Set(node.Labels)) {
-			continue
-		}
-		fate, reported := s.fates[plan.SourceOf(v1alpha1.SourceSRPolicy, policy)][node.Name]
-		if !reported {
-			fate = v1alpha1.HeadendStatus{
-				Node: node.Name, State: v1alpha1.PathPending, Reason: v1alpha1.ReasonPending, Message: notReported,
-			}
-		}
-		headends = append(headends, fate)
-	}
-	slices.SortStableFunc(headends, func(a, b v1alpha1.HeadendStatus) int {
-		return cmp.Or(slices.Index(worstFirst, a.State)-slices.Index(worstFirst, b.State), len(b.Warnings)-len(a.Warnings))
-	})
-	return headends
+	ready.Type, ready.ObservedGeneration = v1alpha1.ConditionReady, t.policy.Generation
+	t.status.Conditions = plan.WithConditions(t.policy.Status.Conditions, now, ready)
+	return t.status
 }
 
 func readiness(status v1alpha1.SRPolicyStatus) metav1.Condition {
@@ -146,4 +164,8 @@ func readiness(status v1alpha1.SRPolicyStatus) metav1.Condition {
 
 func notReady(reason, message string) metav1.Condition {
 	return metav1.Condition{Status: metav1.ConditionFalse, Reason: reason, Message: message}
+}
+
+func isReady(reason, message string) metav1.Condition {
+	return metav1.Condition{Status: metav1.ConditionTrue, Reason: reason, Message: message}
 }

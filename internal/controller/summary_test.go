@@ -2,6 +2,7 @@ package controller
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -42,7 +43,7 @@ func TestAnSRPolicySumsUpItsHeadends(t *testing.T) {
 				ObjectMeta: metav1.ObjectMeta{Name: node}, Status: v1alpha1.NodeReport{Policies: []v1alpha1.PolicyReport{{Candidates: candidates}}},
 			})
 		}
-		if got := describe(newSummary(w.settle().Cluster).of(policy, w.now)); got != test.want {
+		if got := describe(w.settle().summaryOf(policy)); got != test.want {
 			t.Errorf("got  %s\nwant %s", got, test.want)
 		}
 	}
@@ -52,7 +53,7 @@ func TestAnSRPolicyWithNoHeadendSaysWhy(t *testing.T) {
 	w := newWorld("a", "b")
 	for value, want := range map[string]string{"elsewhere": "0/0 False NoHeadends", "not a label!": "0/0 False InvalidSpec: headends: "} {
 		policy := &v1alpha1.SRPolicy{Spec: v1alpha1.SRPolicySpec{Endpoint: "b", Headends: &metav1.LabelSelector{MatchLabels: map[string]string{"site": value}}}}
-		if got := describe(newSummary(w.Cluster).of(policy, w.now)); !strings.HasPrefix(got, want) {
+		if got := describe(w.summaryOf(policy)); !strings.HasPrefix(got, want) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -61,4 +62,32 @@ func TestAnSRPolicyWithNoHeadendSaysWhy(t *testing.T) {
 func describe(status v1alpha1.SRPolicyStatus) string {
 	ready := status.Conditions[0]
 	return fmt.Sprintf("%d/%d %s %s: %s", status.ActiveHeadends, status.SelectedHeadends, ready.Status, ready.Reason, ready.Message)
+}
+
+func (w *world) summaryOf(policy *v1alpha1.SRPolicy) v1alpha1.SRPolicyStatus {
+	cluster := w.Cluster
+	cluster.SRPolicies = []*v1alpha1.SRPolicy{policy}
+	return maps.Collect(summarise(cluster, w.now))[policy]
+}
+
+func TestAnSRPolicyBetweenRoutersHasEachHeadendsWorstFate(t *testing.T) {
+	w := newLab(t)
+	w.addPolicy(`{metadata: {name: p}, spec: {headendRouter: r8, endpointRouter: r3, color: 7, paths: [{segmentLists: [{segments: []}]}]}}`)
+	w.converge()
+	policy := w.SRPolicies[0]
+	wantText(t, describe(w.summaryOf(policy)), "1/1 True InForce")
+
+	w.dead = func(_, endpoint, _ string) bool { return endpoint == "worker1" }
+	wantText(t, describe(w.converge().summaryOf(policy)), "0/1 False ProbesLost: on worker2: to worker1: no answer")
+
+	for spec, want := range map[string]string{
+		"{headendRouter: r8, endpointRouter: r8}": "0/0 False NoHeadends",
+		"{headendRouter: r3, endpointRouter: r3}": "0/2 False Pending",
+		"{endpointRouter: r8}":                    "0/2 False Pending",
+		"{headendRouter: r3, endpoint: master}":   "0/1 False Pending: on worker1",
+		"{headendRouter: r5, endpointRouter: r8}": "False NoHeadends: no node attaches to the headendRouter r5",
+		"{endpointRouter: r5}":                    "False UnknownEndpoint: no node attaches to the endpointRouter r5",
+	} {
+		wantText(t, describe(w.summaryOf(parse[v1alpha1.SRPolicy](t, "spec: "+spec))), want)
+	}
 }

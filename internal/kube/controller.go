@@ -2,7 +2,11 @@ package kube
 
 import (
 	"context"
+	"maps"
 	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/plan"
@@ -16,17 +20,23 @@ type Cluster struct {
 	SRPolicies    []*v1alpha1.SRPolicy
 	ServiceRanges []netip.Prefix
 	BGPPeers      []*v1alpha1.BGPPeer
+	Lanes         []*v1alpha1.Lane
+	Topologies    []*v1alpha1.Topology
+	// Lost names the Nodes that Kubernetes no longer hears from. Their reports say what was true before.
+	Lost map[string]bool
 }
 
 // ClusterView is what the controller watches and writes.
 type ClusterView struct {
 	*connection
-	nodes         *section[plan.Node]
+	nodes         *section[watchedNode]
 	srNodes       *section[*v1alpha1.SRNode]
 	reports       *section[*v1alpha1.SRNodeStatus]
 	srPolicies    *section[*v1alpha1.SRPolicy]
 	serviceRanges *section[netip.Prefix]
 	bgpPeers      *section[*v1alpha1.BGPPeer]
+	lanes         *section[*v1alpha1.Lane]
+	topologies    *section[*v1alpha1.Topology]
 }
 
 // WatchCluster returns once it has read the whole cluster.
@@ -36,17 +46,56 @@ func WatchCluster(ctx context.Context, cfg *Config) (*ClusterView, error) {
 		return nil, err
 	}
 	v := &ClusterView{
-		connection: conn, nodes: nodeSection(), reports: reportSection(), serviceRanges: serviceRangeSection(),
+		connection: conn, nodes: watchedNodeSection(), reports: reportSection(), serviceRanges: serviceRangeSection(),
 		srNodes:    newSection(&v1alpha1.SRNode{}, &v1alpha1.SRNodeList{}, whole[*v1alpha1.SRNode]),
-		srPolicies: newSection(&v1alpha1.SRPolicy{}, &v1alpha1.SRPolicyList{}, whole[*v1alpha1.SRPolicy]),
+		srPolicies: newSection(&v1alpha1.SRPolicy{}, &v1alpha1.SRPolicyList{}, sharingLabels()),
 		bgpPeers:   newSection(&v1alpha1.BGPPeer{}, &v1alpha1.BGPPeerList{}, whole[*v1alpha1.BGPPeer]),
+		lanes:      newSection(&v1alpha1.Lane{}, &v1alpha1.LaneList{}, whole[*v1alpha1.Lane]),
+		topologies: newSection(&v1alpha1.Topology{}, &v1alpha1.TopologyList{}, whole[*v1alpha1.Topology]),
 	}
-	return v, conn.start(ctx, v.serviceRanges, v.nodes, v.srNodes, v.reports, v.srPolicies, v.bgpPeers)
+	return v, conn.start(ctx, v.serviceRanges, v.nodes, v.srNodes, v.reports, v.srPolicies, v.bgpPeers, v.lanes, v.topologies)
+}
+
+type watchedNode struct {
+	plan.Node
+	lost bool
+}
+
+func watchedNodeSection() *section[watchedNode] {
+	convert := nodeSection().convert
+	return newSection(&corev1.Node{}, &corev1.NodeList{}, func(node *corev1.Node) []watchedNode {
+		lost := slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
+			return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionUnknown
+		})
+		return []watchedNode{{convert(node)[0], lost}}
+	})
+}
+
+// sharingLabels lets SRPolicies that come in a row with equal labels hold one copy. Those of a Lane from one router
+// do, and have a label for each of its nodes, which would be most of what the cache holds.
+func sharingLabels() func(*v1alpha1.SRPolicy) []*v1alpha1.SRPolicy {
+	var last map[string]string
+	return func(policy *v1alpha1.SRPolicy) []*v1alpha1.SRPolicy {
+		if maps.Equal(policy.Labels, last) {
+			policy.Labels = last
+		}
+		last = policy.Labels
+		return whole(policy)
+	}
 }
 
 // Read returns the cluster as the cache has it.
 func (v *ClusterView) Read() Cluster {
-	return Cluster{v.nodes.read(), v.srNodes.read(), v.reports.read(), v.srPolicies.read(), v.serviceRanges.read(), v.bgpPeers.read()}
+	cluster := Cluster{
+		SRNodes: v.srNodes.read(), Reports: v.reports.read(), SRPolicies: v.srPolicies.read(), ServiceRanges: v.serviceRanges.read(),
+		BGPPeers: v.bgpPeers.read(), Lanes: v.lanes.read(), Topologies: v.topologies.read(), Lost: map[string]bool{},
+	}
+	for _, node := range v.nodes.read() {
+		if cluster.Nodes = append(cluster.Nodes, node.Node); node.lost {
+			cluster.Lost[node.Name] = true
+		}
+	}
+	return cluster
 }
 
 // LatestSRNodes asks the API server itself, since the cache may not have our own last writes yet.

@@ -7,6 +7,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/lane"
 	"sixlane.dev/sixlane/internal/netpol"
 )
 
@@ -38,10 +39,11 @@ func readAddressSet(object *v1alpha1.AddressSet) []netpol.Set {
 	return []netpol.Set{set}
 }
 
-// SelectorView is what the controller watches to resolve NetworkPolicy's selectors.
+// SelectorView is what the controller watches to resolve the selectors of NetworkPolicies and Lanes.
 type SelectorView struct {
 	*connection
 	policies   *section[*netpol.Policy]
+	lanes      *section[*lane.Lane]
 	pods       *section[*netpol.Pod]
 	namespaces *section[netpol.Namespace]
 	sets       *section[*v1alpha1.AddressSet]
@@ -55,13 +57,15 @@ func WatchSelectors(ctx context.Context, cfg *Config) (*SelectorView, error) {
 	}
 	v := &SelectorView{
 		connection: conn, policies: networkPolicySection(), pods: podSection(),
-		namespaces: namespaceSection(),
-		sets:       newSection(&v1alpha1.AddressSet{}, &v1alpha1.AddressSetList{}, whole[*v1alpha1.AddressSet]),
+		namespaces: namespaceSection(), lanes: laneSection(),
+		sets: newSection(&v1alpha1.AddressSet{}, &v1alpha1.AddressSetList{}, whole[*v1alpha1.AddressSet]),
 	}
-	return v, conn.watch(ctx, v.policies, v.pods, v.namespaces, v.sets)
+	return v, conn.watch(ctx, v.policies, v.lanes, v.pods, v.namespaces, v.sets)
 }
 
 // Read returns the cluster and its AddressSets as the cache has them.
-func (v *SelectorView) Read() (netpol.Cluster, []*v1alpha1.AddressSet) {
-	return netpol.Cluster{Policies: v.policies.read(), Pods: v.pods.read(), Namespaces: v.namespaces.read()}, v.sets.read()
+func (v *SelectorView) Read() (netpol.Cluster, lane.Cluster, []*v1alpha1.AddressSet) {
+	pods, namespaces := v.pods.read(), v.namespaces.read()
+	return netpol.Cluster{Policies: v.policies.read(), Pods: pods, Namespaces: namespaces},
+		lane.Cluster{Lanes: v.lanes.read(), Pods: pods, Namespaces: namespaces}, v.sets.read()
 }

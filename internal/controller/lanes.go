@@ -1,0 +1,164 @@
+package controller
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/kube"
+	"sixlane.dev/sixlane/internal/lane"
+	"sixlane.dev/sixlane/internal/memo"
+	"sixlane.dev/sixlane/internal/plan"
+)
+
+// placements says where the pods are, for each version of a Lane that the selector loop has seen.
+type placements map[v1alpha1.Source]lane.Placement
+
+// placedLane is a Lane, with where its pods are.
+type placedLane struct {
+	*v1alpha1.Lane
+	lane.Placement
+	// placed is false until the selector loop has seen this version.
+	placed bool
+	// refusal says why the Lane takes no part.
+	refusal *plan.Problem
+}
+
+// laneGroup is the Lanes that share one colour's computed paths, the oldest first.
+type laneGroup struct {
+	lanes  []placedLane
+	routes []route
+	// problem says why no routes were computed. There then are only those that are kept from before, if any.
+	problem *plan.Problem
+}
+
+// route is one SRPolicy of a laneGroup, or the lack of one.
+type route struct {
+	pair
+	// computed is nil for a route that is kept from before, or that only others provide.
+	*computed
+	// policy is the stored SRPolicy, once that is as it should be.
+	policy *v1alpha1.SRPolicy
+}
+
+// lanePlanner turns Lanes into SRPolicies and status. It does no I/O, and remembers only what saves work.
+type lanePlanner struct {
+	fits     func([]netip.Addr) error
+	backbone backboneReader
+	books    map[int64]*memo.Last[demand, *routeBook]
+}
+
+func newLanePlanner(cfg config.Config) *lanePlanner { return &lanePlanner{fits: fitsIn(cfg)} }
+
+type lanePlan struct {
+	policies policyPlan
+	// statuses is by name. It lacks the Lanes that cannot be judged yet.
+	statuses map[string]v1alpha1.LaneStatus
+}
+
+func (p *lanePlanner) plan(cluster kube.Cluster, placed placements, now time.Time) lanePlan {
+	b := p.backbone.read(cluster)
+	lanes, groups := groupLanes(cluster.Lanes, placed)
+
+	policies, books := newPolicyPlanner(cluster.SRPolicies, b.roster), p.books
+	p.books = map[int64]*memo.Last[demand, *routeBook]{}
+	for _, l := range lanes { // by age, and so in a steady order
+		if color := l.Spec.Color; groups[color] != nil && p.books[color] == nil {
+			p.books[color] = cmp.Or(books[color], &memo.Last[demand, *routeBook]{})
+			p.route(groups[color], b, policies)
+		}
+	}
+
+	out := lanePlan{policies.finish(), map[string]v1alpha1.LaneStatus{}}
+	judge := laneJudge{b, newSightings(cluster, b.roster)}
+	for _, l := range lanes {
+		group := groups[l.Spec.Color]
+		if l.placed && (group == nil || group.placed()) {
+			out.statuses[l.Name] = judge.status(l, group, now)
+		}
+	}
+	return out
+}
+
+// groupLanes returns the Lanes by age, and by colour those that are to have computed paths.
+func groupLanes(objects []*v1alpha1.Lane, placed placements) (lanes []placedLane, groups map[int64]*laneGroup) {
+	groups = map[int64]*laneGroup{}
+	for _, object := range slices.SortedFunc(slices.Values(objects), byAge) {
+		l, read, group := placedLane{Lane: object}, lane.Read(object), groups[object.Spec.Color]
+		l.Placement, l.placed = placed[read.Source]
+		switch {
+		case read.Problem != "":
+			l.refusal = &plan.Problem{Reason: v1alpha1.ReasonInvalidSpec, Message: read.Problem}
+		case l.Spec.Path == nil:
+		case group == nil:
+			groups[l.Spec.Color] = &laneGroup{lanes: []placedLane{l}}
+		case sameIntent(*group.lanes[0].Spec.Path, *l.Spec.Path):
+			group.lanes = append(group.lanes, l)
+		default:
+			l.refusal = plan.Problemf(v1alpha1.ReasonColorTaken,
+				"the older Lane %s asks for another path with colour %d, and this Lane's traffic takes that", group.lanes[0].Name, l.Spec.Color)
+		}
+		lanes = append(lanes, l)
+	}
+	return lanes, groups
+}
+
+// sameIntent overlooks differences of spelling.
+func sameIntent(a, b v1alpha1.PathIntent) bool {
+	plain := func(intent v1alpha1.PathIntent) v1alpha1.PathIntent {
+		intent.Optimize = cmp.Or(intent.Optimize, v1alpha1.OptimizeMetric)
+		intent.Avoid = slices.Compact(slices.Sorted(slices.Values(intent.Avoid)))
+		if intent.MaxLatency != nil {
+			bound := v1alpha1.Duration(intent.MaxLatency.Value().String())
+			intent.MaxLatency = &bound
+		}
+		return intent
+	}
+	return equality.Semantic.DeepEqual(plain(a), plain(b))
+}
+
+func (g *laneGroup) placed() bool {
+	return !slices.ContainsFunc(g.lanes, func(l placedLane) bool { return !l.placed })
+}
+
+// route gives a group its routes, or its problem.
+func (p *lanePlanner) route(g *laneGroup, b backbone, policies *policyPlanner) {
+	if b.topology == nil {
+		g.problem = plan.Problemf(v1alpha1.ReasonNoTopology, "the cluster has no Topology to compute a path from")
+		return
+	}
+	pairs, tooMany := b.pairs(g.lanes)
+	switch {
+	case b.fault != nil:
+		g.problem = plan.Problemf(v1alpha1.ReasonInvalidTopology, "Topology %s: %v%s", b.topology.Name, b.fault, lastGoodPathsStay)
+	case !g.placed():
+		g.problem = plan.Problemf(v1alpha1.ReasonPending, "the Lane's pods are not known yet")
+	case tooMany != nil:
+		g.problem = plan.Problemf(v1alpha1.ReasonTooManyRoutes, "%v%s", tooMany, lastGoodPathsStay)
+	}
+	if g.problem != nil {
+		g.routes = policies.keep(g)
+		return
+	}
+
+	spec := g.lanes[0].Spec
+	book := p.books[spec.Color].Call(newRouteBook, demand{b.graph, *spec.Path, failedAmong(b.topology.Status.Links)})
+	if err := book.fill(pairs, p.fits); err != nil {
+		g.problem = &plan.Problem{Reason: v1alpha1.ReasonNoPath, Message: err.Error()}
+		return
+	}
+	if len(b.at) == 0 {
+		g.problem = &plan.Problem{Reason: v1alpha1.ReasonNoPath, Message: fmt.Sprintf("no node attaches to a router of Topology %s", b.topology.Name)}
+	}
+	g.routes = make([]route, len(pairs))
+	for i, pair := range pairs {
+		g.routes[i] = route{pair: pair, computed: book.answers[pair.lesser()]}
+	}
+	policies.want(g)
+}

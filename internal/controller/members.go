@@ -1,0 +1,103 @@
+package controller
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/kube"
+	"sixlane.dev/sixlane/internal/plan"
+)
+
+// member is a Node, with what its SRNode and its agent say.
+type member struct {
+	*plan.Node
+	router string
+	probes []v1alpha1.LinkProbe
+	// report is empty if there is none.
+	report *v1alpha1.NodeReport
+	// ready says that the node forwards, and that its report can be taken for news.
+	ready      bool
+	readySince time.Time
+}
+
+// roster finds the members. Its lists are in order of name.
+type roster struct {
+	all    []*member
+	byName map[string]*member
+	// at has those of each attachment router.
+	at map[string][]*member
+}
+
+// newRoster takes each node's router from attached, or if that is nil from its SRNode.
+func newRoster(cluster kube.Cluster, attached *attachments) roster {
+	r := roster{byName: make(map[string]*member, len(cluster.Nodes)), at: map[string][]*member{}}
+	silence := &v1alpha1.NodeReport{}
+	for i, node := range cluster.Nodes {
+		m := &member{Node: &cluster.Nodes[i], report: silence}
+		r.all, r.byName[node.Name] = append(r.all, m), m
+	}
+	for _, report := range cluster.Reports {
+		if m := r.byName[report.Name]; m != nil {
+			m.report = &report.Status
+		}
+	}
+	for _, srNode := range cluster.SRNodes {
+		m := r.byName[srNode.Name]
+		if m == nil {
+			continue
+		}
+		m.router, m.probes = string(srNode.Spec.Router), srNode.Spec.LinkProbes
+		if ready := meta.FindStatusCondition(srNode.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
+			m.ready = ready.Status == metav1.ConditionTrue && m.report != silence && !cluster.Lost[m.Name]
+			m.readySince = ready.LastTransitionTime.Time
+		}
+	}
+	for _, m := range r.all {
+		if attached != nil {
+			m.router = attached.routerOf[m.Name]
+		}
+		if m.router != "" {
+			r.at[m.router] = append(r.at[m.router], m)
+		}
+	}
+	return r
+}
+
+func (m *member) isReady() bool { return m.ready }
+
+func keep[T any](items []T, wanted func(T) bool) (kept []T) {
+	for _, item := range items {
+		if wanted(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// byAge breaks a tie by name, since Kubernetes keeps only whole seconds.
+func byAge[T metav1.Object](a, b T) int {
+	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetName(), b.GetName()))
+}
+
+// mostNamed is how many things of a kind one message names.
+const mostNamed = 5
+
+func someOf(names []string) string {
+	if len(names) > mostNamed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNamed], ", "), len(names)-mostNamed)
+	}
+	return strings.Join(names, ", ")
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
