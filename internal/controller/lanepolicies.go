@@ -91,14 +91,9 @@ func (p *policyPlanner) ensure(name string, labels map[string]string, owners []m
 
 // keep leaves a group's SRPolicies as they are, and returns their routes.
 func (p *policyPlanner) keep(g *laneGroup) (routes []route) {
-	ours := func(owner metav1.OwnerReference) bool {
-		return slices.ContainsFunc(g.lanes, func(l placedLane) bool { return l.UID == owner.UID })
-	}
-	for _, policy := range p.stored {
-		if isComputed(policy) && slices.ContainsFunc(policy.OwnerReferences, ours) {
-			delete(p.unclaimed, policy.Name)
-			routes = append(routes, route{pair: pair{string(policy.Spec.HeadendRouter), string(policy.Spec.EndpointRouter)}, policy: policy})
-		}
+	for _, policy := range g.stored {
+		delete(p.unclaimed, policy.Name)
+		routes = append(routes, route{pair: pairOf(policy), policy: policy})
 	}
 	return routes
 }

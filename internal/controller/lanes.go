@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/config"
@@ -32,9 +33,11 @@ type placedLane struct {
 
 // laneGroup is the Lanes that share one colour's computed paths, the oldest first.
 type laneGroup struct {
-	lanes  []placedLane
+	lanes []placedLane
+	// stored are the SRPolicies that they own.
+	stored []*v1alpha1.SRPolicy
 	routes []route
-	// problem says why no routes were computed. There then are only those that are kept from before, if any.
+	// problem says why routes are lacking. There then are only those that it had before, if any.
 	problem *plan.Problem
 }
 
@@ -50,11 +53,14 @@ type route struct {
 // lanePlanner turns Lanes into SRPolicies and status. It does no I/O, and remembers only what saves work.
 type lanePlanner struct {
 	fits     func([]netip.Addr) error
+	limit    int
 	backbone backboneReader
 	books    map[int64]*memo.Last[demand, *routeBook]
 }
 
-func newLanePlanner(cfg config.Config) *lanePlanner { return &lanePlanner{fits: fitsIn(cfg)} }
+func newLanePlanner(cfg config.Config) *lanePlanner {
+	return &lanePlanner{fits: fitsIn(cfg), limit: mostRoutes}
+}
 
 type lanePlan struct {
 	policies policyPlan
@@ -67,11 +73,16 @@ func (p *lanePlanner) plan(cluster kube.Cluster, placed placements, now time.Tim
 	lanes, groups := groupLanes(cluster.Lanes, placed)
 
 	policies, books := newPolicyPlanner(cluster.SRPolicies, b.roster), p.books
+	budget := &routeBudget{limit: p.limit}
+	for _, g := range groups {
+		g.stored = keep(cluster.SRPolicies, g.owns)
+		budget.taken += len(g.stored)
+	}
 	p.books = map[int64]*memo.Last[demand, *routeBook]{}
 	for _, l := range lanes { // by age, and so in a steady order
 		if color := l.Spec.Color; groups[color] != nil && p.books[color] == nil {
 			p.books[color] = cmp.Or(books[color], &memo.Last[demand, *routeBook]{})
-			p.route(groups[color], b, policies)
+			p.route(groups[color], b, budget, policies)
 		}
 	}
 
@@ -127,33 +138,37 @@ func (g *laneGroup) placed() bool {
 	return !slices.ContainsFunc(g.lanes, func(l placedLane) bool { return !l.placed })
 }
 
+func (g *laneGroup) owns(policy *v1alpha1.SRPolicy) bool {
+	return slices.ContainsFunc(policy.OwnerReferences, func(owner metav1.OwnerReference) bool {
+		return slices.ContainsFunc(g.lanes, func(l placedLane) bool { return l.UID == owner.UID })
+	}) && isComputed(policy)
+}
+
 // route gives a group its routes, or its problem.
-func (p *lanePlanner) route(g *laneGroup, b backbone, policies *policyPlanner) {
+func (p *lanePlanner) route(g *laneGroup, b backbone, budget *routeBudget, policies *policyPlanner) {
 	if b.topology == nil {
 		g.problem = plan.Problemf(v1alpha1.ReasonNoTopology, "the cluster has no Topology to compute a path from")
 		return
 	}
-	pairs, tooMany := b.pairs(g.lanes)
 	switch {
 	case b.fault != nil:
 		g.problem = plan.Problemf(v1alpha1.ReasonInvalidTopology, "Topology %s: %v%s", b.topology.Name, b.fault, lastGoodPathsStay)
 	case !g.placed():
 		g.problem = plan.Problemf(v1alpha1.ReasonPending, "the Lane's pods are not known yet")
-	case tooMany != nil:
-		g.problem = plan.Problemf(v1alpha1.ReasonTooManyRoutes, "%v%s", tooMany, lastGoodPathsStay)
 	}
 	if g.problem != nil {
 		g.routes = policies.keep(g)
 		return
 	}
 
+	pairs, tooMany := budget.grant(b.pairs(g.lanes), g.stored)
 	spec := g.lanes[0].Spec
 	book := p.books[spec.Color].Call(newRouteBook, demand{b.graph, *spec.Path, failedAmong(b.topology.Status.Links)})
 	if err := book.fill(pairs, p.fits); err != nil {
 		g.problem = &plan.Problem{Reason: v1alpha1.ReasonNoPath, Message: err.Error()}
 		return
 	}
-	if len(b.at) == 0 {
+	if g.problem = tooMany; len(b.at) == 0 {
 		g.problem = &plan.Problem{Reason: v1alpha1.ReasonNoPath, Message: fmt.Sprintf("no node attaches to a router of Topology %s", b.topology.Name)}
 	}
 	g.routes = make([]route, len(pairs))

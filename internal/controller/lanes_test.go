@@ -124,7 +124,7 @@ func TestBeyondSixteenRoutersRoutesFollowThePods(t *testing.T) {
 		t.Errorf("%d SRPolicies, %d routes shown and %d omitted", len(w.SRPolicies), len(status.Routes), status.OmittedRoutes)
 	}
 
-	w = newRing(t, 65).apply("l", fmt.Sprintf(narrow, true))
+	w = newRing(t, 17).apply("l", fmt.Sprintf(narrow, true))
 	w.addPod("n1", "a")
 	w.addPod("n9", "b")
 	w.pass().wantPolicies("lane.l.r1.r9", "lane.l.r9.r1")
@@ -133,9 +133,29 @@ func TestBeyondSixteenRoutersRoutesFollowThePods(t *testing.T) {
 		t.Errorf("before the pods are known, the plan is %+v", planned)
 	}
 	w.pass().wantPolicies("lane.l.r1.r9")
+}
 
-	w.apply("l", `{color: 1, from: {}, path: {}}`).pass().wantPolicies("lane.l.r1.r9")
-	w.wantLane("l", "False TooManyRoutes", "65 routers", "4096")
+func TestALaneThatOutgrowsTheLimitKeepsItsRoutesAndTakesNoOthers(t *testing.T) {
+	const from = `{color: %d, from: {podSelector: {matchLabels: {app: %s}}}, to: {podSelector: {matchLabels: {app: sink}}}, path: {avoid: [%s]}, replies: false}`
+	w := newRing(t, 17)
+	w.lanes.limit = 3
+	w.addPod("n1", "a")
+	w.addPod("n2", "b")
+	w.addPod("n3", "b")
+	w.addPod("n5", "sink")
+	w.apply("broad", `{color: 9, from: {}, path: {}}`).apply("old", fmt.Sprintf(from, 1, "a", "")).apply("young", fmt.Sprintf(from, 2, "b", ""))
+	w.converge().wantPolicies("lane.old.r1.r5", "lane.young.r2.r5", "lane.young.r3.r5")
+	w.wantLane("broad", "False TooManyRoutes: needs routes for 272 pairs of routers, but all Lanes together can have 3 and others have 3")
+
+	// The route that it keeps still follows its intent.
+	w.addPod("n9", "a")
+	w.apply("old", fmt.Sprintf(from, 1, "a", "r3")).converge().wantPolicies("lane.old.r1.r5", "lane.young.r2.r5", "lane.young.r3.r5")
+	w.wantLane("old", "False TooManyRoutes", "the routes that it has stay", "primary Active [r1 r17 r16")
+	w.wantLane("young", "True InForce")
+
+	w.Lanes = without(w.Lanes, "young")
+	w.converge().wantPolicies("lane.old.r1.r5", "lane.old.r9.r5")
+	w.wantLane("old", "True InForce")
 }
 
 func TestOnlyNewInputsRunTheEngine(t *testing.T) {

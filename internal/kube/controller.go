@@ -45,10 +45,13 @@ func WatchCluster(ctx context.Context, cfg *Config) (*ClusterView, error) {
 	if err != nil {
 		return nil, err
 	}
+	var sharer LabelSharer
 	v := &ClusterView{
 		connection: conn, nodes: watchedNodeSection(), reports: reportSection(), serviceRanges: serviceRangeSection(),
-		srNodes:    newSection(&v1alpha1.SRNode{}, &v1alpha1.SRNodeList{}, whole[*v1alpha1.SRNode]),
-		srPolicies: newSection(&v1alpha1.SRPolicy{}, &v1alpha1.SRPolicyList{}, sharingLabels()),
+		srNodes: newSection(&v1alpha1.SRNode{}, &v1alpha1.SRNodeList{}, whole[*v1alpha1.SRNode]),
+		srPolicies: newSection(&v1alpha1.SRPolicy{}, &v1alpha1.SRPolicyList{}, func(policy *v1alpha1.SRPolicy) []*v1alpha1.SRPolicy {
+			return whole(sharer.Share(policy))
+		}),
 		bgpPeers:   newSection(&v1alpha1.BGPPeer{}, &v1alpha1.BGPPeerList{}, whole[*v1alpha1.BGPPeer]),
 		lanes:      newSection(&v1alpha1.Lane{}, &v1alpha1.LaneList{}, whole[*v1alpha1.Lane]),
 		topologies: newSection(&v1alpha1.Topology{}, &v1alpha1.TopologyList{}, whole[*v1alpha1.Topology]),
@@ -71,17 +74,26 @@ func watchedNodeSection() *section[watchedNode] {
 	})
 }
 
-// sharingLabels lets SRPolicies that come in a row with equal labels hold one copy. Those of a Lane from one router
-// do, and have a label for each of its nodes, which would be most of what the cache holds.
-func sharingLabels() func(*v1alpha1.SRPolicy) []*v1alpha1.SRPolicy {
-	var last map[string]string
-	return func(policy *v1alpha1.SRPolicy) []*v1alpha1.SRPolicy {
-		if maps.Equal(policy.Labels, last) {
-			policy.Labels = last
-		}
-		last = policy.Labels
-		return whole(policy)
+// LabelSharer lets the SRPolicies of one Lane from one router hold one copy of their labels. They have one for each of
+// the router's nodes, which would be most of what a cache holds. Its zero value is ready to use.
+type LabelSharer struct {
+	latest map[[2]string]map[string]string
+}
+
+// mostShared keeps the labels of Lanes that are long gone from piling up.
+const mostShared = 1 << 15
+
+// Share returns the SRPolicy, whose labels are read-only from then on.
+func (s *LabelSharer) Share(policy *v1alpha1.SRPolicy) *v1alpha1.SRPolicy {
+	key := [2]string{policy.Labels[v1alpha1.LabelLane], string(policy.Spec.HeadendRouter)}
+	if s.latest == nil || len(s.latest) > mostShared {
+		s.latest = map[[2]string]map[string]string{}
 	}
+	if maps.Equal(policy.Labels, s.latest[key]) {
+		policy.Labels = s.latest[key]
+	}
+	s.latest[key] = policy.Labels
+	return policy
 }
 
 // Read returns the cluster as the cache has it.
