@@ -165,6 +165,7 @@ func TestErrors(t *testing.T) {
 		`line 8: "Extended Reachability: 0`: strings.Replace(clean, " (Metric", "\n(Metric", 1),
 		"line 2: not valid JSON":            "{\"areas\":\n[}",
 		"has no router":                     `{"areas": []}`,
+		"more than 256 times":               header("r.00-00") + strings.Repeat("IS Reachability: 0000.0000.0002.00 (Metric: 1)\n", 257),
 		"has 2001 routers":                  strings.Repeat(header("r.00-00"), 2001),
 		"more than the 5000 links":          lan + header("0000.0000.0109.01-00") + members,
 	} {

@@ -83,14 +83,25 @@ func (s *section) systems(note Note) []*system {
 			current.absorb(l)
 		}
 	}
-	ipv6Apart := slices.ContainsFunc(systems, func(s *system) bool { return s.ipv6Apart })
-	for _, router := range systems {
-		router.spreadRisks()
-		if ipv6Apart {
-			router.overloaded = router.ipv6Overloaded
+	return systems
+}
+
+// checkSize bounds the work of matching adjacencies, which comes before links can be counted.
+func checkSize(systems []*system) error {
+	// Each end of a link may be listed for several topologies, and twice over.
+	const maxAdjacencies, maxParallel = 12 * maxLinks, 256
+	total := 0
+	for _, s := range systems {
+		if total += len(s.allAdjacencies()) + len(s.risks); total > maxAdjacencies {
+			return fmt.Errorf("the database has over %d adjacencies, and a Topology may have %d links", maxAdjacencies, maxLinks)
+		}
+		for _, parallel := range byNeighbour(s.adjacencies) {
+			if len(parallel) > maxParallel {
+				return fmt.Errorf("%.80s lists one neighbour more than %d times", s, maxParallel)
+			}
 		}
 	}
-	return systems
+	return nil
 }
 
 func (s *system) absorb(fragment *lsp) {
@@ -137,6 +148,9 @@ func keepIPv6(systems []*system, note Note) {
 	for _, s := range systems {
 		if topology != "" && !s.ipv6Apart {
 			note("IPv6 has a topology of its own, so routers outside it have no links", s.name)
+		}
+		if s.ipv6Apart {
+			s.overloaded = s.ipv6Overloaded
 		}
 		wide := slices.ContainsFunc(s.adjacencies, func(a *adjacency) bool { return !a.narrow })
 		s.adjacencies = slices.DeleteFunc(s.adjacencies, func(a *adjacency) bool { return a.topology != topology || a.narrow && wide })

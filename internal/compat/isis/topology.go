@@ -36,6 +36,9 @@ func (db *Database) Topology(nodes map[string]netip.Addr, note Note) (v1alpha1.T
 	if !slices.ContainsFunc(systems, func(s *system) bool { return s.hostname != "" || len(s.adjacencies)+len(s.prefixes) > 0 }) {
 		return spec, errors.New("the LSPs have no content: give the output of `show isis database detail`, with `detail`")
 	}
+	if err := checkSize(systems); err != nil {
+		return spec, err
+	}
 	if err := identify(systems, db.systemIDs, note); err != nil {
 		return spec, err
 	}
@@ -46,6 +49,7 @@ func (db *Database) Topology(nodes map[string]netip.Addr, note Note) (v1alpha1.T
 			note("routers are renamed where their hostname is another's too, too long or not printable", fmt.Sprintf("%s (%s)", name, s.id))
 		}
 		s.name = name
+		s.spreadRisks()
 	}
 	keepIPv6(systems, note)
 	links, err := findLinks(systems, note)
