@@ -23,8 +23,12 @@ type Classifier struct {
 	NotesDSCP bool
 }
 
-// MaxMatches is the longest that Matches may be.
-const MaxMatches = 64
+const (
+	// MaxMatches is the longest that Matches may be.
+	MaxMatches = 64
+	// MaxMatchLists is the most different Matches that a node may have.
+	MaxMatchLists = 4096
+)
 
 // Matches are tried in order, and the first that holds colours the packet.
 type Matches struct {

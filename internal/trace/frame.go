@@ -20,6 +20,7 @@ const (
 	segmentLen  = 16
 	hopLimit    = 64
 	largestSize = 65535
+	largestDSCP = 63
 )
 
 // HeaderLength returns the length of the packet's IP and transport headers, or says why there is no such packet.
@@ -30,6 +31,9 @@ func (p Packet) HeaderLength() (int, error) {
 	_, transport := p.transport()
 	if transport == nil {
 		return 0, fmt.Errorf("protocol %q is not tcp, udp, sctp or icmp", p.Protocol)
+	}
+	if p.DSCP > largestDSCP {
+		return 0, fmt.Errorf("DSCP %d is not from 0 to %d", p.DSCP, largestDSCP)
 	}
 	length := p.ipLength() + len(transport)
 	if p.Size != 0 && (p.Size < length || p.Size > largestSize) {
@@ -76,11 +80,11 @@ func (p Packet) Frame(mac [6]byte) []byte {
 	if p.Source.Is4() {
 		const dontFragment = 0x40
 		frame = binary.BigEndian.AppendUint16(frame, unix.ETH_P_IP)
-		frame = binary.BigEndian.AppendUint16(append(frame, 0x45, 0), uint16(size))
+		frame = binary.BigEndian.AppendUint16(append(frame, 0x45, p.DSCP<<2), uint16(size))
 		frame = append(frame, 0, 0, dontFragment, 0, hopLimit, protocol, 0, 0)
 	} else {
 		frame = binary.BigEndian.AppendUint16(frame, unix.ETH_P_IPV6)
-		frame = binary.BigEndian.AppendUint16(append(frame, 0x60, 0, 0, 0), uint16(size-ipv6Len))
+		frame = binary.BigEndian.AppendUint16(append(frame, 0x60|p.DSCP>>2, p.DSCP<<6, 0, 0), uint16(size-ipv6Len))
 		frame = append(frame, protocol, hopLimit)
 	}
 	frame = slices.Concat(frame, p.Source.AsSlice(), p.Destination.AsSlice(), transport)

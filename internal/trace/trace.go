@@ -15,6 +15,7 @@ type Packet struct {
 	Protocol        string `json:"protocol"`
 	SourcePort      uint16 `json:"sourcePort,omitempty"`
 	DestinationPort uint16 `json:"destinationPort,omitempty"`
+	DSCP            uint8  `json:"dscp,omitempty"`
 	// Size is the length of the IP packet. With 0 it is as small as can be.
 	Size int `json:"size,omitempty"`
 	// FromNode says that the node itself sends it, as it does for a pod on the host's network.
@@ -59,6 +60,8 @@ type Result struct {
 	Ingress *Judgement `json:"ingress,omitempty"`
 	// Route is the one that matched, if any did.
 	Route *Route `json:"route,omitempty"`
+	// Lane is the one that colours the packet, if any does.
+	Lane *Lane `json:"lane,omitempty"`
 	// Policy is the SR policy towards the route's node, if there is one, with every candidate path.
 	Policy *v1alpha1.PolicyReport `json:"policy,omitempty"`
 	// Encapsulation is the outer header that the data plane wrote.
@@ -110,6 +113,16 @@ type Route struct {
 	Node string `json:"node,omitempty"`
 	// Pod is the local pod that has the destination, as NAMESPACE/NAME.
 	Pod string `json:"pod,omitempty"`
+}
+
+// Lane is a Lane, as it applies to one packet.
+type Lane struct {
+	Name  string `json:"name"`
+	Color uint32 `json:"color"`
+	// Reply says that the packet is in it as a reply.
+	Reply bool `json:"reply,omitempty"`
+	// NoPath says that the colour has no valid path to the route's node, so the Lane's fallback applies.
+	NoPath bool `json:"noPath,omitempty"`
 }
 
 // Encapsulation is an outer header.

@@ -24,6 +24,7 @@ var (
 
 	endSID     = addr("5f11:2233:1a01:e1e1:a1a2:a3a4:a5a6:a7a8")
 	bindingSID = addr("5f11:2233:1a01:f1f1:a1a2:a3a4:a5a6:a7a8")
+	probeSID   = addr("5f11:2233:1a01:e2e2:a1a2:a3a4:a5a6:a7a8")
 	unknownSID = addr("5f11:2233:1a01:eeee:a1a2:a3a4:a5a6:a7a8")
 	peerEndSID = addr("5f11:2233:1a02:e1e1:b1b2:b3b4:b5b6:b7b8")
 )
@@ -125,6 +126,7 @@ func usualState() dataplane.State {
 		Policies: map[dataplane.PolicyKey]dataplane.Policy{{Endpoint: peerNode, Color: bindingColor}: through(waypoint(0))},
 		SIDs: map[netip.Addr]dataplane.SID{
 			endSID:     {Behavior: srv6.End},
+			probeSID:   {Behavior: srv6.Probe},
 			bindingSID: {Behavior: srv6.EndB6Encaps, Color: bindingColor, Tunnel: srv6.Tunnel{Endpoint: peerNode, SID: peerEndSID}},
 		},
 		Domain: []netip.Prefix{netip.PrefixFrom(thisNode, 128), netip.PrefixFrom(peerNode, 128)},

@@ -31,6 +31,7 @@ type DataPlane struct {
 	tables  *tables
 	links   *links
 	stack   *host.Stack
+	answers *answers
 
 	// state and door are those of the last Apply.
 	state dataplane.State
@@ -85,6 +86,8 @@ func setSizes(spec *ebpf.CollectionSpec, limits config.Limits) {
 	spec.Maps[bpfMapMaglev].MaxEntries = limits.Backends // a page serves two backends at least
 	spec.Maps[bpfMapPeers].MaxEntries = 2 * limits.Rules
 	spec.Maps[bpfMapPorts].MaxEntries = 2 * limits.Rules
+	spec.Maps[bpfMapClassifiers].MaxEntries = 2 * limits.Rules
+	spec.Maps[bpfMapMatches].MaxEntries = 2 * dataplane.MaxMatchLists
 	spec.Maps[bpfMapAffinities].MaxEntries = limits.Affinities
 	spec.Maps[bpfMapFlows].MaxEntries = limits.Flows
 	spec.Maps[bpfMapConnections].MaxEntries = limits.Flows
@@ -145,7 +148,7 @@ func (d *DataPlane) Distrust() { d.trusted = false }
 
 // Close lets go of the data plane, which goes on forwarding.
 func (d *DataPlane) Close() error {
-	return errors.Join(d.links.close(), d.objects.Close(), d.pins.close())
+	return errors.Join(d.answers.close(), d.links.close(), d.objects.Close(), d.pins.close())
 }
 
 // Remove takes a data plane off the node, with all that it put in the node's stack. It needs no programs, so it

@@ -25,6 +25,10 @@ func mappedBits(prefix netip.Prefix) uint32 {
 	return uint32(128 - prefix.Addr().BitLen() + prefix.Bits())
 }
 
+func encodeMask(prefix netip.Prefix) bpfAddr {
+	return bpfAddr{Bytes: [16]byte(net.CIDRMask(prefix.Bits(), 128))}
+}
+
 func encodeTunnel(tunnel srv6.Tunnel, family srv6.Family) bpfTunnel {
 	return bpfTunnel{Endpoint: encodeAddr(tunnel.Endpoint), Sid: encodeAddr(tunnel.SID), Routable: tunnel.Routable, Family: uint8(family)}
 }
@@ -33,33 +37,39 @@ func encodeNode(node dataplane.Node, door host.Door) bpfNode {
 	return bpfNode{
 		Address:      encodeAddr(node.Address),
 		Locator:      encodeAddr(node.Locator.Addr()),
-		LocatorMask:  bpfAddr{Bytes: [16]byte(net.CIDRMask(node.Locator.Bits(), 128))},
+		LocatorMask:  encodeMask(node.Locator.Prefix),
 		StackIfindex: uint32(door.Index),
 		Mtu:          uint32(node.MTU),
+		BlockMask:    encodeMask(node.Locator.Block()),
 	}
 }
 
-func encodeLocals(attachments []dataplane.Attachment, guards map[string]dataplane.Guard, nodeAddresses []netip.Addr) map[bpfLocalKey]bpfLocal {
+func encodeLocals(state dataplane.State) map[bpfLocalKey]bpfLocal {
 	locals := map[bpfLocalKey]bpfLocal{}
-	for _, a := range attachments {
+	for _, a := range state.Attachments {
+		guard, classifier := state.Firewall.Guards[a.Pod], state.Coloring.Pods[a.Pod]
 		for _, addr := range a.Addresses {
 			key := bpfLocalKey{Address: encodeAddr(addr), Network: uint32(a.Network)}
 			locals[key] = bpfLocal{
 				Ifindex: uint32(a.Link.Index), Mac: a.MAC, Shaped: a.Shaped,
-				Ingress: uint64(guards[a.Pod].Ingress), Egress: uint64(guards[a.Pod].Egress),
+				Ingress: uint64(guard.Ingress), Egress: uint64(guard.Egress),
+				Classifier: uint64(classifier), NotesDscp: state.Coloring.Classifiers[classifier].NotesDSCP,
 			}
 		}
 	}
-	for _, addr := range nodeAddresses {
+	for _, addr := range state.Stack.Addresses {
 		locals[bpfLocalKey{Address: encodeAddr(addr), Network: uint32(dataplane.DefaultNetwork)}] = bpfLocal{IsNode: true}
 	}
 	return locals
 }
 
-func encodeSenders(attachments []dataplane.Attachment, guards map[string]dataplane.Guard) map[uint32]bpfSender {
+func encodeSenders(state dataplane.State) map[uint32]bpfSender {
 	senders := map[uint32]bpfSender{}
-	for _, a := range attachments {
-		sender := bpfSender{Network: uint32(a.Network), Guarded: guards[a.Pod] != dataplane.Guard{}}
+	for _, a := range state.Attachments {
+		sender := bpfSender{
+			Network: uint32(a.Network), Guarded: state.Firewall.Guards[a.Pod] != dataplane.Guard{},
+			Classifier: uint64(state.Coloring.Pods[a.Pod]),
+		}
 		for _, addr := range a.Addresses {
 			if addr.Is4() {
 				sender.Ipv4 = encodeAddr(addr)
@@ -133,15 +143,23 @@ func encodePolicy(policy dataplane.Policy) bpfPolicy {
 		sofar += uint64(list.Weight)
 		high, low := bits.Mul64(sofar, math.MaxUint32)
 		lastHash, _ := bits.Div64(high, low, total)
+		encoded.Lists[i] = encodeList(list)
+		encoded.Lists[i].LastHash, encoded.Lists[i].Reduced = uint32(lastHash), policy.Reduced
+	}
+	return encoded
+}
 
-		entry := &encoded.Lists[i]
-		entry.LastHash, entry.Count, entry.Reduced = uint32(lastHash), uint8(len(list.Waypoints)), policy.Reduced
-		if list.End.IsValid() {
-			entry.Whole, entry.OwnEnd = true, encodeTunnel(srv6.Tunnel{SID: list.End, Routable: true}, srv6.AnyFamily)
-		}
-		for j, waypoint := range slices.Backward(list.Waypoints) {
-			entry.Waypoints[len(list.Waypoints)-1-j] = encodeAddr(waypoint)
-		}
+func encodeList(list srv6.SegmentList) bpfSegmentList {
+	waypoints, end := list.Waypoints, list.End
+	if last := len(waypoints) - 1; list.Joint != (srv6.Joint{}) {
+		waypoints, end = waypoints[:last], waypoints[last]
+	}
+	encoded := bpfSegmentList{Count: uint8(len(waypoints)), JointFrom: list.Joint.From, JointTo: list.Joint.To}
+	if end.IsValid() {
+		encoded.Whole, encoded.OwnEnd = true, encodeTunnel(srv6.Tunnel{SID: end, Routable: true}, srv6.AnyFamily)
+	}
+	for i, waypoint := range slices.Backward(waypoints) {
+		encoded.Waypoints[len(waypoints)-1-i] = encodeAddr(waypoint)
 	}
 	return encoded
 }

@@ -2,6 +2,7 @@ package ebpf
 
 import (
 	"encoding/binary"
+	"net/netip"
 
 	"sixlane.dev/sixlane/internal/dataplane"
 )
@@ -11,17 +12,23 @@ type encodedRules struct {
 	ports map[bpfPortKey]bool
 }
 
+// fixedBits come before the address or the port in a key.
+const fixedBits = 32 + 64
+
+func encodePeer(rules uint64, prefix netip.Prefix) bpfPeerKey {
+	key := bpfPeerKey{Bits: fixedBits + mappedBits(prefix), Rules: rules, Address: encodeAddr(prefix.Addr())}
+	if prefix.Addr().Is4() {
+		key.Ipv4 = 1
+	}
+	return key
+}
+
 func encodeRules(all map[dataplane.RulesID]dataplane.Rules) encodedRules {
-	const fixedBits = 32 + 64 // before the address or the port
 	e := encodedRules{map[bpfPeerKey]uint64{}, map[bpfPortKey]bool{}}
 	sets := map[uint64]*dataplane.Ports{}
 	for id, rules := range all {
 		for prefix, ports := range rules {
-			key := bpfPeerKey{Bits: fixedBits + mappedBits(prefix), Rules: uint64(id), Address: encodeAddr(prefix.Addr())}
-			if prefix.Addr().Is4() {
-				key.Ipv4 = 1
-			}
-			e.peers[key], sets[ports.ID] = ports.ID, ports
+			e.peers[encodePeer(uint64(id), prefix)], sets[ports.ID] = ports.ID, ports
 		}
 	}
 	for id, ports := range sets {

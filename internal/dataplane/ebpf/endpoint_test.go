@@ -94,7 +94,7 @@ func TestEndMovesToTheNextSegment(t *testing.T) {
 			}
 			n.send(n.fromUplink(in.encaps(peerNode, active, bindingSID, f.peerSID))).leaves(bpfOutcomeRECEIVE_AGAIN, uplink.Index,
 				in.inside(peerNode, bindingSID).withSRH(1, active, bindingSID, f.peerSID).frame(uplink.mac))
-			n.send(n.fromUplink(in.encaps(peerNode, active, unknownSID))).is(bpfOutcomeDROP_UNKNOWN_SID)
+			n.send(n.fromUplink(in.encaps(peerNode, active, unknownSID))).is(bpfOutcomeRECEIVE_AGAIN) // never back into the underlay
 		}
 	})
 }

@@ -30,6 +30,7 @@ func seedFrames() (fromPod, fromUplink [][]byte) {
 		for _, p := range []packet{
 			f.fromPeer(in), in.inside(peerNode, f.sid), in.inside(stranger, f.sid), f.fromPeer(in).inside(peerNode, endSID),
 			in.encaps(peerNode, endSID, waypoint(0)), in.encaps(peerNode, bindingSID, f.peerSID), underlaySays(1400, f.toPeer(c.udp())),
+			probe(peerNode, probeSID), probe(thisNode, peerNode).inside(peerNode, probeSID),
 		} {
 			fromUplink = append(fromUplink, p.frame(uplink.mac))
 		}
@@ -37,7 +38,7 @@ func seedFrames() (fromPod, fromUplink [][]byte) {
 	return fromPod, fromUplink
 }
 
-// busyState has a Service with backends in every place, one with none, and rules for the pod's neighbour.
+// busyState has a Service with backends in every place, one with none, rules for the pod's neighbour, and a Lane.
 func busyState() dataplane.State {
 	state := guarded(ipv4.serving(), allowing(ipv4.pod, backendPort), nil)
 	state.Firewall.Guards = map[string]dataplane.Guard{"default/neighbor": state.Firewall.Guards["default/pod"]}
@@ -51,7 +52,7 @@ func busyState() dataplane.State {
 			state.Services[dataplane.Frontend{Address: between(f.pod, f.clusterIP).target(), Protocol: protocol}] = dataplane.Service{Pool: dataplane.NewPool(nil, nil)}
 		}
 	}
-	return state
+	return colored(state, dataplane.Match{Color: laneColor, Reply: true, Ports: dataplane.AnyPorts, DSCP: 1})
 }
 
 // FuzzPrograms gives each frame to all three programs.

@@ -15,9 +15,7 @@ import (
 	"sixlane.dev/sixlane/internal/netpol"
 )
 
-// compile does the controller's part, and then the agent's.
-func (w world) compile(t *testing.T, limit int) (dataplane.State, *netpol.Compiled) {
-	var cluster netpol.Cluster
+func (w world) cluster() (cluster netpol.Cluster) {
 	for name, set := range w.namespaces {
 		cluster.Namespaces = append(cluster.Namespaces, netpol.Namespace{Name: name, Labels: set})
 	}
@@ -27,18 +25,33 @@ func (w world) compile(t *testing.T, limit int) (dataplane.State, *netpol.Compil
 	for _, policy := range w.policies {
 		cluster.Policies = append(cluster.Policies, netpol.ReadPolicy(policy))
 	}
+	return cluster
+}
 
-	state, node := usualState(), netpol.Node{Pods: cluster.Pods[:2], Policies: cluster.Policies, Limit: limit}
-	for i, pod := range node.Pods {
-		state.Attachments[i].Pod, node.Attached = pod.Key(), append(node.Attached, pod.Key())
+// attach gives the state's first interfaces to some pods, and returns their names.
+func attach(state *dataplane.State, pods []*netpol.Pod) (names []string) {
+	for i, pod := range pods {
+		state.Attachments[i].Pod, names = pod.Key(), append(names, pod.Key())
 	}
-	for query, nodes := range cluster.Needs() {
+	return names
+}
+
+func setsOfThisNode(t *testing.T, cluster netpol.Cluster, needs map[netpol.Query]map[string]bool) (sets []netpol.Set) {
+	for query, nodes := range needs {
 		members, err := cluster.Resolver()(query)
 		must(t, err)
 		if nodes[thisNodesName] {
-			node.Sets = append(node.Sets, netpol.Set{Query: query, Members: members})
+			sets = append(sets, netpol.Set{Query: query, Members: members})
 		}
 	}
+	return sets
+}
+
+// compile does the controller's part, and then the agent's.
+func (w world) compile(t *testing.T, limit int) (dataplane.State, *netpol.Compiled) {
+	state, cluster := usualState(), w.cluster()
+	node := netpol.Node{Pods: cluster.Pods[:2], Policies: cluster.Policies, Sets: setsOfThisNode(t, cluster, cluster.Needs()), Limit: limit}
+	node.Attached = attach(&state, node.Pods)
 	compiled := netpol.Compile(node)
 	state.Firewall = compiled.Firewall
 	return state, compiled

@@ -37,7 +37,9 @@ type bpfFinding struct {
 	Decision    bpfDecision
 	Backend     bpfAddr
 	BackendPort uint16
-	_           [6]byte
+	_           [2]byte
+	Match       uint32
+	Matches     uint64
 }
 
 type bpfFirstFragment struct {
@@ -91,14 +93,16 @@ type bpfFrontend struct {
 }
 
 type bpfLocal struct {
-	_       structs.HostLayout
-	Ifindex uint32
-	Mac     [6]uint8
-	IsNode  bool
-	Shaped  bool
-	_       [4]byte
-	Ingress uint64
-	Egress  uint64
+	_          structs.HostLayout
+	Ifindex    uint32
+	Mac        [6]uint8
+	IsNode     bool
+	Shaped     bool
+	NotesDscp  bool
+	_          [3]byte
+	Ingress    uint64
+	Egress     uint64
+	Classifier uint64
 }
 
 type bpfLocalKey struct {
@@ -111,6 +115,25 @@ type bpfLocalKey struct {
 type bpfMaglevPage struct {
 	_        structs.HostLayout
 	Backends [983]uint16
+}
+
+type bpfMatch struct {
+	_         structs.HostLayout
+	Dscp      uint64
+	Color     uint32
+	FirstPort uint16
+	LastPort  uint16
+	Protocol  uint8
+	Reply     bool
+	Insists   bool
+	_         [5]byte
+}
+
+type bpfMatches struct {
+	_     structs.HostLayout
+	Count uint32
+	_     [4]byte
+	List  [64]bpfMatch
 }
 
 type bpfMember struct {
@@ -126,6 +149,7 @@ type bpfNode struct {
 	LocatorMask  bpfAddr
 	StackIfindex uint32
 	Mtu          uint32
+	BlockMask    bpfAddr
 }
 
 type bpfOutcome uint32
@@ -137,6 +161,7 @@ const (
 	bpfOutcomeTO_POD                 bpfOutcome = 3
 	bpfOutcomeTO_SHAPED_POD          bpfOutcome = 4
 	bpfOutcomeTO_UNDERLAY            bpfOutcome = 5
+	bpfOutcomePROBE_ANSWERED         bpfOutcome = 6
 	bpfOutcomeSTACK_OUTSIDE          bpfOutcome = 16
 	bpfOutcomeSTACK_NODE             bpfOutcome = 17
 	bpfOutcomeSTACK_TRANSLATED       bpfOutcome = 18
@@ -168,6 +193,7 @@ const (
 	bpfOutcomeDROP_NO_FREE_PORT      bpfOutcome = 55
 	bpfOutcomeDROP_EGRESS_DENIED     bpfOutcome = 56
 	bpfOutcomeDROP_INGRESS_DENIED    bpfOutcome = 57
+	bpfOutcomeDROP_LANE_HAS_NO_PATH  bpfOutcome = 58
 )
 
 type bpfPeerKey struct {
@@ -239,16 +265,20 @@ type bpfSegmentList struct {
 	_         [1]byte
 	Waypoints [15]bpfAddr
 	OwnEnd    bpfTunnel
+	JointFrom uint8
+	JointTo   uint8
+	_         [6]byte
 }
 
 type bpfSender struct {
-	_       structs.HostLayout
-	Ipv4    bpfAddr
-	Ipv6    bpfAddr
-	Network uint32
-	Shaped  bool
-	Guarded bool
-	_       [2]byte
+	_          structs.HostLayout
+	Ipv4       bpfAddr
+	Ipv6       bpfAddr
+	Network    uint32
+	Shaped     bool
+	Guarded    bool
+	_          [2]byte
+	Classifier uint64
 }
 
 type bpfService struct {
@@ -294,7 +324,9 @@ type bpfTuple struct {
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
 	bpfMapAffinities  = "affinities"
+	bpfMapAnswers     = "answers"
 	bpfMapBackends    = "backends"
+	bpfMapClassifiers = "classifiers"
 	bpfMapConnections = "connections"
 	bpfMapDomain      = "domain"
 	bpfMapDrops       = "drops"
@@ -304,6 +336,8 @@ const (
 	bpfMapFragments   = "fragments"
 	bpfMapLocals      = "locals"
 	bpfMapMaglev      = "maglev"
+	bpfMapMarks       = "marks"
+	bpfMapMatches     = "matches"
 	bpfMapMembers     = "members"
 	bpfMapNode        = "node"
 	bpfMapPeers       = "peers"
@@ -372,7 +406,9 @@ type bpfProgramSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfMapSpecs struct {
 	Affinities  *ebpf.MapSpec `ebpf:"affinities"`
+	Answers     *ebpf.MapSpec `ebpf:"answers"`
 	Backends    *ebpf.MapSpec `ebpf:"backends"`
+	Classifiers *ebpf.MapSpec `ebpf:"classifiers"`
 	Connections *ebpf.MapSpec `ebpf:"connections"`
 	Domain      *ebpf.MapSpec `ebpf:"domain"`
 	Drops       *ebpf.MapSpec `ebpf:"drops"`
@@ -382,6 +418,8 @@ type bpfMapSpecs struct {
 	Fragments   *ebpf.MapSpec `ebpf:"fragments"`
 	Locals      *ebpf.MapSpec `ebpf:"locals"`
 	Maglev      *ebpf.MapSpec `ebpf:"maglev"`
+	Marks       *ebpf.MapSpec `ebpf:"marks"`
+	Matches     *ebpf.MapSpec `ebpf:"matches"`
 	Members     *ebpf.MapSpec `ebpf:"members"`
 	Node        *ebpf.MapSpec `ebpf:"node"`
 	Peers       *ebpf.MapSpec `ebpf:"peers"`
@@ -420,7 +458,9 @@ func (o *bpfObjects) Close() error {
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfMaps struct {
 	Affinities  *ebpf.Map `ebpf:"affinities"`
+	Answers     *ebpf.Map `ebpf:"answers"`
 	Backends    *ebpf.Map `ebpf:"backends"`
+	Classifiers *ebpf.Map `ebpf:"classifiers"`
 	Connections *ebpf.Map `ebpf:"connections"`
 	Domain      *ebpf.Map `ebpf:"domain"`
 	Drops       *ebpf.Map `ebpf:"drops"`
@@ -430,6 +470,8 @@ type bpfMaps struct {
 	Fragments   *ebpf.Map `ebpf:"fragments"`
 	Locals      *ebpf.Map `ebpf:"locals"`
 	Maglev      *ebpf.Map `ebpf:"maglev"`
+	Marks       *ebpf.Map `ebpf:"marks"`
+	Matches     *ebpf.Map `ebpf:"matches"`
 	Members     *ebpf.Map `ebpf:"members"`
 	Node        *ebpf.Map `ebpf:"node"`
 	Peers       *ebpf.Map `ebpf:"peers"`
@@ -444,7 +486,9 @@ type bpfMaps struct {
 func (m *bpfMaps) Close() error {
 	return _BpfClose(
 		m.Affinities,
+		m.Answers,
 		m.Backends,
+		m.Classifiers,
 		m.Connections,
 		m.Domain,
 		m.Drops,
@@ -454,6 +498,8 @@ func (m *bpfMaps) Close() error {
 		m.Fragments,
 		m.Locals,
 		m.Maglev,
+		m.Marks,
+		m.Matches,
 		m.Members,
 		m.Node,
 		m.Peers,

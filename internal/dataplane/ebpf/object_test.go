@@ -3,6 +3,7 @@ package ebpf
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -123,6 +124,20 @@ var layouts = map[string]map[string]string{
 		"ports":       "LPMTrie 24{bits@0:4 protocol@4:4 set@8:8 port@16:2x1 unused@18:6x1} => 1",
 		"edition":     "Array 4 => 8",
 	},
+	"v3": {
+		"answers":     "RingBuf none => none",
+		"classifiers": "LPMTrie 32{bits@0:4 ipv4@4:4 rules@8:8 address@16:16} => 8",
+		"matches": "Hash 8 => 1544{count@0:4 " +
+			"list@8:64x24{dscp@0:8 color@8:4 first_port@12:2 last_port@14:2 protocol@16:1 reply@17:1 insists@18:1}}",
+		"marks":   "LRUHash " + tupleV2 + " => 1",
+		"dry_run": "Array 4 => 56{decision@0:24{outcome@0:4 ifindex@4:4 next_hop@8:16} backend@24:16 backend_port@40:2 match@44:4 matches@48:8}",
+		"locals": "Hash 24{address@0:16 network@16:4 unused@20:4} => " +
+			"40{ifindex@0:4 mac@4:6x1 is_node@10:1 shaped@11:1 notes_dscp@12:1 ingress@16:8 egress@24:8 classifier@32:8}",
+		"node":    "Array 4 => 72{address@0:16 locator@16:16 locator_mask@32:16 stack_ifindex@48:4 mtu@52:4 block_mask@56:16}",
+		"senders": "Hash 4 => 48{ipv4@0:16 ipv6@16:16 network@32:4 shaped@36:1 guarded@37:1 classifier@40:8}",
+		"policies": "Hash 24{endpoint@0:16 color@16:4 family@20:4} => 2376{count@0:4 lists@8:8x296{last_hash@0:4 count@4:1 reduced@5:1 " +
+			"whole@6:1 waypoints@8:15x16 own_end@248:" + tunnelV1 + " joint_from@288:1 joint_to@289:1}}",
+	},
 }
 
 func TestThePinnedLayoutIsFrozen(t *testing.T) {
@@ -132,8 +147,10 @@ func TestThePinnedLayoutIsFrozen(t *testing.T) {
 	for name, m := range spec.Maps {
 		layout[name] = fmt.Sprintf("%s %s => %s", m.Type, describe(m.Key), describe(m.Value))
 	}
-	want := maps.Clone(layouts[earlierLayout])
-	maps.Copy(want, layouts[layoutVersion])
+	want := map[string]string{}
+	for _, version := range slices.Backward(slices.Insert(slices.Clone(earlierLayouts), 0, layoutVersion)) {
+		maps.Copy(want, layouts[version])
+	}
 	if diff := cmp.Diff(want, layout); diff != "" {
 		t.Errorf("the pinned maps differ from layout %s, so they need a new layoutVersion:\n%s", layoutVersion, diff)
 	}
@@ -141,6 +158,9 @@ func TestThePinnedLayoutIsFrozen(t *testing.T) {
 
 // describe gives a type's size, with each field as name@offset:type.
 func describe(typ btf.Type) string {
+	if typ == nil {
+		return "none"
+	}
 	size, err := btf.Sizeof(typ)
 	if err != nil {
 		return err.Error()
@@ -169,7 +189,8 @@ func TestThePinnedNumbersAreFrozen(t *testing.T) {
 	const firstDrop = 32
 	for i, reason := range strings.Fields(`Malformed NotIP NotUnicast TooManyHeaders UnknownSender ForgedSource PodEntersDomain
 		NoRoute NoSuchPod OrphanFragment NoValidPath NoUnderlayRoute OutsideDomain UnknownSID BadSRH WrongPayload
-		FragmentedTunnel Congestion TooBig HopLimitExceeded CannotRewrite NotConfigured NoBackend NoFreePort EgressDenied IngressDenied`) {
+		FragmentedTunnel Congestion TooBig HopLimitExceeded CannotRewrite NotConfigured NoBackend NoFreePort EgressDenied IngressDenied
+		LaneHasNoPath`) {
 		if got := outcomes[bpfOutcome(firstDrop+i)].reason; got != reason {
 			t.Errorf("counter %d was %s and is now %s", firstDrop+i, reason, got)
 		}

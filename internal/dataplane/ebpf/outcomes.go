@@ -10,8 +10,9 @@ type meaning struct {
 }
 
 var outcomes = map[bpfOutcome]meaning{
-	bpfOutcomePASS:          {trace.VerdictStack, "Passed", "goes on to the interface's other programs and queues, and then to the node's stack"},
-	bpfOutcomeRECEIVE_AGAIN: {trace.VerdictStack, "NextSegment", "one segment is done, and the node receives the packet again for the next"},
+	bpfOutcomePASS:           {trace.VerdictStack, "Passed", "goes on to the interface's other programs and queues, and then to the node's stack"},
+	bpfOutcomeRECEIVE_AGAIN:  {trace.VerdictStack, "NextSegment", "one segment is done, and the node receives the packet again for the next"},
+	bpfOutcomePROBE_ANSWERED: {trace.VerdictStack, "ProbeAnswered", "a probe has come back, and is handed to the agent"},
 
 	bpfOutcomeTO_POD:        {trace.VerdictDeliver, "", "handed to the pod"},
 	bpfOutcomeTO_SHAPED_POD: {trace.VerdictDeliver, "", "handed to the pod, through its bandwidth limit"},
@@ -38,7 +39,7 @@ var outcomes = map[bpfOutcome]meaning{
 	bpfOutcomeDROP_OUTSIDE_DOMAIN:    {trace.VerdictDrop, "OutsideDomain", "the source is neither a node nor in srDomain.prefixes"},
 	bpfOutcomeDROP_UNKNOWN_SID:       {trace.VerdictDrop, "UnknownSID", "the segment is in this node's locator, but is not one of its SIDs"},
 	bpfOutcomeDROP_BAD_SRH:           {trace.VerdictDrop, "BadSRH", "the SRH is inconsistent, or Segments Left does not suit the SID"},
-	bpfOutcomeDROP_WRONG_PAYLOAD:     {trace.VerdictDrop, "WrongPayload", "the packet inside is not of the SID's family"},
+	bpfOutcomeDROP_WRONG_PAYLOAD:     {trace.VerdictDrop, "WrongPayload", "the packet inside is not what the SID takes"},
 	bpfOutcomeDROP_FRAGMENTED_TUNNEL: {trace.VerdictDrop, "FragmentedTunnel", "the outer packet is a fragment"},
 	bpfOutcomeDROP_CONGESTION:        {trace.VerdictDrop, "Congestion", "the underlay marked congestion, and the packet inside cannot carry the mark"},
 	bpfOutcomeDROP_TOO_BIG:           {trace.VerdictDrop, "TooBig", "too big for the path, and its sender cannot be told an MTU that would fit"},
@@ -49,4 +50,5 @@ var outcomes = map[bpfOutcome]meaning{
 	bpfOutcomeDROP_NO_FREE_PORT:      {trace.VerdictDrop, "NoFreePort", "the pod has too many flows to this backend for another to get a port"},
 	bpfOutcomeDROP_EGRESS_DENIED:     {trace.VerdictDrop, trace.ReasonEgressDenied, "NetworkPolicy isolates the sender, and no rule allows this"},
 	bpfOutcomeDROP_INGRESS_DENIED:    {trace.VerdictDrop, trace.ReasonIngressDenied, "NetworkPolicy isolates the receiver, and no rule allows this"},
+	bpfOutcomeDROP_LANE_HAS_NO_PATH:  {trace.VerdictDrop, "LaneHasNoPath", "the Lane's colour has no valid path to that node, and its fallback is Drop"},
 }

@@ -66,6 +66,8 @@ func TestEveryDropIsCountedUnderItsName(t *testing.T) {
 		drop("EgressDenied", n.fromPod(out))
 		drop("IngressDenied", n.fromUplink(f.fromPeer(in)))
 
+		n.apply(colored(usualState(), dataplane.Match{Color: laneColor + 1, Drop: true, Ports: dataplane.AnyPorts, DSCP: dataplane.AnyDSCP}))
+		drop("LaneHasNoPath", n.fromPod(out))
 		n.apply(steered(dataplane.Policy{}))
 		drop("NoValidPath", n.fromPod(out))
 		n.apply(steered(through(nowhere)))

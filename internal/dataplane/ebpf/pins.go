@@ -12,10 +12,10 @@ import (
 
 // layoutVersion names the folder of the pinned maps. It changes whenever the key or the value of one does, and that
 // change must bring a migration for the learned tables. All the others are filled from the State.
-const layoutVersion = "v2"
+const layoutVersion = "v3"
 
-// earlierLayout is the one that migrate.go reads.
-const earlierLayout = "v1"
+// earlierLayouts are those that migrate.go reads, the latest first.
+var earlierLayouts = []string{"v2", "v1"}
 
 // learned are the tables whose entries come from packets, and could not be made again.
 var learned = map[string]bool{bpfMapFlows: true, bpfMapConnections: true, bpfMapAffinities: true}
@@ -45,8 +45,10 @@ func openPins(pinDir string, spec *ebpf.CollectionSpec) (*pins, error) {
 
 func (p *pins) open(name string, spec *ebpf.MapSpec) error {
 	pinned, err := ebpf.LoadPinnedMap(filepath.Join(p.dir, name), nil)
-	if errors.Is(err, fs.ErrNotExist) && (learned[name] || name == bpfMapDrops) {
-		pinned, err = ebpf.LoadPinnedMap(filepath.Join(filepath.Dir(p.dir), earlierLayout, name), nil)
+	for _, layout := range earlierLayouts {
+		if errors.Is(err, fs.ErrNotExist) && (learned[name] || name == bpfMapDrops) {
+			pinned, err = ebpf.LoadPinnedMap(filepath.Join(filepath.Dir(p.dir), layout, name), nil)
+		}
 	}
 	switch {
 	case err == nil && spec.Compatible(pinned) == nil:

@@ -38,6 +38,7 @@ func (d *DataPlane) Stats() (dataplane.Stats, error) {
 			{Name: bpfMapBackends, Used: d.tables.members.entries(), Size: int(d.limits.Backends)},
 			{Name: bpfMapAffinities, Used: affinities, Size: int(d.limits.Affinities)},
 			{Name: "rules", Used: len(d.tables.peers.held) + len(d.tables.ports.held), Size: int(d.limits.Rules)},
+			{Name: bpfMapClassifiers, Used: len(d.tables.classifiers.held), Size: int(d.limits.Rules)},
 		},
 	}, errors.Join(dropsErr, flowsErr, connectionsErr, affinitiesErr)
 }

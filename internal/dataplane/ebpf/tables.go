@@ -30,6 +30,9 @@ type tables struct {
 	peers    plainTable[bpfPeerKey, uint64]
 	ports    plainTable[bpfPortKey, bool]
 
+	classifiers plainTable[bpfPeerKey, uint64]
+	matches     table[uint64, *dataplane.Matches, bpfMatches]
+
 	edition *ebpf.Map
 	// published is the count of changes to the rules that the edition covers.
 	published *uint64
@@ -41,6 +44,7 @@ type tables struct {
 	encodedRoutes   memo.Last[map[dataplane.RouteKey]dataplane.Route, map[bpfRouteKey]bpfRoute]
 	encodedServices memo.Last[map[dataplane.Frontend]dataplane.Service, encodedServices]
 	encodedRules    memo.Last[map[dataplane.RulesID]dataplane.Rules, encodedRules]
+	encodedLanes    memo.Last[map[dataplane.ClassifierID]dataplane.Classifier, encodedLanes]
 }
 
 func newTables(maps *bpfMaps) *tables {
@@ -59,6 +63,9 @@ func newTables(maps *bpfMaps) *tables {
 		peers:    newPlainTable[bpfPeerKey, uint64](bpfMapPeers, maps.Peers),
 		ports:    newPlainTable[bpfPortKey, bool](bpfMapPorts, maps.Ports),
 		edition:  maps.Edition,
+
+		classifiers: newPlainTable[bpfPeerKey, uint64](bpfMapClassifiers, maps.Classifiers),
+		matches:     newTable[uint64](bpfMapMatches, maps.Matches, encodeMatches),
 	}
 }
 
@@ -71,15 +78,15 @@ type syncer interface {
 // inOrder lists each table before those that lead packets to it.
 func (t *tables) inOrder() []syncer {
 	return []syncer{
-		&t.node, &t.ports, &t.peers, &t.locals, &t.senders, &t.domain, &t.policies, &t.sids, &t.routes,
-		&t.members, &t.backends, &t.maglev, &t.services,
+		&t.node, &t.ports, &t.peers, &t.policies, &t.matches, &t.classifiers, &t.locals, &t.senders, &t.domain, &t.sids,
+		&t.routes, &t.members, &t.backends, &t.maglev, &t.services,
 	}
 }
 
 func (t *tables) want(state dataplane.State, door host.Door) {
 	t.node.want(map[uint32]bpfNode{0: encodeNode(state.Node, door)})
-	t.locals.want(encodeLocals(state.Attachments, state.Firewall.Guards, state.Stack.Addresses))
-	t.senders.want(encodeSenders(state.Attachments, state.Firewall.Guards))
+	t.locals.want(encodeLocals(state))
+	t.senders.want(encodeSenders(state))
 	t.domain.want(t.encodedDomain.Call(encodeDomain, state.Domain))
 	t.policies.want(t.keyedPolicies.Call(keyPolicies, state.Policies))
 	t.sids.want(t.encodedSIDs.Call(encodeSIDs, state.SIDs))
@@ -92,6 +99,10 @@ func (t *tables) want(state dataplane.State, door host.Door) {
 	rules := t.encodedRules.Call(encodeRules, state.Firewall.Rules)
 	t.peers.want(rules.peers)
 	t.ports.want(rules.ports)
+
+	lanes := t.encodedLanes.Call(encodeLanes, state.Coloring.Classifiers)
+	t.classifiers.want(lanes.classifiers)
+	t.matches.want(lanes.matches)
 }
 
 func (t *tables) readBack() (total int64, err error) {

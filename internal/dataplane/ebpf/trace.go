@@ -71,6 +71,10 @@ func (d *DataPlane) Trace(packet trace.Packet) (trace.Result, error) {
 		backend := netip.AddrPortFrom(netip.AddrFrom16(finding.Backend.Bytes).Unmap(), networkOrder(finding.BackendPort))
 		result.Service = &trace.Service{Backend: backend}
 	}
+	if matches := d.tables.matches.wanted[finding.Matches]; matches != nil {
+		match := matches.List[finding.Match]
+		result.Lane = &trace.Lane{Name: match.Lane, Color: match.Color, Reply: match.Reply}
+	}
 	if meaning.verdict != trace.VerdictEncapsulate {
 		return result, nil
 	}

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// The endpoint behaviours of RFC 8986: End, End.DT4, End.DT6 and End.B6.Encaps.
+// The endpoint behaviours of RFC 8986: End, End.DT4, End.DT6 and End.B6.Encaps. End and End.B6.Encaps have the
+// NEXT-CSID flavour (RFC 9800 §4.1.1, §4.1.4).
 #pragma once
 
+#include "probe.h"
 #include "too_big.h"
 #include "tuple.h"
 
@@ -13,14 +15,24 @@ struct arrival {
 
 // Where a packet stands in its segment list.
 struct cursor {
-	union addr next; // if there is a segment left
+	union addr next; // if it has one
 	__u8 segments_left;
+	bool shifts; // the next segment is the rest of a container, and the SRH is not touched
 };
 
-INLINE bool in_locator(const struct node *node, const union addr *address)
+INLINE bool has_next(const struct cursor *cursor)
 {
-	return (address->halves[0] & node->locator_mask.halves[0]) == node->locator.halves[0] &&
-	       (address->halves[1] & node->locator_mask.halves[1]) == node->locator.halves[1];
+	return cursor->shifts || cursor->segments_left > 0;
+}
+
+// open_container finds the SID that a container starts with.
+INLINE const struct sid *open_container(const struct node *node, const union addr *container, struct cursor *cursor)
+{
+	union addr first = first_of(node, container);
+	const struct sid *sid = bpf_map_lookup_elem(&sids, &first);
+
+	*cursor = (struct cursor){.next = rest_of(node, container), .shifts = true};
+	return is_final(sid) ? NULL : sid;
 }
 
 INLINE enum outcome read_srh(struct __sk_buff *skb, const struct packet *outer, struct cursor *cursor)
@@ -49,28 +61,19 @@ INLINE enum outcome advance(struct __sk_buff *skb, const struct packet *outer, c
 {
 	__u8 segments_left = cursor->segments_left - 1;
 
-	return rewritten(bpf_skb_store_bytes(skb, outer->srh_offset + offsetof(struct srh, segments_left), &segments_left,
-					     sizeof(segments_left), BPF_F_RECOMPUTE_CSUM) ||
-			 bpf_skb_store_bytes(skb, ETH_HLEN + offsetof(struct ipv6_header, destination), &cursor->next,
+	if (!cursor->shifts)
+		TRY(rewritten(bpf_skb_store_bytes(skb, outer->srh_offset + offsetof(struct srh, segments_left),
+						  &segments_left, sizeof(segments_left), BPF_F_RECOMPUTE_CSUM)));
+	return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN + offsetof(struct ipv6_header, destination), &cursor->next,
 					     sizeof(cursor->next), BPF_F_RECOMPUTE_CSUM));
-}
-
-INLINE enum outcome receive_again(struct __sk_buff *skb, struct decision *decision)
-{
-	decision->ifindex = skb->ifindex;
-	return RECEIVE_AGAIN;
 }
 
 // end moves on to the next segment (RFC 8986 §4.1). The stack forwards the packet, and minds its hop limit.
 INLINE enum outcome end(struct __sk_buff *skb, const struct node *node, const struct packet *outer,
 			const struct cursor *cursor, struct decision *decision)
 {
-	bool ours = addr_equal(&cursor->next, &node->address) || bpf_map_lookup_elem(&sids, &cursor->next);
-
-	if (!ours && in_locator(node, &cursor->next))
-		return DROP_UNKNOWN_SID;
 	TRY(advance(skb, outer, cursor));
-	return ours ? receive_again(skb, decision) : PASS;
+	return is_ours(node, &cursor->next) ? receive_again(skb, decision) : PASS;
 }
 
 INLINE enum outcome decapsulate(struct __sk_buff *skb, const struct packet *outer, __u8 payload)
@@ -107,14 +110,14 @@ INLINE enum outcome end_b6_encaps(struct __sk_buff *skb, const struct node *node
 {
 	struct path path;
 
-	if (cursor->segments_left == 0)
+	if (!has_next(cursor))
 		return DROP_BAD_SRH;
 	if (outer->hop_limit <= 1)
 		return DROP_HOP_LIMIT;
 
 	__u64 flow_hash = mix(mix(mix(outer->source.halves[0], outer->source.halves[1]), outer->flow_label), 0);
 
-	TRY(choose_path(&sid->tunnel, sid->color, flow_hash, &path));
+	TRY(choose_path(&sid->tunnel, find_policy(&sid->tunnel, sid->color), flow_hash, &path));
 
 	// A GSO packet's segments cannot be measured here. If they are too big, the first one resent alone is caught.
 	__u16 length = (skb->gso_size ?: skb->len - ETH_HLEN) + overhead_of(&path);
@@ -131,40 +134,46 @@ INLINE enum outcome end_b6_encaps(struct __sk_buff *skb, const struct node *node
 	return encapsulate(skb, node, outer, &path);
 }
 
-INLINE bool is_decapsulation(const struct sid *sid)
+INLINE enum outcome serve_probe(struct __sk_buff *skb, const struct node *node, const struct packet *outer,
+				struct decision *decision)
 {
-	return sid && (sid->behavior == BEHAVIOR_END_DT4 || sid->behavior == BEHAVIOR_END_DT6);
+	if (outer->protocol != IPPROTO_IPV6)
+		return take_answer(skb, outer);
+	TRY(decapsulate(skb, outer, IPPROTO_IPV6));
+	return turn_round(skb, node, decision);
 }
 
 // serve_segment does what the packet's active segment asks. With no sid, that is the node's own address, which
 // acts as End. It continues once the frame holds the packet that was inside.
 INLINE enum outcome serve_segment(struct __sk_buff *skb, const struct node *node, const struct packet *outer,
-				  const struct sid *sid, struct arrival *arrival, struct decision *decision)
+				  const struct sid *sid, struct cursor *cursor, struct arrival *arrival,
+				  struct decision *decision)
 {
-	struct cursor cursor = {};
-
-	TRY(read_srh(skb, outer, &cursor));
+	if (!cursor->shifts)
+		TRY(read_srh(skb, outer, cursor));
 
 	// The usual tunnel, [node address, SID], needs no rewriting between its two steps.
-	if (!sid && cursor.segments_left == 1) {
-		const struct sid *last = bpf_map_lookup_elem(&sids, &cursor.next);
+	if (!sid && cursor->segments_left == 1) {
+		const struct sid *last = bpf_map_lookup_elem(&sids, &cursor->next);
 
-		if (is_decapsulation(last)) {
+		if (is_final(last)) {
 			sid = last;
-			cursor.segments_left = 0;
+			cursor->segments_left = 0;
 		}
 	}
 
 	if (sid && sid->behavior == BEHAVIOR_END_B6_ENCAPS)
-		return end_b6_encaps(skb, node, outer, &cursor, sid, decision);
-	if (cursor.segments_left > 0)
-		return is_decapsulation(sid) ? DROP_BAD_SRH : end(skb, node, outer, &cursor, decision);
+		return end_b6_encaps(skb, node, outer, cursor, sid, decision);
+	if (has_next(cursor))
+		return is_final(sid) ? DROP_BAD_SRH : end(skb, node, outer, cursor, decision);
 	if (!sid)
 		return DROP_BAD_SRH;
 	if (outer->fragment != WHOLE)
 		return DROP_FRAGMENTED_TUNNEL;
 	if (sid->behavior == BEHAVIOR_END)
 		return end_last(skb, outer, decision);
+	if (sid->behavior == BEHAVIOR_PROBE)
+		return serve_probe(skb, node, outer, decision);
 
 	*arrival = (struct arrival){sid->network, outer->traffic_class & ECN_MASK};
 	return decapsulate(skb, outer, sid->behavior == BEHAVIOR_END_DT4 ? IPPROTO_IPIP : IPPROTO_IPV6);
@@ -176,6 +185,7 @@ SUBPROGRAM unwrap(struct __sk_buff *skb, struct arrival *arrival, struct decisio
 	const struct node *node = this_node();
 	const struct sid *sid = NULL;
 	struct packet outer = {};
+	struct cursor cursor = {};
 
 	if (!node || !arrival || !decision)
 		return PASS;
@@ -187,8 +197,11 @@ SUBPROGRAM unwrap(struct __sk_buff *skb, struct arrival *arrival, struct decisio
 
 	if (!addr_equal(&outer.destination, &node->address)) {
 		sid = bpf_map_lookup_elem(&sids, &outer.destination);
+		if (!sid && !in_locator(node, &outer.destination))
+			return PASS;
+		sid = sid ?: open_container(node, &outer.destination, &cursor);
 		if (!sid)
-			return in_locator(node, &outer.destination) ? DROP_UNKNOWN_SID : PASS;
+			return DROP_UNKNOWN_SID;
 	} else if (!outer.srh_offset) {
 		bool icmp = parsed == CONTINUE && outer.protocol == IPPROTO_ICMPV6 && outer.fragment == WHOLE;
 
@@ -199,5 +212,5 @@ SUBPROGRAM unwrap(struct __sk_buff *skb, struct arrival *arrival, struct decisio
 		return DROP_OUTSIDE_DOMAIN; // RFC 8754 §5.1
 	TRY(parsed);
 	TRY(check_length(skb, &outer));
-	return serve_segment(skb, node, &outer, sid, arrival, decision);
+	return serve_segment(skb, node, &outer, sid, &cursor, arrival, decision);
 }

@@ -35,9 +35,14 @@ INLINE __u64 current_edition(void)
 	return entry ? *entry : 0;
 }
 
+INLINE struct peer_key key_for_peer(__u64 rules, const union addr *peer)
+{
+	return (struct peer_key){32 + 64 + 128, addr_is_ipv4(peer), rules, *peer};
+}
+
 INLINE const __u64 *ports_for(__u64 rules, const union addr *peer)
 {
-	struct peer_key key = {32 + 64 + 128, addr_is_ipv4(peer), rules, *peer};
+	struct peer_key key = key_for_peer(rules, peer);
 
 	return bpf_map_lookup_elem(&peers, &key);
 }

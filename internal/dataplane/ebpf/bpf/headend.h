@@ -12,14 +12,21 @@ struct path {
 	const struct tunnel *tunnel;
 	const struct segment_list *list; // NULL for the tunnel alone
 	__u32 flow_label;
+	__u8 joint_to; // if not 0, the offset in the last segment at which joint goes
+	__u8 joint[4];
 };
 
-// choose_path gives a flow one of the SR policy's lists, by weight (RFC 9256 §2.11).
-INLINE enum outcome choose_path(const struct tunnel *tunnel, __u32 color, __u64 flow_hash, struct path *path)
+// Only uncoloured traffic can have an SR policy for each family.
+INLINE const struct policy *find_policy(const struct tunnel *tunnel, __u32 color)
 {
-	struct policy_key key = {.endpoint = tunnel->endpoint, .color = color, .family = tunnel->family};
-	const struct policy *policy = bpf_map_lookup_elem(&policies, &key);
+	struct policy_key key = {.endpoint = tunnel->endpoint, .color = color, .family = color ? 0 : tunnel->family};
 
+	return bpf_map_lookup_elem(&policies, &key);
+}
+
+// choose_path gives a flow one of the SR policy's lists, by weight (RFC 9256 §2.11).
+INLINE enum outcome choose_path(const struct tunnel *tunnel, const struct policy *policy, __u64 flow_hash, struct path *path)
+{
 	// The label and the list come from different bits, or each list would see only some of the labels.
 	*path = (struct path){.tunnel = tunnel, .flow_label = flow_hash & FLOW_LABEL_MASK ?: 1}; // RFC 6438 §3
 	if (!policy)
@@ -37,8 +44,11 @@ INLINE enum outcome choose_path(const struct tunnel *tunnel, __u32 color, __u64 
 
 	const struct segment_list *list = &policy->lists[chosen % MAX_LISTS];
 
-	if (list->whole)
+	if (list->whole) {
 		path->tunnel = &list->own_end;
+		path->joint_to = list->joint_to;
+		__builtin_memcpy(path->joint, &tunnel->sid.bytes[list->joint_from % sizeof(union addr)], sizeof(path->joint));
+	}
 	// With no waypoints, a list adds nothing to its tunnel but the wish for a full SRH.
 	if (list->count || !(list->reduced || path->tunnel->routable))
 		path->list = list;
@@ -163,6 +173,19 @@ INLINE enum outcome write_srh(struct __sk_buff *skb, const struct path *path, __
 	return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN + overhead_of(path) - length, path->list->waypoints, length, 0));
 }
 
+// join ends the last container with the tunnel's own CSIDs. One SR policy serves all of its endpoint's SIDs, so the
+// agent cannot write them in.
+INLINE enum outcome join(struct __sk_buff *skb, const struct path *path, bool has_srh)
+{
+	__u32 last = has_srh ? SRH_OFFSET + sizeof(struct srh) : ETH_HLEN + offsetof(struct ipv6_header, destination);
+	void *joint = in_place(skb, last + path->joint_to, sizeof(path->joint));
+
+	if (!joint)
+		return DROP_CANNOT_REWRITE;
+	__builtin_memcpy(joint, path->joint, sizeof(path->joint));
+	return CONTINUE;
+}
+
 INLINE enum outcome encapsulate(struct __sk_buff *skb, const struct node *node, const struct packet *packet,
 				const struct path *path)
 {
@@ -191,16 +214,19 @@ INLINE enum outcome encapsulate(struct __sk_buff *skb, const struct node *node, 
 
 	if (has_srh)
 		TRY(write_srh(skb, path, payload));
+	if (path->joint_to)
+		TRY(join(skb, path, has_srh));
 	return TO_UNDERLAY;
 }
 
 // to_tunnel sends a pod's packet to another node.
 INLINE enum outcome to_tunnel(struct __sk_buff *skb, const struct node *node, const struct packet *packet,
-			      const struct tunnel *tunnel, __u64 flow_hash, struct decision *decision)
+			      const struct tunnel *tunnel, const struct policy *policy, __u64 flow_hash,
+			      struct decision *decision)
 {
 	struct path path;
 
-	TRY(choose_path(tunnel, NO_COLOR, flow_hash, &path));
+	TRY(choose_path(tunnel, policy, flow_hash, &path));
 	TRY(route_underlay(skb, node, first_segment(&path), path.flow_label, NULL, decision));
 	return encapsulate(skb, node, packet, &path);
 }

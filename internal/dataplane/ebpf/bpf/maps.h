@@ -23,6 +23,7 @@ struct node {
 	union addr locator_mask;
 	__u32 stack_ifindex; // sixlane0
 	__u32 mtu;	     // of the largest packet that fits in every tunnel
+	union addr block_mask;
 };
 TABLE(node, BPF_MAP_TYPE_ARRAY, __u32, struct node, 1, 0);
 
@@ -42,6 +43,7 @@ struct sender {
 	__u32 network;
 	bool shaped; // the bandwidth plugin must see the packet first; it comes back on another interface
 	bool guarded; // by NetworkPolicy, in either direction
+	__u64 classifier; // of its Lanes, or 0 if it is in none
 };
 TABLE(senders, BPF_MAP_TYPE_HASH, __u32, struct sender, 8192, BPF_F_NO_PREALLOC);
 
@@ -57,8 +59,10 @@ struct local {
 	__u8 mac[ETH_ALEN];
 	bool is_node;
 	bool shaped; // its interface has a queue, which redirect_peer would skip
+	bool notes_dscp; // a Lane colours its answers by what it was sent
 	__u64 ingress; // the rules of NetworkPolicy, or 0 if it is not isolated
 	__u64 egress;
+	__u64 classifier;
 };
 TABLE(locals, BPF_MAP_TYPE_HASH, struct local_key, struct local, 8192, BPF_F_NO_PREALLOC);
 
@@ -137,6 +141,9 @@ struct segment_list {
 	bool whole; // it ends in own_end, and not in the tunnel that it steers
 	union addr waypoints[MAX_WAYPOINTS]; // in the SRH's order, last one first
 	struct tunnel own_end;
+	// With joint_to, own_end is a container, and takes 32 bits of the steered tunnel's SID at that offset.
+	__u8 joint_from;
+	__u8 joint_to;
 };
 
 // The active path of an SR policy. It holds its lists itself, so that one write moves all of its flows.
@@ -153,6 +160,7 @@ enum behavior {
 	BEHAVIOR_END_B6_ENCAPS = 14,
 	BEHAVIOR_END_DT6 = 18,
 	BEHAVIOR_END_DT4 = 19,
+	BEHAVIOR_PROBE = 32768, // for private use
 };
 
 struct sid {

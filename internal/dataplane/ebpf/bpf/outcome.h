@@ -13,6 +13,7 @@ enum outcome {
 	TO_POD,
 	TO_SHAPED_POD,
 	TO_UNDERLAY,
+	PROBE_ANSWERED,
 
 	STACK_OUTSIDE = 16,
 	STACK_NODE,
@@ -46,6 +47,7 @@ enum outcome {
 	DROP_NO_FREE_PORT,
 	DROP_EGRESS_DENIED,
 	DROP_INGRESS_DENIED,
+	DROP_LANE_HAS_NO_PATH,
 };
 
 #define FIRST_DROP DROP_MALFORMED
@@ -72,6 +74,8 @@ struct finding {
 	struct decision decision;
 	union addr backend; // if the packet was for a Service
 	__be16 backend_port;
+	__u32 match; // if it was in a Lane, its place among these matches
+	__u64 matches;
 };
 TABLE(dry_run, BPF_MAP_TYPE_ARRAY, __u32, struct finding, 1, 0);
 
@@ -117,6 +121,8 @@ INLINE int finish(struct __sk_buff *skb, const struct decision *decision)
 		return bpf_redirect_peer(decision->ifindex, 0);
 	case TO_SHAPED_POD:
 		return bpf_redirect(decision->ifindex, 0);
+	case PROBE_ANSWERED:
+		return TC_ACT_SHOT;
 	case PASS:
 		return TC_ACT_UNSPEC; // on to the interface's other programs and qdiscs
 	default:

@@ -36,6 +36,8 @@ struct packet {
 	bool ipv4;
 	bool icmp_error;
 	bool opens; // a SYN or an echo request, which is never a reply
+	bool insists; // on its colour
+	__u32 color;  // that a Lane has given it
 };
 
 #define IPV4_MORE_FRAGMENTS 0x2000

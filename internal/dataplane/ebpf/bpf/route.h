@@ -53,9 +53,17 @@ SUBPROGRAM through_tunnel(struct __sk_buff *skb, const struct passage *passage, 
 	if (!node || !passage || !tunnel || !decision)
 		return DROP_NOT_CONFIGURED;
 
+	const struct policy *policy = find_policy(tunnel, passage->packet.color);
+
+	if (!policy && passage->packet.color != NO_COLOR) {
+		if (passage->packet.insists)
+			return DROP_LANE_HAS_NO_PATH;
+		policy = find_policy(tunnel, NO_COLOR);
+	}
+
 	struct tuple key = key_of(&passage->tuple);
 
-	return to_tunnel(skb, node, &passage->packet, tunnel, hash_tuple(&key), decision);
+	return to_tunnel(skb, node, &passage->packet, tunnel, policy, hash_tuple(&key), decision);
 }
 
 INLINE enum outcome to_target(struct __sk_buff *skb, const struct passage *passage, const struct target *target,

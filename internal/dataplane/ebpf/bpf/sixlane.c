@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
 // Sixlane's data plane: one program for each way that a packet can reach it, all on tcx ingress.
 //
-//   from_pod     a pod's veth         check the source, balance, judge, route
-//   from_stack   sixlane0's peer      judge, note the flow, route
+//   from_pod     a pod's veth         check the source, balance, judge, colour, route
+//   from_stack   sixlane0's peer      judge, note the flow, colour, route
 //   from_uplink  the underlay         check the SR domain, serve the segment, judge, deliver
 
 #include "endpoint.h"
+#include "lane.h"
 #include "refuse.h"
 #include "route.h"
 #include "track.h"
@@ -104,6 +105,8 @@ INLINE enum outcome route_from_pod(struct __sk_buff *skb, struct decision *decis
 				routed = find_target(packet, &target);
 		}
 	}
+	if (sender->classifier && target.tunnel)
+		TRY(classify(skb, &passage, sender->classifier));
 	return forward(skb, node, &passage, routed, &target, decision);
 }
 
@@ -124,6 +127,8 @@ INLINE bool reply_would_skip_stack(const struct packet *packet)
 INLINE enum outcome admit(struct __sk_buff *skb, struct passage *passage, const struct target *target)
 {
 	TRY(identify(skb, &passage->packet, &passage->tuple));
+	if (target->local && target->local->notes_dscp)
+		TRY(note_dscp(skb, passage));
 
 	struct flow *flow = find_flow(&passage->tuple);
 
@@ -157,6 +162,12 @@ INLINE enum outcome route_from_stack(struct __sk_buff *skb, struct decision *dec
 	if (reply_would_skip_stack(&passage.packet))
 		passage.opened.kind = FLOW_THROUGH_STACK;
 	TRY(admit(skb, &passage, &target));
+
+	// What kube-proxy has balanced for a pod is still that pod's, and in its Lanes.
+	const struct local *sender = target.tunnel ? find_local(DEFAULT_NETWORK, &passage.packet.source) : NULL;
+
+	if (sender && sender->classifier)
+		TRY(classify(skb, &passage, sender->classifier));
 	return to_target(skb, &passage, &target, decision);
 }
 
