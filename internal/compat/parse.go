@@ -22,8 +22,8 @@ func Parse(file []byte) ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	if isis.Recognise(text) {
-		db, err := isis.Parse(invisibles.Replace(string(text)))
+	if plain := invisibles.Replace(string(text)); isis.Recognise(plain) {
+		db, err := isis.Parse(plain)
 		if err != nil {
 			return nil, err
 		}

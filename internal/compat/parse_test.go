@@ -3,6 +3,7 @@ package compat
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"reflect"
 	"strings"
 	"testing"
@@ -174,6 +175,18 @@ func BenchmarkParse100000Routes(b *testing.B) {
 	for b.Loop() {
 		if documents, err := Parse(file); len(documents) != 100_000 {
 			b.Fatal(len(documents), err)
+		}
+	}
+}
+
+func TestADatabaseIsKnownWhateverEndsItsLines(t *testing.T) {
+	database, err := os.ReadFile("isis/testdata/frr-8.4.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		if documents, err := Parse([]byte(strings.ReplaceAll(string(database), "\n", end))); err != nil || documents[0].ISIS == nil {
+			t.Errorf("with %q: %+v, %v", end, documents, err)
 		}
 	}
 }

@@ -155,8 +155,8 @@ func (v *vertex) UnmarshalText(text []byte) error {
 }
 
 // Recognise is true of a file that starts as a database does, in text or JSON.
-func Recognise(file []byte) bool {
-	start := withoutPager(string(file[:min(len(file), preamble)]))
+func Recognise(file string) bool {
+	start := withoutPager(file[:min(len(file), preamble)])
 	for line := range strings.Lines(start) {
 		if line = squeeze(line); levelLine.MatchString(line) || lspLine.MatchString(line) {
 			return true

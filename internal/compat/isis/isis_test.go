@@ -63,7 +63,7 @@ func wantTopology(t *testing.T, text string, want []string, wantNotes ...string)
 	if err == nil {
 		_, err = te.NewGraph(spec)
 	}
-	if err != nil || !Recognise([]byte(text)) {
+	if err != nil || !Recognise(text) {
 		t.Fatalf("not recognised, or %v", err)
 	}
 	if diff := cmp.Diff(want, spell(spec)); diff != "" {
@@ -158,16 +158,17 @@ func TestErrors(t *testing.T) {
 		members += fmt.Sprintf("Extended Reachability: 0000.0000.%04d.00 (Metric: 0)\n", i)
 	}
 	for want, text := range map[string]string{
-		"without `json`":                    sample(t, "frr-8.4.json"),
-		"with `detail`":                     regexp.MustCompile(`(?m)^  \S.*\n`).ReplaceAllString(clean, ""),
-		"FRR counts 8 LSPs, but the text":   clean[strings.Index(clean, "r3.00"):],
-		"show isis hostname":                clean[:strings.Index(clean, "r5.00")],
-		`line 8: "Extended Reachability: 0`: strings.Replace(clean, " (Metric", "\n(Metric", 1),
-		"line 2: not valid JSON":            "{\"areas\":\n[}",
-		"has no router":                     `{"areas": []}`,
-		"more than 256 times":               header("r.00-00") + strings.Repeat("IS Reachability: 0000.0000.0002.00 (Metric: 1)\n", 257),
-		"has 2001 routers":                  strings.Repeat(header("r.00-00"), 2001),
-		"more than the 5000 links":          lan + header("0000.0000.0109.01-00") + members,
+		"without `json`":                                sample(t, "frr-8.4.json"),
+		"with `detail`":                                 regexp.MustCompile(`(?m)^  \S.*\n`).ReplaceAllString(clean, ""),
+		"FRR counts 8 LSPs, but the text":               clean[strings.Index(clean, "r3.00"):],
+		"show isis hostname":                            clean[:strings.Index(clean, "r5.00")],
+		`line 8: "Extended Reachability: 0`:             strings.Replace(clean, " (Metric", "\n(Metric", 1),
+		"line 2: not valid JSON":                        "{\"areas\":\n[}",
+		`line 2: FRR never prints this string for "id"`: "{\"areas\": [{\"levels\":\n[{\"id\": \"2\"}]}]}",
+		"has no router":                                 `{"areas": []}`,
+		"more than 256 times":                           header("r.00-00") + strings.Repeat("IS Reachability: 0000.0000.0002.00 (Metric: 1)\n", 257),
+		"has 2001 routers":                              strings.Repeat(header("r.00-00"), 2001),
+		"more than the 5000 links":                      lan + header("0000.0000.0109.01-00") + members,
 	} {
 		if _, _, err := convert(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -86,8 +86,13 @@ func parseJSON(text string, start int) ([]*section, error) {
 	}
 	var db jsonDatabase
 	if err := json.NewDecoder(strings.NewReader(text[start:])).Decode(&db); err != nil {
+		lineAt := func(offset int64) int { return 1 + strings.Count(text[:min(start+int(offset), len(text))], "\n") }
 		if syntax := (*json.SyntaxError)(nil); errors.As(err, &syntax) {
-			return nil, fmt.Errorf("line %d: not valid JSON: %w", 1+strings.Count(text[:start+int(syntax.Offset)], "\n"), err)
+			return nil, fmt.Errorf("line %d: not valid JSON: %w", lineAt(syntax.Offset), err)
+		}
+		if wrong := (*json.UnmarshalTypeError)(nil); errors.As(err, &wrong) {
+			field := strings.ToLower(wrong.Field[strings.LastIndex(wrong.Field, ".")+1:])
+			return nil, fmt.Errorf("line %d: FRR never prints this %.80s for %q: give its output unchanged", lineAt(wrong.Offset), wrong.Value, field)
 		}
 		return nil, fmt.Errorf("not the JSON of FRR's IS-IS database: %.300s", err)
 	}
