@@ -27,6 +27,7 @@ const (
 	ReasonCNIPluginMissing = "CNIPluginMissing"
 	ReasonInvalidConfigMap = "InvalidConfigMap"
 	ReasonBGPFailed        = "BGPFailed"
+	ReasonMetricsFailed    = "MetricsFailed"
 	ReasonNoBGPRoute       = "NoBGPRoute"
 
 	ReasonInvalidNetworkPolicy = "InvalidNetworkPolicy"

@@ -84,7 +84,7 @@ type DataPlane struct {
 
 // Behavior is an SRv6 endpoint behaviour, by its name in RFC 8986.
 //
-// +kubebuilder:validation:Enum=End;End.DT4;End.DT6
+// +kubebuilder:validation:Enum=End;End.DT4;End.DT6;Probe
 type Behavior string
 
 // The behaviours that a node publishes.
@@ -92,6 +92,8 @@ const (
 	BehaviorEnd    Behavior = "End"
 	BehaviorEndDT4 Behavior = "End.DT4"
 	BehaviorEndDT6 Behavior = "End.DT6"
+	// BehaviorProbe is Sixlane's own. It turns probes round.
+	BehaviorProbe Behavior = "Probe"
 )
 
 // SID is one segment that a node serves.

@@ -48,6 +48,21 @@ compression:
   # Further blocks whose SIDs have it, with CSIDs of 16 bits.
   blocks: []
 
+liveness:
+  # Whether nodes probe segment lists and the Topology's links. A node answers others' probes either way.
+  enabled: true
+  # How often a list with a backup is probed, from 5ms to 1s, and how many such lists a node has. The rest get a probe a second.
+  interval: 10ms
+  fastLists: 16
+  # How many probes in a row a list must lose to be Down.
+  misses: 3
+  # How long it must then answer before it gets its traffic back.
+  holdTime: 5s
+
+metrics:
+  # Where each agent serves Prometheus' /metrics, on all of its node's addresses and to anyone. With 0 it does not.
+  port: 0
+
 # The longest segment list after compression, the tunnel's own segments included. Each takes 16 bytes from the pod MTU.
 maxSegments: 6
 

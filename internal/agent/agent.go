@@ -16,13 +16,14 @@ import (
 	"sixlane.dev/sixlane/internal/bgp/speaker"
 	"sixlane.dev/sixlane/internal/cni"
 	"sixlane.dev/sixlane/internal/config"
-	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/dataplane/ebpf"
 	"sixlane.dev/sixlane/internal/host"
 	"sixlane.dev/sixlane/internal/ipam"
 	"sixlane.dev/sixlane/internal/kube"
 	"sixlane.dev/sixlane/internal/nodeapi"
 	"sixlane.dev/sixlane/internal/plan"
+	"sixlane.dev/sixlane/internal/probe"
+	"sixlane.dev/sixlane/internal/probe/prober"
 	"sixlane.dev/sixlane/internal/wake"
 )
 
@@ -49,13 +50,14 @@ type Options struct {
 type agent struct {
 	pool     *ipam.Pool
 	attacher *cni.Attacher
+	prober   *prober.Prober
+	plane    *forwarder
 	// reportDue is raised when report has changed.
 	reportDue wake.Signal
 
 	// mu guards all that follows. Whoever changes an input calls update.
 	mu        sync.Mutex
 	view      *kube.NodeView // nil until the cluster has been read
-	plane     dataplane.DataPlane
 	speaker   *speaker.Speaker
 	installer cni.Installer
 	planner   plan.Planner
@@ -84,6 +86,20 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	defer plane.Close()
 
+	answers, err := plane.Answers()
+	if err != nil {
+		return err
+	}
+	measured, liveness := wake.New(), options.Config.Liveness
+	probes, err := prober.Open(prober.Options{
+		Settings: probe.Settings{Interval: liveness.Interval.Duration, Misses: liveness.Misses, HoldTime: liveness.HoldTime.Duration},
+		Answers:  answers, Earlier: lastShunned(), Changed: measured.Raise,
+	})
+	if err != nil {
+		return err
+	}
+	defer probes.Close()
+
 	heard := wake.New()
 	bgpSpeaker, err := speaker.New(speaker.Options{StateFile: ribPath, Changed: heard.Raise})
 	if err != nil {
@@ -92,7 +108,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	defer func() { err = errors.Join(err, bgpSpeaker.Close()) }()
 
 	a := &agent{
-		pool: pool, plane: plane, speaker: bgpSpeaker, reportDue: wake.New(),
+		pool: pool, prober: probes, plane: &forwarder{plane: plane, health: probes.Health}, speaker: bgpSpeaker, reportDue: wake.New(),
 		installer: cni.Installer{Program: options.Plugin, CNI: options.Config.CNI},
 		snapshot:  plan.Snapshot{Config: options.Config, LastGoodConfigMap: lastGoodConfigMap()},
 		problem:   plan.Problemf(v1alpha1.ReasonAgentPending, "the agent is waiting for the API server"),
@@ -102,7 +118,11 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 
-	hostChanged := wake.New()
+	hostChanged, failedOver, storeDue := wake.New(), wake.New(), wake.New()
+	group.Go(func() error { return probes.Run(ctx) })
+	group.Go(func() error { return a.plane.followHealth(ctx, measured, failedOver, storeDue) })
+	group.Go(func() error { return storeShunned(ctx, storeDue, probes.Health) })
+	group.Go(func() error { return a.serveMetrics(ctx, options.Config.Metrics.Port) })
 	group.Go(func() error { return host.Watch(ctx, hostChanged.Raise) })
 	group.Go(func() error { return a.server().Serve(ctx, nodeapi.Socket) })
 	group.Go(func() error {
@@ -114,7 +134,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		}
 		a.begin(view)
 		group.Go(func() error { return a.sendReports(ctx, view) })
-		return a.loop(ctx, view.Changed, heard, hostChanged)
+		return a.loop(ctx, view.Changed, heard, failedOver, hostChanged)
 	})
 	return group.Wait()
 }
@@ -126,11 +146,12 @@ func (a *agent) begin(view *kube.NodeView) {
 	defer a.mu.Unlock()
 	a.view, a.report, a.served = view, stored, stored.DataPlanes
 	a.snapshot.Underlay.Address, a.snapshot.BindingSIDs = remembered(stored)
+	a.snapshot.ActivePaths = activePaths(stored)
 	debug.FreeOSMemory() // starting takes more than running does
 }
 
 // loop is the one loop. Every event means the same: look again.
-func (a *agent) loop(ctx context.Context, clusterChanged, heard, hostChanged wake.Signal) error {
+func (a *agent) loop(ctx context.Context, clusterChanged, heard, failedOver, hostChanged wake.Signal) error {
 	recheck := time.NewTimer(0)
 	settling := false
 	for {
@@ -152,6 +173,7 @@ func (a *agent) loop(ctx context.Context, clusterChanged, heard, hostChanged wak
 			}
 		case <-clusterChanged:
 		case <-heard:
+		case <-failedOver:
 		}
 		a.update(thorough)
 	}

@@ -31,14 +31,14 @@ func (a *agent) composeReport() v1alpha1.NodeReport {
 	}
 	if a.result == nil {
 		// With no plan, what the last agent applied is still in force.
-		report.Blocks, report.Policies, report.Lanes = a.report.Blocks, a.report.Policies, a.report.Lanes
+		report.Blocks, report.Policies, report.Lanes, report.Links = a.report.Blocks, a.report.Policies, a.report.Lanes, a.report.Links
 		report.Abridged, report.OmittedPolicies = a.report.Abridged, a.report.OmittedPolicies
 		return report
 	}
 
 	report.PodMTU, report.Policies = int32(a.result.State.Node.MTU), a.result.Reported
 	report.Abridged, report.OmittedPolicies = a.result.Abridged, int64(len(a.result.Policies)-len(a.result.Reported))
-	report.Peers, report.ConfigMap, report.Lanes = a.result.Peers, a.result.ConfigMap, a.result.Lanes.Reports
+	report.Peers, report.ConfigMap, report.Lanes, report.Links = a.result.Peers, a.result.ConfigMap, a.result.Lanes.Reports, a.result.Links
 	for _, uplink := range a.result.State.Node.Uplinks {
 		report.Uplinks = append(report.Uplinks, uplink.Name)
 	}
@@ -65,6 +65,9 @@ func (a *agent) warnings() []*plan.Problem {
 	if a.storeErr != nil {
 		warnings = append(warnings, plan.Problemf(v1alpha1.ReasonInvalidConfigMap, "the last good ConfigMap cannot be stored: %v", a.storeErr))
 	}
+	if a.metricsErr != nil {
+		warnings = append(warnings, plan.Problemf(v1alpha1.ReasonMetricsFailed, "metrics.port: %v", a.metricsErr))
+	}
 	if len(a.missingPlugins) > 0 {
 		warnings = append(warnings, plan.Problemf(v1alpha1.ReasonCNIPluginMissing,
 			"%s has no %s, so pods start without", a.installer.CNI.BinDir, strings.Join(a.missingPlugins, " or ")))
@@ -90,6 +93,19 @@ func remembered(report v1alpha1.NodeReport) (address netip.Addr, bindingSIDs map
 		}
 	}
 	return address, bindingSIDs
+}
+
+func activePaths(report v1alpha1.NodeReport) map[plan.PolicyID]plan.PathID {
+	active := map[plan.PolicyID]plan.PathID{}
+	for _, policy := range report.Policies {
+		for _, c := range policy.Candidates {
+			if c.State == v1alpha1.PathActive {
+				id := plan.PolicyID{Endpoint: policy.Endpoint, Color: uint32(policy.Color), Family: srv6.ParseFamily(string(c.Family))}
+				active[id] = plan.PathID{Kind: c.Source.Kind, Source: c.Source.Name, Name: c.Path}
+			}
+		}
+	}
+	return active
 }
 
 // sendReports stores the latest report. It runs by itself, so that a slow API server holds up no pod and no path.

@@ -1,22 +1,28 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 
+	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/bgp/speaker"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/plan"
+	"sixlane.dev/sixlane/internal/probe"
 	"sixlane.dev/sixlane/internal/statefile"
+	"sixlane.dev/sixlane/internal/wake"
 )
 
 // What a restarted agent could not learn again at once, or at all.
 var (
 	ribPath       = filepath.Join(config.StateDir, "rib.json")
 	configMapFile = statefile.File[plan.ConfigMapEntry]{Path: filepath.Join(config.StateDir, "configmap.json"), Version: 1}
+	shunnedFile   = statefile.File[map[probe.ID]v1alpha1.Liveness]{Path: filepath.Join(config.StateDir, "shunned.json"), Version: 1}
 )
 
 // lastGoodConfigMap does without a damaged file, which is only ever a stand-in for the ConfigMap itself.
@@ -36,9 +42,53 @@ func (a *agent) rememberConfigMap(good plan.ConfigMapEntry) {
 	}
 }
 
+// lastShunned returns what the last agent kept traffic away from. Without it, probes soon tell the same.
+func lastShunned() probe.Health {
+	stored, err := shunnedFile.Read()
+	if err != nil {
+		slog.Warn("starting without the lists that were down", "error", err)
+		return nil
+	}
+	health := probe.Health{}
+	for id, liveness := range stored {
+		if measured := (probe.Measurement{Liveness: liveness}); measured.Shunned() {
+			health[id] = measured
+		}
+	}
+	return health
+}
+
+// storeShunned runs by itself, so that a slow disk holds up no path.
+func storeShunned(ctx context.Context, due wake.Signal, health func() probe.Health) error {
+	var stored map[probe.ID]v1alpha1.Liveness
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-due:
+		}
+		shunned := map[probe.ID]v1alpha1.Liveness{}
+		for id, measured := range health() {
+			if measured.Shunned() {
+				shunned[id] = measured.Liveness
+			}
+		}
+		if stored != nil && maps.Equal(stored, shunned) {
+			continue
+		}
+		if err := shunnedFile.Write(shunned); err != nil {
+			slog.Warn("storing the lists that are down; will try again", "error", err)
+			continue
+		}
+		stored = shunned
+	}
+	return ctx.Err()
+}
+
 func removeStored() error {
-	if err := os.Remove(configMapFile.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	for _, path := range []string{configMapFile.Path, shunnedFile.Path} {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	return speaker.Forget(ribPath)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/netip"
+	"reflect"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/host"
 	"sixlane.dev/sixlane/internal/plan"
+	"sixlane.dev/sixlane/internal/probe"
 )
 
 // findings are what the agent has last seen of its node, kept so that a quick update need not look again.
@@ -26,6 +28,8 @@ type findings struct {
 	statsRead            time.Time
 	statsPolicies        int
 	speakerErr, storeErr error
+	metricsErr           error
+	targets              []probe.Target
 }
 
 // update takes the node from its inputs to its report. A thorough update trusts nothing that it has seen or written
@@ -109,9 +113,10 @@ func (a *agent) replan(attachments []dataplane.Attachment, thorough bool) *plan.
 		a.firstSegments, s.Unreachable = first, unreachable
 	}
 
+	s.Health = a.prober.Health()
 	result, problem := a.planner.Plan(*s)
 	if problem == nil {
-		a.result, s.BindingSIDs = &result, result.BindingSIDs
+		a.result, s.BindingSIDs, s.ActivePaths = &result, result.BindingSIDs, result.ActivePaths
 		a.rememberConfigMap(result.GoodConfigMap)
 	}
 	return problem
@@ -122,14 +127,16 @@ func (a *agent) apply(attachments []dataplane.Attachment, thorough bool) *plan.P
 	if a.result == nil {
 		return nil
 	}
-	if thorough {
-		a.plane.Distrust()
-	}
 	a.result.State.Attachments = attachments
-	err := a.plane.Apply(a.result.State)
+	err := a.plane.apply(a.result.State, a.result.Failover, thorough)
 	if err == nil {
 		a.served = []v1alpha1.DataPlane{a.result.Served}
 	}
+	// Only now is the probe SID served, to which the answers come.
+	if !reflect.DeepEqual(a.targets, a.result.Targets) {
+		a.prober.Set(a.result.Targets)
+	}
+	a.targets = a.result.Targets
 	return failed(errors.Join(err, a.readStats(thorough)))
 }
 

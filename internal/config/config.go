@@ -22,6 +22,8 @@ type Config struct {
 	Services    Services    `json:"services"`
 	Locators    Locators    `json:"locators"`
 	Compression Compression `json:"compression"`
+	Liveness    Liveness    `json:"liveness"`
+	Metrics     Metrics     `json:"metrics"`
 	MaxSegments int         `json:"maxSegments"`
 	Underlay    Underlay    `json:"underlay"`
 	SRDomain    SRDomain    `json:"srDomain"`
@@ -114,6 +116,22 @@ func (c Config) CSIDBlocks() srv6.CSIDBlocks {
 		return nil
 	}
 	return append(srv6.CSIDBlocks{c.Locators.Block}, c.Compression.Blocks...)
+}
+
+// Liveness says how segment lists and links are probed.
+type Liveness struct {
+	Enabled bool `json:"enabled"`
+	// Up to FastLists of the lists that have a backup are probed at Interval, and all others every second.
+	Interval  metav1.Duration `json:"interval"`
+	FastLists int             `json:"fastLists"`
+	// Misses in a row make a list Down. It must then answer for HoldTime.
+	Misses   int             `json:"misses"`
+	HoldTime metav1.Duration `json:"holdTime"`
+}
+
+// Metrics says where an agent serves Prometheus. With port 0 it does not.
+type Metrics struct {
+	Port uint16 `json:"port"`
 }
 
 // Underlay says which of a node's addresses and interfaces carry the tunnels.

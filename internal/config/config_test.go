@@ -25,6 +25,11 @@ func TestBadValuesNameTheirCause(t *testing.T) {
 		`underlay: {mtu: 1400}`:                      "leaves pods 1256 bytes",
 		`underlay: {interfaces: ["eth["]}`:           "underlay.interfaces",
 		`srDomain: {prefixes: [10.0.0.0/8]}`:         "not an IPv6 range",
+		`liveness: {interval: 1ms}`:                  "liveness.interval: 1ms is not from 5ms to 1s",
+		`liveness: {fastLists: 101}`:                 "liveness.fastLists: 101 is not from 0 to 100",
+		`liveness: {misses: 0}`:                      "liveness.misses",
+		`liveness: {holdTime: -1s}`:                  "liveness.holdTime",
+		`metrics: {port: 179}`:                       "metrics.port: 179 is bgp.listenPort too",
 		`limits: {flows: 0}`:                         "limits",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {

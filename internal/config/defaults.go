@@ -30,6 +30,10 @@ func Default() Config {
 		},
 		Locators:    Locators{Block: netip.MustParsePrefix("5f00::/32"), FirstNode: srv6.FirstNode, LastNode: srv6.LastNode},
 		Compression: Compression{Enabled: true},
+		Liveness: Liveness{
+			Enabled: true, Interval: metav1.Duration{Duration: 10 * time.Millisecond}, FastLists: 16,
+			Misses: 3, HoldTime: metav1.Duration{Duration: 5 * time.Second},
+		},
 		MaxSegments: 6,
 		Masquerade:  Masquerade{Enabled: true},
 		CNI:         CNI{Version: "1.0.0", BinDir: "/opt/cni/bin", ConfDir: "/etc/cni/net.d", Portmap: true, Bandwidth: true},

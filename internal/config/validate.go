@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"path"
 	"slices"
+	"time"
 
 	"sixlane.dev/sixlane/internal/srv6"
 )
@@ -28,7 +29,10 @@ func (c Config) validate() error {
 	if err := c.validateRanges(); err != nil {
 		return err
 	}
-	return errors.Join(c.Pods.validate(), c.Locators.validate(), c.Compression.validate(), c.Underlay.validate(), c.validateSizes(), c.validateBGP())
+	return errors.Join(
+		c.Pods.validate(), c.Locators.validate(), c.Compression.validate(), c.Liveness.validate(), c.Underlay.validate(),
+		c.validateSizes(), c.validateBGP(),
+	)
 }
 
 func (c Config) validateRanges() error {
@@ -101,6 +105,22 @@ func (c Compression) validate() error {
 	return nil
 }
 
+func (l Liveness) validate() error {
+	const shortest, longest, mostMisses, mostRate = 5 * time.Millisecond, time.Second, 100, 10000
+	switch interval := l.Interval.Duration; {
+	case interval < shortest || interval > longest:
+		return fmt.Errorf("liveness.interval: %s is not from %s to %s", interval, shortest, longest)
+	case l.FastLists < 0 || time.Duration(l.FastLists) > mostRate*interval/time.Second:
+		return fmt.Errorf("liveness.fastLists: %d is not from 0 to %d, which at an interval of %s make %d probes a second",
+			l.FastLists, int(mostRate*interval/time.Second), interval, mostRate)
+	case l.Misses < 1 || l.Misses > mostMisses:
+		return fmt.Errorf("liveness.misses: %d is not from 1 to %d", l.Misses, mostMisses)
+	case l.HoldTime.Duration < 0:
+		return fmt.Errorf("liveness.holdTime: %s is negative", l.HoldTime.Duration)
+	}
+	return nil
+}
+
 func (u Underlay) validate() error {
 	for _, pattern := range u.Interfaces {
 		if _, err := path.Match(pattern, ""); err != nil {
@@ -135,6 +155,8 @@ func (c Config) validateBGP() error {
 		return errors.New("bgp.asn: 0 is reserved")
 	case c.ControlPlane == ControlPlaneBGP && c.BGP.Mesh != MeshNone && c.BGP.ListenPort == 0:
 		return errors.New("bgp.listenPort: nodes that do not listen cannot form a mesh")
+	case c.Metrics.Port != 0 && c.Metrics.Port == c.BGP.ListenPort:
+		return fmt.Errorf("metrics.port: %d is bgp.listenPort too", c.Metrics.Port)
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ type NodeView struct {
 	node           *section[plan.Node]
 	report         *section[*v1alpha1.SRNodeStatus]
 	srNodes        *section[plan.SRNode]
-	srPolicies     *section[plan.SRPolicy]
+	srPolicies     *srPolicies
 	serviceRanges  *section[netip.Prefix]
 	bgpPeers       *section[plan.BGPPeer]
 	secrets        *section[plan.Secret]
@@ -70,9 +70,7 @@ func WatchNode(ctx context.Context, cfg *Config, scope NodeScope) (*NodeView, er
 		srNodes: newSection(&v1alpha1.SRNode{}, &v1alpha1.SRNodeList{}, func(node *v1alpha1.SRNode) []plan.SRNode {
 			return []plan.SRNode{{Name: node.Name, Spec: node.Spec}}
 		}),
-		srPolicies: newSection(&v1alpha1.SRPolicy{}, &v1alpha1.SRPolicyList{}, func(policy *v1alpha1.SRPolicy) []plan.SRPolicy {
-			return []plan.SRPolicy{{Source: plan.SourceOf(v1alpha1.SourceSRPolicy, policy), Spec: policy.Spec}}
-		}),
+		srPolicies: newSRPolicies(scope.Node),
 		bgpPeers: newSection(&v1alpha1.BGPPeer{}, &v1alpha1.BGPPeerList{}, func(peer *v1alpha1.BGPPeer) []plan.BGPPeer {
 			return []plan.BGPPeer{{Source: plan.SourceOf(v1alpha1.SourceBGPPeer, peer), Created: peer.CreationTimestamp.Time, Spec: peer.Spec}}
 		}),
@@ -81,8 +79,11 @@ func WatchNode(ctx context.Context, cfg *Config, scope NodeScope) (*NodeView, er
 			return []plan.Secret{{Name: secret.Name, Data: secret.Data}}
 		}).within(inNamespace(scope.Namespace, fields.OneTermNotEqualSelector("type", "helm.sh/release.v1"))),
 	}
-	if err := conn.start(ctx, v.serviceRanges, v.node, v.report, v.srNodes, v.srPolicies, v.bgpPeers, v.secrets,
+	if err := conn.start(ctx, v.serviceRanges, v.node, v.report, v.srNodes, v.srPolicies.written, v.bgpPeers, v.secrets,
 		v.services, v.endpointSlices, v.policies, v.lanes, v.namespaces, v.pods, v.addressSets); err != nil {
+		return nil, err
+	}
+	if err := conn.watch(ctx, v.srPolicies.computed); err != nil {
 		return nil, err
 	}
 	v.configMaps, err = watchConfigMaps(ctx, conn, scope.ConfigMapNamespace, scope.Node)

@@ -11,7 +11,7 @@ import (
 const (
 	reportBudget = 1 << 20
 	// What an entry takes in JSON besides the texts that it holds, generously.
-	policyOverhead, candidateOverhead, listOverhead, segmentOverhead = 200, 250, 60, 3
+	policyOverhead, candidateOverhead, listOverhead, segmentOverhead = 200, 250, 130, 3
 	// mostCandidates is how many in each state an abridged report keeps of one SR policy's, besides SRPolicies' own.
 	mostCandidates = 32
 )

@@ -19,6 +19,9 @@ type member struct {
 	locator  srv6.Locator
 	address  netip.Addr
 	routerID netip.Addr
+	// router is the one of the Topology to which the node attaches, if any.
+	router     v1alpha1.TopologyName
+	linkProbes []v1alpha1.LinkProbe
 	// sids are those that tunnels end in. serves has them too, and any localsids.
 	sids   map[srv6.Behavior]netip.Addr
 	serves map[netip.Addr]srv6.Behavior
@@ -31,7 +34,9 @@ type cluster struct {
 	// byName finds a member by its name, and by its address in canonical form.
 	byName    map[string]*member
 	byLocator map[netip.Prefix]*member
-	// roles says what each address and SID is, and endsTunnel has those that are End.DT4 or End.DT6.
+	// byRouter has the peers that attach to each router.
+	byRouter map[v1alpha1.TopologyName][]*member
+	// roles says what each address and SID is, and endsTunnel has those that no segment can follow.
 	roles      map[netip.Addr]string
 	endsTunnel map[netip.Addr]bool
 
@@ -58,7 +63,7 @@ type clusterInput struct {
 
 func readCluster(in clusterInput) *cluster {
 	c := &cluster{
-		byName: map[string]*member{}, byLocator: map[netip.Prefix]*member{},
+		byName: map[string]*member{}, byLocator: map[netip.Prefix]*member{}, byRouter: map[v1alpha1.TopologyName][]*member{},
 		roles: map[netip.Addr]string{}, endsTunnel: map[netip.Addr]bool{}, locators: in.locators,
 	}
 	for _, node := range in.srNodes {
@@ -66,7 +71,7 @@ func readCluster(in clusterInput) *cluster {
 		if m.name == in.name {
 			c.self = m
 		} else {
-			c.peers = append(c.peers, m)
+			c.peers, c.byRouter[m.router] = append(c.peers, m), append(c.byRouter[m.router], m)
 		}
 	}
 	if c.self == nil || !c.self.locator.IsValid() {
@@ -76,6 +81,7 @@ func readCluster(in clusterInput) *cluster {
 
 	// What this node serves is its own to say.
 	sids := c.self.locator.SIDs()
+	sids[srv6.Probe] = c.self.locator.ProbeSID()
 	c.published = c.self.address == in.address && maps.Equal(c.self.sids, sids)
 	c.self.address, c.self.sids, c.self.serves = in.address, sids, map[netip.Addr]srv6.Behavior{}
 	for behavior, sid := range sids {
@@ -104,7 +110,7 @@ func readCluster(in clusterInput) *cluster {
 // readMember passes over what the API server's validation would have refused.
 func readMember(node SRNode) *member {
 	m := &member{
-		name: node.Name, blocks: ParseCIDRs(node.Spec.PodBlocks),
+		name: node.Name, blocks: ParseCIDRs(node.Spec.PodBlocks), router: node.Spec.Router, linkProbes: node.Spec.LinkProbes,
 		sids: map[srv6.Behavior]netip.Addr{}, serves: map[netip.Addr]srv6.Behavior{},
 	}
 	m.routerID, _ = netip.ParseAddr(node.Spec.RouterID)
@@ -118,7 +124,7 @@ func readMember(node SRNode) *member {
 		}
 		for _, sid := range plane.SIDs {
 			for _, behavior := range publishedBehaviors {
-				if addr, err := srv6.ParseSID(string(sid.Address)); err == nil && sid.Network == 0 && string(sid.Behavior) == behavior.String() {
+				if addr, err := srv6.ParseSID(string(sid.Address)); err == nil && sid.Network == 0 && sid.Behavior == publishedName(behavior) {
 					m.sids[behavior], m.serves[addr] = cmp.Or(m.sids[behavior], addr), behavior
 				}
 			}
@@ -127,7 +133,14 @@ func readMember(node SRNode) *member {
 	return m
 }
 
-var publishedBehaviors = []srv6.Behavior{srv6.End, srv6.EndDT4, srv6.EndDT6}
+var publishedBehaviors = []srv6.Behavior{srv6.End, srv6.EndDT4, srv6.EndDT6, srv6.Probe}
+
+func publishedName(behavior srv6.Behavior) v1alpha1.Behavior {
+	if behavior == srv6.Probe {
+		return v1alpha1.BehaviorProbe
+	}
+	return v1alpha1.Behavior(behavior.String())
+}
 
 func (m *member) served() v1alpha1.DataPlane {
 	plane := v1alpha1.DataPlane{
@@ -137,7 +150,7 @@ func (m *member) served() v1alpha1.DataPlane {
 	sids := slices.SortedFunc(maps.Keys(m.serves), netip.Addr.Compare)
 	for _, ofLocator := range []bool{true, false} {
 		for _, sid := range keep(sids, func(sid netip.Addr) bool { return m.locator.Contains(sid) == ofLocator }) {
-			plane.SIDs = append(plane.SIDs, v1alpha1.SID{Address: v1alpha1.IPv6Address(sid.String()), Behavior: v1alpha1.Behavior(m.serves[sid].String())})
+			plane.SIDs = append(plane.SIDs, v1alpha1.SID{Address: v1alpha1.IPv6Address(sid.String()), Behavior: publishedName(m.serves[sid])})
 		}
 	}
 	return plane
@@ -161,7 +174,7 @@ func (c *cluster) index(m *member) {
 }
 
 func (c *cluster) indexSID(m *member, sid netip.Addr) {
-	c.roles[sid], c.endsTunnel[sid] = roleOf(m.serves[sid], m.name), m.serves[sid].Delivers() != srv6.AnyFamily
+	c.roles[sid], c.endsTunnel[sid] = roleOf(m.serves[sid], m.name), m.serves[sid] != srv6.End
 }
 
 func roleOf(behavior srv6.Behavior, node string) string {

@@ -67,7 +67,7 @@ func TestAListWaitsForItsLocalSIDToBePublished(t *testing.T) {
 	egress.Node.Name, egress.Underlay.Address = "node2", addr("fd02::1")
 	egress.configure("localsids: {DT4: '1cdd::4', DT6: 'fcdd::6'}")
 	served := mustPlan(t, egress)
-	if sids := served.State.SIDs; len(sids) != 5 || sids[addr("fcdd::6")].Behavior != srv6.EndDT6 || !served.Published {
+	if sids := served.State.SIDs; len(sids) != 6 || sids[addr("fcdd::6")].Behavior != srv6.EndDT6 || !served.Published {
 		t.Fatalf("published %t, the egress serves %+v", served.Published, sids)
 	}
 
@@ -90,7 +90,7 @@ func TestALocalSIDTakesNoAddressThatIsInUse(t *testing.T) {
 	} {
 		s := snapshot()
 		s.configure(fmt.Sprintf("localsids: {DT6: %q}", sid))
-		if result := mustPlan(t, s); len(result.State.SIDs) != 3 || !strings.Contains(fmt.Sprint(result.Warnings), want) {
+		if result := mustPlan(t, s); len(result.State.SIDs) != 4 || !strings.Contains(fmt.Sprint(result.Warnings), want) {
 			t.Errorf("%s: serving %v, with the warnings %v", sid, result.State.SIDs, result.Warnings)
 		}
 	}
@@ -101,7 +101,7 @@ func TestALocalSIDOfTwoNodesEarnsAWarning(t *testing.T) {
 	s.configure("localsids: {DT6: 'fcdd::6'}")
 	other := &s.SRNodes[1].Spec.DataPlanes[0]
 	other.SIDs = append(other.SIDs, v1alpha1.SID{Address: "fcdd::6", Behavior: v1alpha1.BehaviorEndDT6})
-	if result := mustPlan(t, s); len(result.State.SIDs) != 4 || !strings.Contains(fmt.Sprint(result.Warnings), "fcdd::6 is also the End.DT6 of node2") {
+	if result := mustPlan(t, s); len(result.State.SIDs) != 5 || !strings.Contains(fmt.Sprint(result.Warnings), "fcdd::6 is also the End.DT6 of node2") {
 		t.Errorf("serving %v, with the warnings %v", result.State.SIDs, result.Warnings)
 	}
 }

@@ -22,6 +22,7 @@ var (
 func srNode(n int) SRNode {
 	locator := srv6.NewLocator(prefix("5f00::/32"), uint16(0x1000+n))
 	self := member{locator: locator, address: addr(fmt.Sprintf("fd0%d::1", n)), serves: map[netip.Addr]srv6.Behavior{}}
+	self.serves[locator.ProbeSID()] = srv6.Probe
 	for behavior, sid := range locator.SIDs() {
 		self.serves[sid] = behavior
 	}

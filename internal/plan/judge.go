@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/srv6"
@@ -20,7 +21,20 @@ type judged struct {
 	// ahead and behind say whom the path has beaten, and who has beaten it.
 	ahead  string
 	behind []string
+
+	// unfit makes the whole path invalid.
+	unfit *Problem
+	// probed has the places of the lists that are, and roundTrip is the slowest valid one's, or 0 until all are known.
+	probed    []int
+	roundTrip time.Duration
+	// held says that every valid list is in its hold time, and faster that the path has gone ahead for its speed.
+	held, faster bool
 }
+
+var (
+	probesLost = &Problem{v1alpha1.ReasonProbesLost, "its probes do not come back"}
+	holdTime   = &Problem{v1alpha1.ReasonHoldTime, "its probes come back again, but have not yet done so for the hold time"}
+)
 
 // outcome is how one contest ended.
 type outcome struct {
@@ -29,6 +43,8 @@ type outcome struct {
 	// what the SR policy's binding SID stands for.
 	active  byFamily[*judged]
 	verdict []*judged
+	// installed says that the data plane has room for it.
+	installed bool
 }
 
 // judge selects the active path (RFC 9256 §2.9), and says of each path why it won, lost or is invalid.
@@ -40,20 +56,37 @@ func (in policiesInput) judge(c *contest, unfit func(*candidate) *Problem) *outc
 		if path := in.validate(&c.paths[i], unfit); len(path.valid) == 0 {
 			invalid = append(invalid, path)
 		} else {
-			out.compete(path)
 			out.verdict = append(out.verdict, path)
 		}
+	}
+	slices.SortStableFunc(out.verdict, func(a, b *judged) int { return cmp.Compare(a.tier(), b.tier()) })
+	promoteFaster(out.verdict, func(path *judged) bool { return in.activePaths[c.id.of(path.family)] == path.id() })
+	for _, path := range out.verdict {
+		out.compete(path)
 	}
 	for _, path := range out.verdict {
 		path.report.State, path.report.Reason = v1alpha1.PathStandby, v1alpha1.ReasonOutranked
 		if path == out.active[srv6.IPv4] || path == out.active[srv6.IPv6] {
 			path.report.State, path.report.Reason = v1alpha1.PathActive, v1alpha1.ReasonInForce
 			path.behind = slices.Insert(path.behind, 0, cmp.Or(path.ahead, "the only valid path"))
+		} else if path.held {
+			path.report.Reason, path.behind = holdTime.Reason, []string{holdTime.Message}
 		}
 		path.report.Message = strings.Join(path.behind, "; ")
 	}
 	out.verdict = append(out.verdict, invalid...)
 	return out
+}
+
+// tier puts a held path behind the others: it is used only where the alternative is no SR policy at all.
+func (j *judged) tier() int {
+	switch {
+	case j.rank.LastResort:
+		return 2
+	case j.held:
+		return 1
+	}
+	return 0
 }
 
 // compete gives a valid path all that it can carry and that no better one has taken.
@@ -82,7 +115,7 @@ func (o *outcome) compete(path *judged) {
 }
 
 func (j *judged) losesTo(winner *judged) {
-	why, scope := winner.rank.WhyBeats(j.rank), ""
+	why, scope := winner.whyBeats(j), ""
 	if j.family == srv6.AnyFamily && winner.family != srv6.AnyFamily {
 		scope = " for " + winner.family.String()
 	}
@@ -90,6 +123,16 @@ func (j *judged) losesTo(winner *judged) {
 	if winner.ahead == "" {
 		winner.ahead = fmt.Sprintf("ahead of %s: %s", j, why)
 	}
+}
+
+func (j *judged) whyBeats(loser *judged) string {
+	switch {
+	case loser.held && !j.held:
+		return "the other is in its hold time"
+	case j.faster && j.rank.Compare(loser.rank) > 0:
+		return "it measures faster"
+	}
+	return j.rank.WhyBeats(loser.rank)
 }
 
 // drops says whether a family's traffic is dropped for want of a path (RFC 9256 §8.2). The endpoint's own tunnel is
@@ -100,30 +143,60 @@ func (o *outcome) drops(family srv6.Family) bool {
 
 // validate finds a path's valid lists. One that has none is reported with the problem of its first.
 func (in policiesInput) validate(path *candidate, unfit func(*candidate) *Problem) *judged {
-	out := &judged{candidate: path, report: v1alpha1.CandidateReport{
+	out := &judged{candidate: path, unfit: unfit(path), report: v1alpha1.CandidateReport{
 		Source: path.source, Path: path.name, Family: v1alpha1.Family(path.family.String()), Preference: int64(path.rank.Preference),
 	}}
-	first, ofPath := path.refusal, unfit(path)
+	first := path.refusal
 	for i, list := range path.lists {
-		problem := cmp.Or(list.problem, in.checkFirstSegment(list.FirstSegment()), ofPath)
+		problem := cmp.Or(list.problem, in.checkFirstSegment(list.FirstSegment()), out.unfit)
 		if i >= srv6.MaxLists {
 			problem = Problemf(v1alpha1.ReasonInvalidSpec, "a path can have %d segment lists", srv6.MaxLists)
 		}
 		report := v1alpha1.SegmentListReport{Weight: int64(list.Weight), Segments: list.written}
-		switch {
-		case path.refusal != nil:
-		case problem != nil:
+		if path.refusal == nil && problem == nil && !path.rank.LastResort {
+			report.Measurement = reportMeasurement(in.health.Of(list.target.ID))
+			if list.target.ID != 0 {
+				out.probed = append(out.probed, i)
+			}
+			if report.Liveness == v1alpha1.LivenessDown {
+				problem = probesLost
+			}
+		}
+		if path.refusal == nil && problem != nil {
 			report.Problem, first = problem.Message, cmp.Or(first, problem)
-		default:
-			out.valid = append(out.valid, list.packed)
 		}
 		out.report.SegmentLists = append(out.report.SegmentLists, report)
+	}
+	if path.refusal == nil {
+		out.chooseLists()
 	}
 	if len(out.valid) == 0 {
 		first = cmp.Or(first, &Problem{v1alpha1.ReasonInvalidSpec, "the path has no segment list"})
 		out.report.State, out.report.Reason, out.report.Message = v1alpha1.PathInvalid, first.Reason, first.Message
 	}
 	return out
+}
+
+// chooseLists takes those that have no problem. One in its hold time is taken only if all are.
+func (j *judged) chooseLists() {
+	proven := slices.ContainsFunc(j.report.SegmentLists, func(list v1alpha1.SegmentListReport) bool {
+		return list.Problem == "" && list.Liveness != v1alpha1.LivenessRecovering
+	})
+	measured := true
+	for i := range j.report.SegmentLists {
+		switch list := &j.report.SegmentLists[i]; {
+		case list.Problem != "":
+		case proven && list.Liveness == v1alpha1.LivenessRecovering:
+			list.Problem = holdTime.Message
+		default:
+			j.valid, j.held = append(j.valid, j.lists[i].packed), !proven
+			if measured = measured && list.RoundTrip != nil; measured {
+				j.roundTrip = max(j.roundTrip, list.RoundTrip.Duration)
+			} else {
+				j.roundTrip = 0
+			}
+		}
+	}
 }
 
 func (in policiesInput) checkFirstSegment(sid netip.Addr) *Problem {

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/probe"
 	"sixlane.dev/sixlane/internal/srv6"
 )
 
@@ -15,6 +16,10 @@ type candidateList struct {
 	packed  srv6.SegmentList
 	written []string
 	problem *Problem
+
+	// back, unless nil, has the waypoints by which probes return. target is zero for a list that is not probed.
+	back   []netip.Addr
+	target probe.Target
 }
 
 // readWaypoints applies RFC 9256 §5.1, except that an empty list is valid: the tunnel that we append is never empty.
@@ -45,14 +50,9 @@ func (o offers) readWholeList(weight uint32, segments []netip.Addr, to *endpoint
 }
 
 func (o offers) readList(written srv6.SegmentList, to *endpoint) candidateList {
-	list := candidateList{SegmentList: srv6.SegmentList{Weight: written.Weight, End: written.End}}
-	self := o.cluster.self
+	list := candidateList{SegmentList: srv6.SegmentList{Weight: written.Weight, Waypoints: o.cluster.self.onward(written.Waypoints), End: written.End}}
 	for _, sid := range written.Waypoints {
 		list.problem = cmp.Or(list.problem, invalidSegment(o.cluster.checkWaypoint(sid)))
-		// A path that starts by visiting this node has already done so.
-		if len(list.Waypoints) > 0 || (sid != self.address && sid != self.sids[srv6.End]) {
-			list.Waypoints = append(list.Waypoints, sid)
-		}
 	}
 
 	list.packed = o.csidBlocks.Pack(list.SegmentList, keep(to.tunnels[:], func(t srv6.Tunnel) bool { return t.SID.IsValid() })...)

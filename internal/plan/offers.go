@@ -31,6 +31,8 @@ type candidate struct {
 	reduced bool
 	lists   []candidateList
 
+	unprobed, preferFaster bool
+
 	bindingSID netip.Addr
 	// specifiedOnly makes the path invalid without that very binding SID (RFC 9256 §6.2.3).
 	specifiedOnly bool
@@ -39,6 +41,8 @@ type candidate struct {
 	refusal *Problem
 	better  *peer
 }
+
+func (c *candidate) id() PathID { return PathID{c.source.Kind, c.source.Name, c.name} }
 
 func (c *candidate) String() string {
 	return fmt.Sprintf("%s/%s %s", c.source.Kind, c.source.Name, c.name)
@@ -49,6 +53,7 @@ type offersInput struct {
 	endpoints   endpoints
 	maxSegments int
 	csidBlocks  srv6.CSIDBlocks
+	probing     bool
 
 	labels        map[string]string
 	srPolicies    []SRPolicy
@@ -83,6 +88,7 @@ func readOffers(in offersInput) offered {
 	first := map[netip.Addr]bool{}
 	for _, c := range contests {
 		slices.SortFunc(c.paths, func(a, b candidate) int { return a.rank.Compare(b.rank) })
+		o.aimProbes(c)
 		for _, path := range c.paths {
 			for _, list := range path.lists {
 				if sid := list.FirstSegment(); sid.IsValid() && list.problem == nil {

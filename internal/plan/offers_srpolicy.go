@@ -19,16 +19,31 @@ func (o offers) offerSRPolicies() {
 		if err != nil || !selector.Matches(labels.Set(o.labels)) {
 			continue
 		}
-		c := o.contestFor(policy.Spec.Endpoint, uint32(policy.Spec.Color))
-		if c == nil {
+		if router := policy.Spec.HeadendRouter; router != "" && router != o.cluster.self.router {
 			continue
 		}
-		for i := range policy.Spec.Paths {
-			c.paths = append(c.paths, o.readPath(policy, i, c.endpoint))
+		if policy.Spec.EndpointRouter == "" {
+			o.offerSRPolicy(policy, policy.Spec.Endpoint)
+			continue
 		}
-		if policy.Spec.DropUponInvalid {
-			c.dropUponInvalid[srv6.ParseFamily(string(policy.Spec.Family))] = true
+		for _, m := range o.cluster.byRouter[policy.Spec.EndpointRouter] {
+			if m.address.IsValid() { // a node that is still joining is no fault of the SRPolicy
+				o.offerSRPolicy(policy, m.name)
+			}
 		}
+	}
+}
+
+func (o offers) offerSRPolicy(policy SRPolicy, endpoint string) {
+	c := o.contestFor(endpoint, uint32(policy.Spec.Color))
+	if c == nil {
+		return
+	}
+	for i := range policy.Spec.Paths {
+		c.paths = append(c.paths, o.readPath(policy, i, c.endpoint))
+	}
+	if policy.Spec.DropUponInvalid {
+		c.dropUponInvalid[srv6.ParseFamily(string(policy.Spec.Family))] = true
 	}
 }
 
@@ -39,6 +54,8 @@ func (o offers) readPath(policy SRPolicy, index int, to *endpoint) candidate {
 		name:    cmp.Or(written.Name, fmt.Sprintf("paths[%d]", index)),
 		family:  srv6.ParseFamily(string(policy.Spec.Family)),
 		reduced: policy.Spec.Encapsulation == v1alpha1.EncapsulationReduced,
+
+		unprobed: !ptr.Deref(policy.Spec.Probe, true), preferFaster: policy.Spec.PreferFaster,
 		rank: srv6.Rank{
 			Preference:    uint32(ptr.Deref(written.Preference, srv6.DefaultPreference)),
 			Origin:        srv6.OriginConfiguration,
@@ -57,8 +74,29 @@ func (o offers) readPath(policy SRPolicy, index int, to *endpoint) candidate {
 			segments, texts, unreadable = append(segments, sid), append(texts, string(text)), cmp.Or(unreadable, invalidSegment(err))
 		}
 		list := o.readWaypoints(uint32(ptr.Deref(writtenList.Weight, 1)), segments, to, path.family)
-		list.written, list.problem = texts, cmp.Or(unreadable, list.problem)
+		back, noWayBack := o.readReturn(writtenList.ReturnSegments)
+		list.written, list.back, list.problem = texts, back, cmp.Or(unreadable, list.problem, noWayBack)
 		path.lists = append(path.lists, list)
 	}
 	return path
+}
+
+// readReturn returns nil for omitted returnSegments, and an empty list for empty ones.
+func (o offers) readReturn(written []v1alpha1.IPv6Address) ([]netip.Addr, *Problem) {
+	if written == nil {
+		return nil, nil
+	}
+	back := make([]netip.Addr, len(written))
+	for i, text := range written {
+		sid, err := srv6.ParseSID(string(text))
+		if err = cmp.Or(err, o.cluster.checkWaypoint(sid)); err != nil {
+			return nil, invalidSegmentf("returnSegments: %v", err)
+		}
+		back[i] = sid
+	}
+	home := o.cluster.tunnel(o.cluster.self, srv6.Probe)
+	if err := srv6.CheckLength(o.csidBlocks.Pack(srv6.SegmentList{Waypoints: back}, home), home, o.maxSegments); err != nil {
+		return nil, Problemf(v1alpha1.ReasonTooManySegments, "returnSegments: %v", err)
+	}
+	return back, nil
 }

@@ -14,6 +14,7 @@ import (
 	"sixlane.dev/sixlane/internal/lane"
 	"sixlane.dev/sixlane/internal/memo"
 	"sixlane.dev/sixlane/internal/netpol"
+	"sixlane.dev/sixlane/internal/probe"
 )
 
 // Result is a plan for one node.
@@ -32,6 +33,15 @@ type Result struct {
 	Abridged           bool
 	BindingSIDs        map[PolicyID]netip.Addr
 	Peers              []v1alpha1.PeerReport
+
+	// Targets are all that is to be probed, for the sake of ProbedLists and ProbedLinks.
+	Targets     []probe.Target
+	ProbedLists []ProbedList
+	ProbedLinks []ProbedLink
+	Links       []v1alpha1.LinkReport
+	// ActivePaths has those that must be remembered.
+	ActivePaths map[PolicyID]PathID
+	Failover    Failover
 
 	ConfigMap *v1alpha1.ConfigMapReport
 	// GoodConfigMap is the entry that is in force, to be remembered.
@@ -80,6 +90,8 @@ type Planner struct {
 	services  memo.Last[servicesInput, balancing]
 	firewall  memo.Last[firewallInput, guarding]
 	lanes     memo.Last[lane.Node, coloring]
+	links     memo.Last[linksInput, []ProbedLink]
+	targets   memo.Last[targetsInput, []probe.Target]
 	byService servicePlanner
 }
 
@@ -110,7 +122,9 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 	configured, peering, endpoints := p.readConfigMap(s), p.planPeering(s), p.readEndpoints(s)
 	steering := p.policies.Call(planPolicies, policiesInput{
 		cluster, p.readOffers(s).contests, s.Unreachable, s.Underlay.Own, s.BindingSIDs, s.Config.Limits.Policies,
+		s.Health, s.ActivePaths, s.Config.Liveness.FastLists,
 	})
+	links := p.links.Call(readLinks, linksInput{cluster, s.Config.CSIDBlocks(), s.Config.Liveness.Enabled})
 	routing := p.routes.Call(planRoutes, routesInput{
 		cluster, endpoints, steering.apart, s.Config.SRDomain.Prefixes, s.Config.Limits.Routes,
 		s.byBGP(), peering, s.RIB.Prefixes, s.Underlay.Own, ownRanges{s.Config.Pods.CIDRs, s.ServiceRanges, s.Config.Services.CIDRs},
@@ -153,7 +167,9 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 		Blocks: self.blocks, OpenBlocks: cluster.openBlocks,
 		Served: self.served(), Published: cluster.published,
 		Policies: steering.reports, Reported: steering.abridged, Abridged: steering.tooLong != nil, BindingSIDs: steering.bindingSIDs,
-		Peers:     p.sessions.Call(reportSessions, sessionsInput{peering, s.Sessions, routing.tallies, p.readHeard(s).counts}),
+		Peers:   p.sessions.Call(reportSessions, sessionsInput{peering, s.Sessions, routing.tallies, p.readHeard(s).counts}),
+		Targets: p.targets.Call(gatherTargets, targetsInput{steering.probed, links}), ProbedLists: steering.probed, ProbedLinks: links,
+		Links: reportLinks(links, s.Health), ActivePaths: steering.activePaths, Failover: steering.failover,
 		ConfigMap: configured.report, GoodConfigMap: configured.inForce,
 		Rules: guarding.Compiled, Lanes: coloring.Compiled, Notices: slices.Concat(guarding.notices, balancing.notices),
 		Warnings: warnings, NoMeshPassword: peering.noMeshPassword,
@@ -189,7 +205,7 @@ func (p *Planner) readEndpoints(s Snapshot) endpoints {
 func (p *Planner) readOffers(s Snapshot) offered {
 	configured := p.readConfigMap(s)
 	return p.offers.Call(readOffers, offersInput{
-		p.readCluster(s), p.readEndpoints(s), s.Config.MaxSegments, s.Config.CSIDBlocks(),
+		p.readCluster(s), p.readEndpoints(s), s.Config.MaxSegments, s.Config.CSIDBlocks(), s.Config.Liveness.Enabled,
 		s.Node.Labels, s.SRPolicies, configured.inForce.Name, configured.Tunnels, p.readHeard(s).paths,
 	})
 }

@@ -61,7 +61,7 @@ func TestASIDIsServedBeforeItIsPublished(t *testing.T) {
 	published := s.SRNodes[0].Spec.DataPlanes[0]
 	s.SRNodes[0].Spec.DataPlanes = []v1alpha1.DataPlane{{Name: published.Name, Locator: published.Locator}}
 	result := mustPlan(t, s)
-	if result.Published || len(result.State.SIDs) != 3 || !reflect.DeepEqual(result.Served, published) {
+	if result.Published || len(result.State.SIDs) != 4 || !reflect.DeepEqual(result.Served, published) {
 		t.Errorf("published %t, serving %v, offering %+v", result.Published, result.State.SIDs, result.Served)
 	}
 	if !mustPlan(t, snapshot()).Published {

@@ -6,6 +6,7 @@ import (
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/probe"
 	"sixlane.dev/sixlane/internal/srv6"
 )
 
@@ -16,6 +17,10 @@ type policiesInput struct {
 	ownAddresses []netip.Addr
 	bindingSIDs  map[PolicyID]netip.Addr
 	limit        uint32
+
+	health      probe.Health
+	activePaths map[PolicyID]PathID
+	mostFast    int
 }
 
 type steering struct {
@@ -26,6 +31,10 @@ type steering struct {
 	bindingSIDs       map[PolicyID]netip.Addr
 	reports, abridged []v1alpha1.PolicyReport
 	tooLong           *Problem
+
+	probed      []ProbedList
+	activePaths map[PolicyID]PathID
+	failover    Failover
 }
 
 var everyFamily = []srv6.Family{srv6.AnyFamily, srv6.IPv4, srv6.IPv6}
@@ -43,9 +52,16 @@ func planPolicies(in policiesInput) steering {
 	for sid, behavior := range in.cluster.self.serves {
 		out.sids[sid] = dataplane.SID{Behavior: behavior, Network: dataplane.DefaultNetwork}
 	}
+	out.activePaths = map[PolicyID]PathID{}
 	for _, o := range outcomes {
 		out.reports = append(out.reports, out.serveAndReport(o, bindings))
+		for _, path := range o.active {
+			if path != nil && path.preferFaster {
+				out.activePaths[o.id.of(path.family)] = path.id()
+			}
+		}
 	}
+	out.probed, out.failover = probedLists(outcomes, in.mostFast), Failover{in, outcomes, out.policies}
 	out.abridged, out.tooLong = abridge(out.reports)
 	return out
 }
@@ -73,6 +89,7 @@ func (in policiesInput) steer(bindings *bindings) (steering, []*outcome) {
 }
 
 func (out *steering) install(o *outcome) {
+	o.installed = true
 	for _, family := range everyFamily {
 		var policy dataplane.Policy
 		tunnel := o.endpoint.tunnels[family]

@@ -15,6 +15,7 @@ import (
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/lane"
 	"sixlane.dev/sixlane/internal/netpol"
+	"sixlane.dev/sixlane/internal/probe"
 	"sixlane.dev/sixlane/internal/srv6"
 )
 
@@ -51,7 +52,11 @@ type Snapshot struct {
 	Attached []string
 	// Unreachable holds those of FirstSegments for which the underlay has no route.
 	Unreachable map[netip.Addr]bool
+	// Health is what probes have shown of the last plan's Targets.
+	Health probe.Health
 
+	// ActivePaths are those of the last plan. Under preferFaster, one needs less of a lead to stay than to take over.
+	ActivePaths map[PolicyID]PathID
 	// BindingSIDs are those of the last plan. An SR policy keeps its own for as long as it can.
 	BindingSIDs map[PolicyID]netip.Addr
 	// LastGoodConfigMap stays in force while the node's entry cannot be read.
@@ -92,6 +97,9 @@ func (id PolicyID) of(family srv6.Family) PolicyID {
 	id.Family = family
 	return id
 }
+
+// PathID names a candidate path within its SR policy.
+type PathID struct{ Kind, Source, Name string }
 
 // Problem is something that an operator must know, with the reason that its condition gives.
 type Problem struct{ Reason, Message string }

@@ -120,7 +120,7 @@ func (l Locator) SIDs() map[Behavior]netip.Addr {
 	}
 }
 
-// ProbeSID returns the SID with the Probe behaviour. Every node serves it, so none publishes it.
+// ProbeSID returns the SID with the Probe behaviour.
 func (l Locator) ProbeSID() netip.Addr { return withField(l.Prefix, functionProbe) }
 
 // BindingSID returns the locator's nth binding SID, counting round.

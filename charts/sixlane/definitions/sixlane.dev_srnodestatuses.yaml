@@ -226,6 +226,7 @@ spec:
                             - End
                             - End.DT4
                             - End.DT6
+                            - Probe
                             type: string
                           network:
                             description: Network is the number of the network that

@@ -36,6 +36,10 @@ spec:
                 fieldRef:
                   fieldPath: spec.nodeName
             {{- include "sixlane.env" . | nindent 12 }}
+          {{- with int .Values.metrics.port }}
+          ports:
+            - {name: metrics, containerPort: {{ . }}}
+          {{- end }}
           securityContext:
             privileged: true
           resources: {{- toYaml .Values.agent.resources | nindent 12 }}

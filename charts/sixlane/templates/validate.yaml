@@ -44,6 +44,26 @@
   {{- fail (printf "locators.firstNode %d is above lastNode %d" (int $locators.firstNode) (int $locators.lastNode)) }}
 {{- end }}
 
+{{- range .Values.compression.blocks }}
+  {{- $_ := include "sixlane.rangeBits" (list "compression.blocks" .) }}
+  {{- if not (regexMatch `:.*/(16|32|48|64)$` .) }}
+    {{- fail (printf "compression.blocks: %s is not an IPv6 /16, /32, /48 or /64" .) }}
+  {{- end }}
+{{- end }}
+
+{{- with .Values.liveness }}
+  {{- $most := eq .interval "1s" | ternary "1000" (trimSuffix "ms" .interval) | atoi | mul 10 }}
+  {{- if gt (int .fastLists) $most }}
+    {{- fail (printf "liveness.fastLists: %d is not from 0 to %d, which at an interval of %s make 10000 probes a second" (int .fastLists) $most .interval) }}
+  {{- end }}
+{{- end }}
+
+{{- with int .Values.metrics.port }}
+  {{- if eq . (int $.Values.bgp.listenPort) }}
+    {{- fail (printf "metrics.port: %d is bgp.listenPort too" .) }}
+  {{- end }}
+{{- end }}
+
 {{- with int .Values.underlay.mtu }}
   {{- $maxSegments := int $.Values.maxSegments }}
   {{- $podMTU := sub . (add 40 8 (mul 16 $maxSegments)) }}
