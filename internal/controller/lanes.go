@@ -14,7 +14,6 @@ import (
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/kube"
 	"sixlane.dev/sixlane/internal/lane"
-	"sixlane.dev/sixlane/internal/memo"
 	"sixlane.dev/sixlane/internal/plan"
 )
 
@@ -55,7 +54,7 @@ type lanePlanner struct {
 	fits     func([]netip.Addr) error
 	limit    int
 	backbone backboneReader
-	books    map[int64]*memo.Last[demand, *routeBook]
+	atlases  map[int64]*atlas
 }
 
 func newLanePlanner(cfg config.Config) *lanePlanner {
@@ -72,16 +71,16 @@ func (p *lanePlanner) plan(cluster kube.Cluster, placed placements, now time.Tim
 	b := p.backbone.read(cluster)
 	lanes, groups := groupLanes(cluster.Lanes, placed)
 
-	policies, books := newPolicyPlanner(cluster.SRPolicies, b.roster), p.books
+	policies, atlases := newPolicyPlanner(cluster.SRPolicies, b.roster), p.atlases
 	budget := &routeBudget{limit: p.limit}
 	for _, g := range groups {
 		g.stored = keep(cluster.SRPolicies, g.owns)
 		budget.taken += len(g.stored)
 	}
-	p.books = map[int64]*memo.Last[demand, *routeBook]{}
+	p.atlases = map[int64]*atlas{}
 	for _, l := range lanes { // by age, and so in a steady order
-		if color := l.Spec.Color; groups[color] != nil && p.books[color] == nil {
-			p.books[color] = cmp.Or(books[color], &memo.Last[demand, *routeBook]{})
+		if color := l.Spec.Color; groups[color] != nil && p.atlases[color] == nil {
+			p.atlases[color] = cmp.Or(atlases[color], &atlas{})
 			p.route(groups[color], b, budget, policies)
 		}
 	}
@@ -163,17 +162,14 @@ func (p *lanePlanner) route(g *laneGroup, b backbone, budget *routeBudget, polic
 
 	pairs, tooMany := budget.grant(b.pairs(g.lanes), g.stored)
 	spec := g.lanes[0].Spec
-	book := p.books[spec.Color].Call(newRouteBook, demand{b.graph, *spec.Path, failedAmong(b.topology.Status.Links)})
-	if err := book.fill(pairs, p.fits); err != nil {
+	routes, err := p.atlases[spec.Color].routes(demand{b.graph, *spec.Path, failedAmong(b.topology.Status.Links)}, pairs, p.fits)
+	if err != nil {
 		g.problem = &plan.Problem{Reason: v1alpha1.ReasonNoPath, Message: err.Error()}
 		return
 	}
 	if g.problem = tooMany; len(b.at) == 0 {
 		g.problem = &plan.Problem{Reason: v1alpha1.ReasonNoPath, Message: fmt.Sprintf("no node attaches to a router of Topology %s", b.topology.Name)}
 	}
-	g.routes = make([]route, len(pairs))
-	for i, pair := range pairs {
-		g.routes[i] = route{pair: pair, computed: book.answers[pair.lesser()]}
-	}
+	g.routes = routes
 	policies.want(g)
 }

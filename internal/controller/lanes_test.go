@@ -170,9 +170,18 @@ func TestOnlyNewInputsRunTheEngine(t *testing.T) {
 	if w.apply("safe", `{color: 100, priority: 1, from: {}, path: {protect: true}}`).converge(); runs > 0 {
 		t.Error("pods, reports and a priority ran the engine")
 	}
-	w.links["r2-r7"] = v1alpha1.LivenessDown
-	if w.converge(); runs == 0 {
-		t.Error("a failed link did not run the engine")
+	w.links["r1-r2"] = v1alpha1.LivenessDown
+	if w.converge(); runs > 0 {
+		t.Error("the failure of a link that no path crosses ran the engine")
+	}
+	w.links["r4-r6"] = v1alpha1.LivenessDown
+	if w.converge().wantLane("safe", "backup Active [r3 r4 r5 r6 r8]"); runs == 0 {
+		t.Error("the failure of a backup's link did not run the engine")
+	}
+	runs = 0
+	clear(w.links)
+	if w.converge().wantLane("safe", "backup Active [r3 r4 r6 r8]"); runs > 0 {
+		t.Error("a recovery ran the engine")
 	}
 }
 

@@ -1,11 +1,13 @@
 package controller
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/memo"
 	"sixlane.dev/sixlane/internal/srv6"
 	"sixlane.dev/sixlane/internal/te"
 )
@@ -17,11 +19,44 @@ type computed struct {
 	out, back []v1alpha1.CandidatePath
 }
 
+// crosses says whether the primary path or the backup may cross one of some links.
+func (c *computed) crosses(links map[string]bool) bool {
+	among := func(link string) bool { return links[link] }
+	return slices.ContainsFunc(c.Primary.Links, among) || c.Backup != nil && slices.ContainsFunc(c.Backup.Links, among)
+}
+
 // demand is all that decides a colour's routes.
 type demand struct {
 	graph  *te.Graph
 	intent v1alpha1.PathIntent
 	failed []string
+}
+
+// atlas has one colour's routes. Each is first found as if no link had failed, and again only if it crosses one that
+// has. So a failure costs little and moves no other route, and a recovery costs nothing.
+type atlas struct {
+	intact, detours memo.Last[demand, *routeBook]
+}
+
+// routes returns one for each pair. Its error is about the demand itself.
+func (a *atlas) routes(d demand, pairs []pair, fits func([]netip.Addr) error) ([]route, error) {
+	intact, detours := a.intact.Call(newRouteBook, demand{d.graph, d.intent, nil}), a.detours.Call(newRouteBook, d)
+	if err := intact.fill(pairs, fits); err != nil {
+		return nil, err
+	}
+	failed := make(map[string]bool, len(d.failed))
+	for _, link := range d.failed {
+		failed[link] = true
+	}
+	cut := keep(pairs, func(p pair) bool { return len(failed) > 0 && intact.answers[p.lesser()].crosses(failed) })
+	if err := detours.fill(cut, fits); err != nil {
+		return nil, err
+	}
+	routes := make([]route, len(pairs))
+	for i, p := range pairs {
+		routes[i] = route{pair: p, computed: cmp.Or(detours.answers[p.lesser()], intact.answers[p.lesser()])}
+	}
+	return routes, nil
 }
 
 // routeBook has the answers to one demand, each under the lesser of its two pairs.
@@ -37,12 +72,12 @@ func newRouteBook(d demand) *routeBook { return &routeBook{demand: d, answers: m
 
 // fill runs the engine for those pairs that have no answer yet. The engine is not kept, as its tables are large.
 func (b *routeBook) fill(pairs []pair, fits func([]netip.Addr) error) error {
+	if len(b.answers) > 2*len(pairs) { // pods have moved on
+		clear(b.answers)
+	}
 	unanswered := func(p pair) bool { return b.answers[p.lesser()] == nil }
 	if b.asked && (b.problem != nil || !slices.ContainsFunc(pairs, unanswered)) {
 		return b.problem
-	}
-	if len(b.answers) > 2*len(pairs) { // pods have moved on
-		clear(b.answers)
 	}
 	engine, err := b.graph.Engine(te.Demand{PathIntent: b.intent, Failed: b.failed, Fits: fits})
 	if b.asked, b.problem = true, err; err != nil {

@@ -39,7 +39,8 @@ type estate struct {
 
 // BenchmarkLanes is all that a controller computes when it finds 20 new Lanes: the nodes' routers and link probes, the
 // AddressSets, the paths, the SRPolicies and every status. It then holds the SRPolicies as its cache would, and goes on
-// to a pass in which nothing has changed, and to one after a link has failed. The agents have not reported on any path.
+// to a pass in which nothing has changed, and to one after the busiest link has failed.
+// The agents have not reported on any path.
 // The peak is the process's resident memory, with the cluster's nodes and 50,000 pods in it.
 func BenchmarkLanes(b *testing.B) {
 	for _, e := range []estate{
@@ -83,10 +84,25 @@ func (e estate) measure(b *testing.B) {
 	if idle := timed("idle-CPU-s"); len(idle.create)+len(idle.update)+len(idle.obsolete) > 0 {
 		b.Fatal("a second pass wrote SRPolicies")
 	}
-	links := w.Topologies[0].Status.Links
-	links[len(links)/2].Liveness = v1alpha1.LivenessDown
+	w.failBusiestLink()
 	timed("failure-CPU-s")
 	b.ReportMetric(peakMegabytes(b), "peak-MB")
+}
+
+func (w *laneWorld) failBusiestLink() {
+	routes := map[string]int{}
+	for _, l := range w.Lanes {
+		for _, route := range l.Status.Routes {
+			for _, path := range route.Paths {
+				for _, link := range path.Links {
+					routes[link]++
+				}
+			}
+		}
+	}
+	links := w.Topologies[0].Status.Links
+	slices.SortStableFunc(links, func(a, b v1alpha1.LinkReport) int { return routes[b.Name] - routes[a.Name] })
+	links[0].Liveness = v1alpha1.LivenessDown
 }
 
 // computeAll does what the controller's loops do between reading and writing.
