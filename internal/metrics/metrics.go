@@ -31,6 +31,7 @@ var (
 	listLoss      = prometheus.NewDesc("sixlane_segment_list_loss_ratio", "Share of the latest probes that were lost.", listLabels, nil)
 	listSent      = prometheus.NewDesc("sixlane_segment_list_probes_total", "Probes that were sent.", listLabels, nil)
 	listMissed    = prometheus.NewDesc("sixlane_segment_list_probes_missed_total", "Probes that were not back in time.", listLabels, nil)
+	listFailures  = prometheus.NewDesc("sixlane_segment_list_failures_total", "Times that the list went Down.", listLabels, nil)
 
 	links     = prometheus.NewDesc("sixlane_links", "Links of the Topology that the node probes.", []string{"liveness"}, nil)
 	linkUp    = prometheus.NewDesc("sixlane_link_up", "Whether probes cross the link.", []string{"link"}, nil)
@@ -80,6 +81,7 @@ func (c collector) collectLists(out scrape, probed []plan.ProbedList) {
 		named[labels] = true
 		out <- prometheus.MustNewConstMetric(listSent, prometheus.CounterValue, float64(reading.Sent), labels[:]...)
 		out <- prometheus.MustNewConstMetric(listMissed, prometheus.CounterValue, float64(reading.Lost), labels[:]...)
+		out <- prometheus.MustNewConstMetric(listFailures, prometheus.CounterValue, float64(reading.Failures), labels[:]...)
 		if out.up(listUp, reading.Liveness, labels[:]...) {
 			out.gauge(listLoss, float64(reading.LossPercent)/100, labels[:]...)
 		}

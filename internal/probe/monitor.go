@@ -162,5 +162,5 @@ func (m *Monitor) Read(id ID) Reading {
 	if s == nil {
 		return Reading{Measurement: Measurement{Liveness: v1alpha1.LivenessUnknown}}
 	}
-	return Reading{s.measure(), s.next(), s.lost}
+	return Reading{s.measure(), s.next(), s.lost, s.failures}
 }

@@ -85,6 +85,6 @@ func (h Health) Of(id ID) Measurement {
 // Reading is a target's measurement as of now, with no deadband, and its counters.
 type Reading struct {
 	Measurement
-	// Lost counts the probes that were not back in time.
-	Sent, Lost uint64
+	// Lost counts the probes that were not back in time, and Failures the times that the target went Down.
+	Sent, Lost, Failures uint64
 }

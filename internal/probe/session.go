@@ -46,7 +46,7 @@ type session struct {
 	judged, heard, revived uint64
 	inFlight               []time.Duration
 	answered               [remembered / 64]uint64
-	lost                   uint64
+	lost, failures         uint64
 	samples                []time.Duration
 
 	// steady says that every probe judged since the one sent at steadySince was answered.
@@ -130,8 +130,8 @@ func (s *session) miss(sent time.Duration, limit int) {
 	if s.judged < s.heard { // a later one has come back
 		return
 	}
-	if s.missed++; s.missed >= limit {
-		s.liveness = v1alpha1.LivenessDown
+	if s.missed++; s.missed >= limit && s.liveness != v1alpha1.LivenessDown {
+		s.liveness, s.failures = v1alpha1.LivenessDown, s.failures+1
 	}
 }
 
