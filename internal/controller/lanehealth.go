@@ -65,7 +65,7 @@ func (r judgedRoute) judge(expected int) health {
 	switch {
 	case r.computed != nil && r.problem != nil:
 		return impossible
-	case r.computed != nil && !r.seen.upToDate(r.policy, expected):
+	case r.deferred, r.computed != nil && !r.seen.upToDate(r.policy, expected):
 		return pending
 	case r.seen.stranded != nil:
 		return stranded
@@ -96,6 +96,8 @@ func (r judgedRoute) why() *plan.Problem {
 		return &plan.Problem{Reason: v1alpha1.ReasonNoPath, Message: r.problem.Error()}
 	case r.health == stranded:
 		return r.seen.whyStranded()
+	case r.deferred:
+		return plan.Problemf(v1alpha1.ReasonPending, "the route %s is being computed", r.pair)
 	case r.policy == nil:
 		return plan.Problemf(v1alpha1.ReasonPending, "the SRPolicy %s is being written", r.pair)
 	}

@@ -61,8 +61,11 @@ func (p *policyPlanner) want(g *laneGroup) {
 				labels[netpol.AudienceLabel(m.Name)] = ""
 			}
 		}
-		if r.problem == nil {
-			g.routes[i].policy = p.ensure(policyName(oldest.Name, r.pair), labels, owners, v1alpha1.SRPolicySpec{
+		if name := policyName(oldest.Name, r.pair); r.deferred {
+			g.routes[i].policy = p.unclaimed[name]
+			delete(p.unclaimed, name)
+		} else if r.problem == nil {
+			g.routes[i].policy = p.ensure(name, labels, owners, v1alpha1.SRPolicySpec{
 				HeadendRouter: v1alpha1.TopologyName(r.from), EndpointRouter: v1alpha1.TopologyName(r.to), Color: oldest.Spec.Color,
 				Encapsulation: v1alpha1.EncapsulationFull, PreferFaster: oldest.Spec.Path.Optimize == v1alpha1.OptimizeLatency,
 				Paths: r.candidates(),

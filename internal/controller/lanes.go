@@ -3,7 +3,6 @@ package controller
 import (
 	"cmp"
 	"fmt"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -45,26 +44,30 @@ type route struct {
 	pair
 	// computed is nil for a route that is kept from before, or that only others provide.
 	*computed
+	// deferred says that the engine has not come to it yet. It is kept as it was meanwhile.
+	deferred bool
 	// policy is the stored SRPolicy, once that is as it should be.
 	policy *v1alpha1.SRPolicy
 }
 
 // lanePlanner turns Lanes into SRPolicies and status. It does no I/O, and remembers only what saves work.
 type lanePlanner struct {
-	fits     func([]netip.Addr) error
+	engineLimits
 	limit    int
 	backbone backboneReader
 	atlases  map[int64]*atlas
 }
 
 func newLanePlanner(cfg config.Config) *lanePlanner {
-	return &lanePlanner{fits: fitsIn(cfg), limit: mostRoutes}
+	return &lanePlanner{engineLimits: engineLimits{fitsIn(cfg), time.Second}, limit: mostRoutes}
 }
 
 type lanePlan struct {
 	policies policyPlan
 	// statuses is by name. It lacks the Lanes that cannot be judged yet.
 	statuses map[string]v1alpha1.LaneStatus
+	// unfinished says that some routes are deferred to the next pass.
+	unfinished bool
 }
 
 func (p *lanePlanner) plan(cluster kube.Cluster, placed placements, now time.Time) lanePlan {
@@ -85,10 +88,13 @@ func (p *lanePlanner) plan(cluster kube.Cluster, placed placements, now time.Tim
 		}
 	}
 
-	out := lanePlan{policies.finish(), map[string]v1alpha1.LaneStatus{}}
+	out := lanePlan{policies: policies.finish(), statuses: map[string]v1alpha1.LaneStatus{}}
 	judge := laneJudge{b, newSightings(cluster, b.roster)}
 	for _, l := range lanes {
 		group := groups[l.Spec.Color]
+		if group != nil && slices.ContainsFunc(group.routes, func(r route) bool { return r.deferred }) {
+			out.unfinished = true
+		}
 		if l.placed && (group == nil || group.placed()) {
 			out.statuses[l.Name] = judge.status(l, group, now)
 		}
@@ -162,7 +168,7 @@ func (p *lanePlanner) route(g *laneGroup, b backbone, budget *routeBudget, polic
 
 	pairs, tooMany := budget.grant(b.pairs(g.lanes), g.stored)
 	spec := g.lanes[0].Spec
-	routes, err := p.atlases[spec.Color].routes(demand{b.graph, *spec.Path, failedAmong(b.topology.Status.Links)}, pairs, p.fits)
+	routes, err := p.atlases[spec.Color].routes(demand{b.graph, *spec.Path, failedAmong(b.topology.Status.Links)}, pairs, p.engineLimits)
 	if err != nil {
 		g.problem = &plan.Problem{Reason: v1alpha1.ReasonNoPath, Message: err.Error()}
 		return

@@ -185,6 +185,25 @@ func TestOnlyNewInputsRunTheEngine(t *testing.T) {
 	}
 }
 
+func TestRoutesThatTheEngineHasNoTimeForWaitAsTheyAre(t *testing.T) {
+	w := newLab(t).apply("l", `{color: 1, from: {}, path: {}}`).converge()
+	w.lanes.turn = 0 // one route a pass
+	w.apply("l", `{color: 1, from: {}, path: {avoid: [r2]}}`)
+	for _, node := range w.SRNodes {
+		w.runAgent(node)
+	}
+	w.pass().wantPolicies("lane.l.r3.r3", "lane.l.r3.r8", "lane.l.r8.r3")
+	w.wantLane("l", "False Pending: the route from r3 to r8 is being computed", "primary Active [r3 r2 r7 r8]")
+	w.converge().wantLane("l", "True InForce", "primary Active [r3 r4 r6 r8]")
+
+	w.apply("l", `{color: 1, from: {}, path: {avoid: [r4]}}`)
+	for pass, want := range []bool{true, false} {
+		if got := w.lanes.plan(w.Cluster, w.placements(), w.now).unfinished; got != want {
+			t.Errorf("after pass %d, unfinished is %t", pass, got)
+		}
+	}
+}
+
 func TestPathsFitTheSegmentsThatTheClusterAllows(t *testing.T) {
 	w := newLab(t)
 	w.config.MaxSegments = 2

@@ -1,9 +1,9 @@
 package controller
 
 import (
-	"cmp"
 	"net/netip"
 	"slices"
+	"time"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/config"
@@ -32,6 +32,14 @@ type demand struct {
 	failed []string
 }
 
+// engineLimits are those under which the engine runs.
+type engineLimits struct {
+	fits func([]netip.Addr) error
+	// turn is how long it may work on one demand in one pass. A few routes take it a second each, and a Lane with
+	// thousands of those must not hold up the repair of others.
+	turn time.Duration
+}
+
 // atlas has one colour's routes. Each is first found as if no link had failed, and again only if it crosses one that
 // has. So a failure costs little and moves no other route, and a recovery costs nothing.
 type atlas struct {
@@ -39,22 +47,28 @@ type atlas struct {
 }
 
 // routes returns one for each pair. Its error is about the demand itself.
-func (a *atlas) routes(d demand, pairs []pair, fits func([]netip.Addr) error) ([]route, error) {
+func (a *atlas) routes(d demand, pairs []pair, limits engineLimits) ([]route, error) {
 	intact, detours := a.intact.Call(newRouteBook, demand{d.graph, d.intent, nil}), a.detours.Call(newRouteBook, d)
-	if err := intact.fill(pairs, fits); err != nil {
+	if err := intact.fill(pairs, limits); err != nil {
 		return nil, err
 	}
 	failed := make(map[string]bool, len(d.failed))
 	for _, link := range d.failed {
 		failed[link] = true
 	}
-	cut := keep(pairs, func(p pair) bool { return len(failed) > 0 && intact.answers[p.lesser()].crosses(failed) })
-	if err := detours.fill(cut, fits); err != nil {
+	isCut := func(p pair) bool {
+		return len(failed) > 0 && intact.answers[p.lesser()] != nil && intact.answers[p.lesser()].crosses(failed)
+	}
+	if err := detours.fill(keep(pairs, isCut), limits); err != nil {
 		return nil, err
 	}
 	routes := make([]route, len(pairs))
 	for i, p := range pairs {
-		routes[i] = route{pair: p, computed: cmp.Or(detours.answers[p.lesser()], intact.answers[p.lesser()])}
+		answer := intact.answers[p.lesser()]
+		if isCut(p) {
+			answer = detours.answers[p.lesser()]
+		}
+		routes[i] = route{pair: p, computed: answer, deferred: answer == nil}
 	}
 	return routes, nil
 }
@@ -70,8 +84,9 @@ type routeBook struct {
 
 func newRouteBook(d demand) *routeBook { return &routeBook{demand: d, answers: map[pair]*computed{}} }
 
-// fill runs the engine for those pairs that have no answer yet. The engine is not kept, as its tables are large.
-func (b *routeBook) fill(pairs []pair, fits func([]netip.Addr) error) error {
+// fill runs the engine for those pairs that have no answer yet, until its turn is over. The engine is not kept, as
+// its tables are large.
+func (b *routeBook) fill(pairs []pair, limits engineLimits) error {
 	if len(b.answers) > 2*len(pairs) { // pods have moved on
 		clear(b.answers)
 	}
@@ -79,10 +94,11 @@ func (b *routeBook) fill(pairs []pair, fits func([]netip.Addr) error) error {
 	if b.asked && (b.problem != nil || !slices.ContainsFunc(pairs, unanswered)) {
 		return b.problem
 	}
-	engine, err := b.graph.Engine(te.Demand{PathIntent: b.intent, Failed: b.failed, Fits: fits})
+	engine, err := b.graph.Engine(te.Demand{PathIntent: b.intent, Failed: b.failed, Fits: limits.fits})
 	if b.asked, b.problem = true, err; err != nil {
 		return err
 	}
+	start := time.Now()
 	for _, p := range pairs {
 		if p = p.lesser(); !unanswered(p) {
 			continue
@@ -91,7 +107,9 @@ func (b *routeBook) fill(pairs []pair, fits func([]netip.Addr) error) error {
 		if answer.Route, answer.problem = engine.Route(p.from, p.to); answer.problem == nil {
 			answer.out, answer.back = candidatePaths(answer.Route)
 		}
-		b.answers[p] = answer
+		if b.answers[p] = answer; time.Since(start) >= limits.turn {
+			break
+		}
 	}
 	return nil
 }

@@ -71,6 +71,7 @@ func topologyOf(routers int, links [][2]int) (spec v1alpha1.TopologySpec) {
 
 func (w *laneWorld) restart() *laneWorld {
 	w.topologies, w.lanes = topologyPlanner{}, newLanePlanner(w.config)
+	w.lanes.turn = time.Hour // so that no test depends on the clock
 	return w
 }
 

@@ -35,6 +35,9 @@ func (c *controller) updateLanes(ctx context.Context) (time.Duration, error) {
 	problems := []error{write(policies.update, c.view.Save), write(policies.create, c.view.Save), write(policies.obsolete, c.view.Delete)}
 
 	sleep := longestSleep
+	if planned.unfinished {
+		sleep = 0
+	}
 	for _, object := range cluster.Lanes {
 		status, judged := planned.statuses[object.Name]
 		if !judged || equality.Semantic.DeepEqual(object.Status, status) {
