@@ -38,19 +38,48 @@ func (a *agent) trace(_ context.Context, packet trace.Packet, _ *os.File) (trace
 	if routed {
 		result.Route = &trace.Route{Prefix: prefix, Node: route.Node, Pod: a.podWith(destination.Addr())}
 	}
-	for _, policy := range a.result.Policies {
-		if route.Kind == dataplane.RouteTunnel && policy.Endpoint == route.Node && policy.Color == 0 {
-			policy.Dropping = policy.Dropping && result.Verdict == trace.VerdictDrop // it may be the other family's
-			result.Policy = plan.ForFamily(policy, srv6.FamilyOf(packet.Destination))
-		}
+	if route.Kind == dataplane.RouteTunnel {
+		a.explainSteering(&result, route)
 	}
 	if result.Encapsulation != nil {
 		for i, segment := range result.Encapsulation.Segments {
-			result.Encapsulation.Segments[i].Role = a.result.Role(segment.SID, route.Node)
+			result.Encapsulation.Segments[i] = a.nameSegment(segment.SID, route.Node)
 		}
 		result.Arrival = a.arrival(packet, destination, route.Node)
 	}
 	return result, nil
+}
+
+// explainSteering gives the SR policy that carries the packet, or else the one of its Lane that cannot.
+func (a *agent) explainSteering(result *trace.Result, route dataplane.Route) {
+	colors := []uint32{0}
+	if lane := result.Lane; lane != nil {
+		_, installed := a.result.State.Policies[dataplane.PolicyKey{Endpoint: route.Tunnel.Endpoint, Color: lane.Color}]
+		if lane.NoPath = !installed; installed || result.Verdict == trace.VerdictDrop {
+			colors = nil
+		}
+		colors = append(colors, lane.Color)
+	}
+	for _, color := range colors {
+		for _, policy := range a.result.Policies {
+			if result.Policy == nil && policy.Endpoint == route.Node && policy.Color == int64(color) {
+				policy.Dropping = policy.Dropping && result.Verdict == trace.VerdictDrop // it may be the other family's
+				result.Policy = plan.ForFamily(policy, srv6.FamilyOf(result.Packet.Destination))
+			}
+		}
+	}
+}
+
+func (a *agent) nameSegment(sid netip.Addr, node string) trace.Segment {
+	held := a.snapshot.Config.CSIDBlocks().Expand(sid)
+	if len(held) == 1 {
+		return trace.Segment{SID: sid, Role: a.result.Role(sid, node)}
+	}
+	container := trace.Segment{SID: sid, Role: "container"}
+	for _, sid := range held {
+		container.Holds = append(container.Holds, a.nameSegment(sid, node))
+	}
+	return container
 }
 
 // arrival is the question for the far node, if it is one of this cluster.
@@ -58,7 +87,7 @@ func (a *agent) arrival(sent trace.Packet, to netip.AddrPort, node string) *trac
 	if !slices.ContainsFunc(a.snapshot.SRNodes, func(n plan.SRNode) bool { return n.Name == node }) {
 		return nil
 	}
-	arrives := trace.Packet{Source: sent.Source, Destination: to.Addr(), Protocol: sent.Protocol, SourcePort: sent.SourcePort, DestinationPort: to.Port()}
+	arrives := trace.Packet{Source: sent.Source, Destination: to.Addr(), Protocol: sent.Protocol, SourcePort: sent.SourcePort, DestinationPort: to.Port(), DSCP: sent.DSCP}
 	for _, own := range a.result.State.Stack.Addresses {
 		if sent.FromNode && own.Is4() == sent.Source.Is4() {
 			arrives.Source = own

@@ -31,6 +31,14 @@ func TestEveryVariantCarriesTraffic(t *testing.T) {
 	}
 }
 
+func TestEveryHeadendSendsTheSegmentsThatItClaims(t *testing.T) {
+	testenv.RequireRoot(t)
+	results, err := Run(t.Context(), Options{Tests: []string{testHeadendPPS}, Rounds: 2, Duration: turnLength, Progress: func(string) {}})
+	if err != nil || len(results) != 4 || !(results[3].Vs[variantNoWaypoints].Value > 0) {
+		t.Errorf("got %+v and %v, want four variants compared", results, err)
+	}
+}
+
 func TestAVariantThatIsNotWhatItClaimsFails(t *testing.T) {
 	testenv.RequireRoot(t)
 	b := &benchmark{

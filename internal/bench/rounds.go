@@ -35,11 +35,13 @@ type heat struct {
 // heats keeps Services apart, and last. All namespaces share conntrack's hash table, which their connections fill.
 // They get half the rounds, as their networks take seconds to build.
 func (b *benchmark) heats() []heat {
-	heats := []heat{{name: "pod to pod", rounds: b.Rounds}, {name: "Services", rounds: max(b.Rounds/2, fewestRounds)}}
+	heats := []heat{{name: "pod to pod", rounds: b.Rounds}, {name: "headend", rounds: b.Rounds}, {name: "Services", rounds: max(b.Rounds/2, fewestRounds)}}
 	for _, test := range b.trafficTests {
 		h := &heats[0]
-		if test.among != nil {
+		if test.name == testHeadendPPS {
 			h = &heats[1]
+		} else if test.among != nil {
+			h = &heats[2]
 		}
 		if slices.ContainsFunc(b.variants, test.isFor) {
 			h.tests = append(h.tests, test)

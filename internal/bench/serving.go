@@ -110,7 +110,13 @@ func (r *rig) addNetworkPolicies(known *plan.Snapshot) error {
 func (n *node) learn(known plan.Snapshot) error {
 	s := n.snapshot
 	s.Services, s.EndpointSlices, s.NetworkPolicies, s.AddressSets = known.Services, known.EndpointSlices, known.NetworkPolicies, known.AddressSets
-	s.Pods, s.Attached = known.Pods, []string{n.podName()}
+	s.Pods = known.Pods
+	return n.replan(s)
+}
+
+// replan puts another snapshot in force, once the pod is attached.
+func (n *node) replan(s plan.Snapshot) error {
+	s.Attached = []string{n.podName()}
 	result, problem := new(plan.Planner).Plan(s)
 	if problem != nil {
 		return problem

@@ -13,6 +13,8 @@ type target struct {
 var targets = []target{
 	{"srv6-routable: tcp at least 0.90 of routed", cell{variantRoutable, testTCP}, vsRouted, atLeast(0.90)},
 	{"srv6-routable: pps at least 1.7 times kernel-vxlan", cell{variantRoutable, testPPS}, vsVXLAN, atLeast(1.7)},
+	{"four compressed waypoints keep 0.97 of the headend's pps", cell{variantCompressed, testHeadendPPS}, vs(variantNoWaypoints), atLeast(0.97)},
+	{"  also when a Lane chooses them", cell{variantLane, testHeadendPPS}, vs(variantNoWaypoints), atLeast(0.97)},
 	{"a Service connects at least 1.3 times as fast as srv6-kube-proxy", cell{variantService, testServiceConnect}, vs(variantProxied), atLeast(1.3)},
 	{"a Service carries at least 0.95 of direct TCP", cell{variantService, testServiceTCP}, vs(variantDirect), atLeast(0.95)},
 	{"10,000 Services and 1,000 NetworkPolicies keep 0.95 of the pps", cell{variantManyOfEach, testServicePPS}, vs(variantOneOfEach), atLeast(0.95)},

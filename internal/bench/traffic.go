@@ -14,6 +14,8 @@ const (
 	testServiceTCP     = "service-tcp"
 	testServicePPS     = "service-pps"
 	testServiceConnect = "service-connect"
+
+	testHeadendPPS = "headend-pps"
 )
 
 // trafficTest is one kind of traffic between a rig's pods.
@@ -22,13 +24,13 @@ type trafficTest struct {
 	open       func(*rig) (load, error)
 	// usesGSO says that packets larger than the MTU must reach the router, as they do while offloads work.
 	usesGSO bool
-	// among names the variants of a test of Services. The other tests are for all the variants that have no Service.
+	// among names the variants of a test that has its own. The other tests are for all the rest.
 	among []string
 }
 
 func (t trafficTest) isFor(v variant) bool {
 	if t.among == nil {
-		return v.serving == serving{}
+		return v.serving == serving{} && v.headend == nil
 	}
 	return slices.Contains(t.among, v.name)
 }
@@ -42,6 +44,7 @@ var trafficTests = []trafficTest{
 	{name: testServiceConnect, unit: "kconn/CPU-s", open: openServiceConnect, among: []string{
 		variantDirect, variantService, variantProxied, variantRoutedProxied, variantOneOfEach, variantManyOfEach,
 	}},
+	{name: testHeadendPPS, unit: "Mpkt/CPU-s", open: openHeadendPPS, among: []string{variantNoWaypoints, variantPlain, variantCompressed, variantLane}},
 }
 
 // load is a test's traffic on one rig. One thread drives both ends, so no figure includes a wake-up.

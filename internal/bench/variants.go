@@ -14,6 +14,11 @@ const (
 	variantRoutedProxied = "routed-kube-proxy"
 	variantOneOfEach     = "srv6-scale-1"
 	variantManyOfEach    = "srv6-scale-10k"
+
+	variantNoWaypoints = "srv6-0-waypoints"
+	variantPlain       = "srv6-4-plain"
+	variantCompressed  = "srv6-4-compressed"
+	variantLane        = "srv6-4-lane"
 )
 
 // variant is one way to carry pod traffic across the underlay.
@@ -22,6 +27,7 @@ type variant struct {
 	// install puts the pod network on a rig's nodes, and attaches their pods.
 	install func(*rig) error
 	serving serving
+	headend *headend
 	// baselines are the variants that it is compared with, beside routed and kernel-vxlan.
 	baselines []string
 	// tunnel and conntrack, on each node, are what the variant claims, and what its traffic is checked against.
@@ -50,6 +56,16 @@ var variants = []variant{
 	},
 	{name: variantOneOfEach, install: installSixlane, tunnel: capture.WithSRH, serving: oneOfEach, baselines: []string{variantService}},
 	{name: variantManyOfEach, install: installSixlane, tunnel: capture.WithSRH, serving: manyOfEach, baselines: []string{variantOneOfEach}},
+
+	{name: variantNoWaypoints, install: installRoutableSixlane, tunnel: capture.NoSRH, headend: &headend{firstSegment: "5f00:0:1002:e004::"}},
+	steered(variantPlain, capture.WithSRH, headend{firstSegment: "5f00:0:1::"}),
+	steered(variantCompressed, capture.NoSRH, headend{compressed: true, firstSegment: "5f00:0:1:2:3:4:1002:e004"}),
+	steered(variantLane, capture.NoSRH, headend{compressed: true, byLane: true, firstSegment: "5f00:0:1:2:3:4:1002:e004"}),
+}
+
+func steered(name string, tunnel capture.Tunnel, how headend) variant {
+	how.waypoints = true
+	return variant{name: name, install: installRoutableSixlane, tunnel: tunnel, headend: &how, baselines: []string{variantNoWaypoints}}
 }
 
 // installRouted is the limit: the router knows the pod blocks, and no namespace has a netfilter hook.

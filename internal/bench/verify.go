@@ -15,7 +15,7 @@ import (
 func (r *rig) verify(test trafficTest, traffic load, clock *cpuClock) error {
 	const exchanges = 4
 	var wire *capture.Capture
-	if err := r.router.do(func() (err error) { wire, err = capture.Open(r.nodes[1].routerPort()); return err }); err != nil {
+	if err := r.router.do(func() (err error) { wire, err = capture.Open(r.nodes[0].routerPort()); return err }); err != nil {
 		return err
 	}
 	defer wire.Close()
@@ -40,6 +40,9 @@ func (r *rig) checkPackets(packets []capture.Packet, test trafficTest) error {
 		}
 		if packet.Tunnel != r.variant.tunnel {
 			return fmt.Errorf("the router saw %s, and should see %s", packet.Tunnel, r.variant.tunnel)
+		}
+		if err := r.variant.headend.check(packet.Outer.Destination); err != nil {
+			return err
 		}
 		longest = max(longest, packet.Length)
 	}

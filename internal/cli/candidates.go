@@ -40,6 +40,8 @@ func uncarried(policy v1alpha1.PolicyReport) []string {
 	fate := "so the traffic takes the underlay's own path."
 	if policy.Dropping {
 		fate = "and dropUponInvalid drops the traffic."
+	} else if policy.Color != 0 {
+		fate = "so the fallback of each Lane of this colour applies."
 	}
 	if !slices.ContainsFunc(policy.Candidates, isActive) {
 		return []string{"No path is valid, " + fate}

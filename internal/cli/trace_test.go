@@ -46,15 +46,15 @@ func podsAPI(t *testing.T) client.Reader {
 
 func TestTraceAsksTheSourcesNode(t *testing.T) {
 	for args, want := range map[string]string{
-		"client shop/server":    "worker1 {10.244.1.2 10.244.2.2 tcp 40000 80 0 false};worker1 {fd00:244::1:2 fd00:244::2:2 tcp 40000 80 0 false};",
-		"shop/server client -4": "worker2 {10.244.2.2 10.244.1.2 tcp 40000 80 0 false};",
-		"client shop/server -6 --protocol udp --port 53 --source-port 9 --size 1400": "worker1 {fd00:244::1:2 fd00:244::2:2 udp 9 53 1400 false};",
-		"client 2001:db8::1 --protocol icmp":                                         "worker1 {fd00:244::1:2 2001:db8::1 icmp 0 0 0 false};",
-		"client web.shop.svc -6":                                                     "worker1 {fd00:244::1:2 fd00:96::7 tcp 40000 80 0 false};",
-		"client web.shop.svc.cluster.local -4 --port 443":                            "worker1 {10.244.1.2 10.96.0.7 udp 40000 443 0 false};",
-		"client web.shop.svc -4 --protocol udp":                                      "worker1 {10.244.1.2 10.96.0.7 udp 40000 443 0 false};",
-		"client ::ffff:192.0.2.1":                                                    "worker1 {10.244.1.2 192.0.2.1 tcp 40000 80 0 false};",
-		"host shop/server":                                                           "worker1 {fd11::1000 fd00:244::2:2 tcp 40000 80 0 true};",
+		"client shop/server":    "worker1 {10.244.1.2 10.244.2.2 tcp 40000 80 0 0 false};worker1 {fd00:244::1:2 fd00:244::2:2 tcp 40000 80 0 0 false};",
+		"shop/server client -4": "worker2 {10.244.2.2 10.244.1.2 tcp 40000 80 0 0 false};",
+		"client shop/server -6 --protocol udp --port 53 --source-port 9 --size 1400": "worker1 {fd00:244::1:2 fd00:244::2:2 udp 9 53 0 1400 false};",
+		"client 2001:db8::1 --protocol icmp":                                         "worker1 {fd00:244::1:2 2001:db8::1 icmp 0 0 0 0 false};",
+		"client web.shop.svc -6":                                                     "worker1 {fd00:244::1:2 fd00:96::7 tcp 40000 80 0 0 false};",
+		"client web.shop.svc.cluster.local -4 --port 443":                            "worker1 {10.244.1.2 10.96.0.7 udp 40000 443 0 0 false};",
+		"client web.shop.svc -4 --protocol udp":                                      "worker1 {10.244.1.2 10.96.0.7 udp 40000 443 0 0 false};",
+		"client ::ffff:192.0.2.1":                                                    "worker1 {10.244.1.2 192.0.2.1 tcp 40000 80 0 0 false};",
+		"host shop/server":                                                           "worker1 {fd11::1000 fd00:244::2:2 tcp 40000 80 0 0 true};",
 	} {
 		asked := ""
 		got := run(t, podsAPI(t), func(node string, packet trace.Packet) (trace.Result, error) {
@@ -128,6 +128,27 @@ func steerOrDrop(node string, packet trace.Packet) (trace.Result, error) {
 func TestTraceOutput(t *testing.T) {
 	wantGolden(t, "trace.txt", run(t, podsAPI(t), steerOrDrop, "trace client shop/server").stdout)
 	wantGolden(t, "trace.json", run(t, podsAPI(t), steerOrDrop, "trace client shop/server -o json").stdout)
+}
+
+// inALane has a compressed path in IPv4, and none in IPv6.
+func inALane(node string, packet trace.Packet) (trace.Result, error) {
+	result, err := steerOrDrop(node, packet)
+	result.Lane, result.Policy = &trace.Lane{Name: "voice", Color: 100, Reply: packet.Source.Is6(), NoPath: packet.Source.Is6()}, nil
+	if packet.Source.Is6() {
+		result.Reason, result.Explanation = "LaneHasNoPath", "its fallback is Drop"
+		return result, err
+	}
+	policy, segments := contestedPolicy(), result.Encapsulation.Segments
+	policy.Color, segments[0].SID = 100, netip.MustParseAddr("5f00:0:5::")
+	result.Policy = &policy
+	result.Encapsulation.Segments = []trace.Segment{
+		{SID: netip.MustParseAddr("5f00:0:5:1002:e004::"), Role: "container", Holds: []trace.Segment{segments[0], segments[3]}},
+	}
+	return result, err
+}
+
+func TestTraceShowsTheLaneAndWhatAContainerHolds(t *testing.T) {
+	wantGolden(t, "trace-lane.txt", run(t, podsAPI(t), inALane, "trace client shop/server --dscp 46").stdout)
 }
 
 // throughAService is denied on worker2 in IPv4. In IPv6, its backend's node has no agent.

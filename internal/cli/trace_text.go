@@ -28,6 +28,9 @@ func writeResult(p *page, result trace.Result) {
 		p.field("Ingress", judgementLines(result.Ingress)...)
 	}
 	p.field("Route", describeRoute(result.Route))
+	if result.Lane != nil {
+		p.field("Lane", describeLane(*result.Lane))
+	}
 	if policy := result.Policy; policy != nil {
 		p.field("SR policy", append([]string{policyTitle(result.Node, *policy)}, policyLines(*policy)...)...)
 	} else if result.Encapsulation != nil {
@@ -56,6 +59,17 @@ func describeService(service trace.Service) string {
 		return service.Name + ", left to kube-proxy"
 	}
 	return fmt.Sprintf("%s, backend %s (1 of %d)", service.Name, service.Backend, service.Backends)
+}
+
+func describeLane(lane trace.Lane) string {
+	text := fmt.Sprintf("%s, colour %d", lane.Name, lane.Color)
+	if lane.Reply {
+		text += ", as a reply"
+	}
+	if lane.NoPath {
+		text += "; it has no valid path to that node, so its fallback applies"
+	}
+	return text
 }
 
 func judgementLines(j *trace.Judgement) []string {
@@ -89,6 +103,9 @@ func describePacket(packet trace.Packet) string {
 		to = netip.AddrPortFrom(packet.Destination, packet.DestinationPort).String()
 	}
 	text := fmt.Sprintf("%s %s -> %s", packet.Protocol, from, to)
+	if packet.DSCP != 0 {
+		text += fmt.Sprintf(", DSCP %d", packet.DSCP)
+	}
 	if packet.Size != 0 {
 		text += fmt.Sprintf(", %d bytes", packet.Size)
 	}
@@ -120,9 +137,12 @@ func segmentLines(segments []trace.Segment) []string {
 	for _, segment := range segments {
 		width = max(width, len(segment.SID.String()))
 	}
-	lines := make([]string, len(segments))
-	for i, segment := range segments {
-		lines[i] = fmt.Sprintf("%-*s  %s", width, segment.SID, segment.Role)
+	var lines []string
+	for _, segment := range segments {
+		lines = append(lines, fmt.Sprintf("%-*s  %s", width, segment.SID, segment.Role))
+		for _, held := range segmentLines(segment.Holds) {
+			lines = append(lines, "  "+held)
+		}
 	}
 	return lines
 }

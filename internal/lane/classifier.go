@@ -1,7 +1,6 @@
 package lane
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -10,11 +9,15 @@ import (
 	"sixlane.dev/sixlane/internal/dataplane"
 )
 
-var errTooManyMatches = fmt.Errorf("the Lanes between one pod and one destination can have %d port ranges together", dataplane.MaxMatches)
+var (
+	errTooManyMatches = fmt.Errorf("the Lanes between one pod and one destination can have %d port ranges together", dataplane.MaxMatches)
+	errTooManyLists   = fmt.Errorf("a node's Lanes can overlap in %d different ways", dataplane.MaxMatchLists)
+)
 
 // build makes every classifier, from the Lanes that are taken.
 func (c *Compiled) build(taken map[*Lane]bool, limit int) (map[dataplane.ClassifierID]dataplane.Classifier, error) {
 	all, room := map[dataplane.ClassifierID]dataplane.Classifier{}, limit
+	lists := map[uint64]bool{}
 	for _, id := range slices.Sorted(maps.Keys(c.roles)) { // so that the same limit is always the one named
 		roles := slices.DeleteFunc(slices.Clone(c.roles[id]), func(r role) bool { return !taken[r.lane] })
 		peers := c.peersOf(roles)
@@ -25,7 +28,12 @@ func (c *Compiled) build(taken map[*Lane]bool, limit int) (map[dataplane.Classif
 		if err != nil {
 			return nil, err
 		}
-		all[id] = classifier
+		for _, matches := range classifier.Peers {
+			lists[matches.ID] = true
+		}
+		if all[id] = classifier; len(lists) > dataplane.MaxMatchLists {
+			return nil, errTooManyLists
+		}
 	}
 	return all, nil
 }
@@ -55,17 +63,8 @@ func (c *Compiled) peersOf(roles []role) map[netip.Prefix][]int {
 func classify(roles []role, peers map[netip.Prefix][]int) (dataplane.Classifier, error) {
 	classifier := dataplane.Classifier{Peers: map[netip.Prefix]*dataplane.Matches{}}
 	byRoles := map[string]*dataplane.Matches{}
-	var holders []netip.Prefix
-	for _, prefix := range slices.SortedFunc(maps.Keys(peers), func(a, b netip.Prefix) int {
-		return cmp.Or(a.Addr().Compare(b.Addr()), cmp.Compare(a.Bits(), b.Bits()))
-	}) {
-		for len(holders) > 0 && !holders[len(holders)-1].Overlaps(prefix) {
-			holders = holders[:len(holders)-1]
-		}
-		if len(holders) > 0 {
-			peers[prefix] = append(peers[prefix], peers[holders[len(holders)-1]]...)
-		}
-		holders = append(holders, prefix)
+	for prefix, holder := range dataplane.Nested(maps.Keys(peers)) {
+		peers[prefix] = append(peers[prefix], peers[holder]...)
 		slices.Sort(peers[prefix])
 		peers[prefix] = slices.Compact(peers[prefix])
 

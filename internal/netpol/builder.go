@@ -1,7 +1,6 @@
 package netpol
 
 import (
-	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
@@ -33,19 +32,16 @@ func (b *builder) allow(prefix netip.Prefix, ports *dataplane.Ports) bool {
 func (b *builder) finish() (rules dataplane.Rules, fits bool) {
 	defer clear(b.allowed)
 	rules = dataplane.Rules{}
-	var holders []netip.Prefix
-	for _, prefix := range slices.SortedFunc(maps.Keys(b.allowed), byAddressThenLength) {
-		for len(holders) > 0 && !holders[len(holders)-1].Overlaps(prefix) {
-			holders = holders[:len(holders)-1]
+	whole := map[netip.Prefix]*dataplane.Ports{}
+	for prefix, holder := range dataplane.Nested(maps.Keys(b.allowed)) {
+		ports, inherited := b.unite(b.allowed[prefix]), whole[holder]
+		if inherited != nil {
+			ports = b.unite([]*dataplane.Ports{inherited, ports})
 		}
-		ports := b.unite(b.allowed[prefix])
-		if len(holders) > 0 {
-			inherited := rules[holders[len(holders)-1]]
-			if ports = b.unite([]*dataplane.Ports{inherited, ports}); ports.ID == inherited.ID {
-				continue
-			}
+		if whole[prefix] = ports; inherited != nil && ports.ID == inherited.ID {
+			continue
 		}
-		rules[prefix], holders = ports, append(holders, prefix)
+		rules[prefix] = ports
 
 		b.room--
 		if !b.sets[ports.ID] {
@@ -56,10 +52,6 @@ func (b *builder) finish() (rules dataplane.Rules, fits bool) {
 		}
 	}
 	return rules, true
-}
-
-func byAddressThenLength(a, b netip.Prefix) int {
-	return cmp.Or(a.Addr().Compare(b.Addr()), cmp.Compare(a.Bits(), b.Bits()))
 }
 
 // unite goes by halves, or a thousand sets of one port each would be copied a thousand times.

@@ -2,6 +2,7 @@ package srv6
 
 import (
 	"bytes"
+	"encoding/binary"
 	"net/netip"
 	"slices"
 )
@@ -91,4 +92,20 @@ func (blocks CSIDBlocks) Pack(list SegmentList, tunnels ...Tunnel) SegmentList {
 		list.Joint = Joint{From: uint8(last.block.Bits() / 8), To: uint8(last.end())}
 	}
 	return list
+}
+
+// Expand returns the SIDs that a segment holds. It takes a CSID from functionEnd up for a function of the one before.
+func (blocks CSIDBlocks) Expand(segment netip.Addr) (sids []netip.Addr) {
+	c, compressed := blocks.open(segment)
+	if !compressed {
+		return []netip.Addr{segment}
+	}
+	for rest := c.csids; len(rest) > 0; {
+		length := csidLen
+		if len(rest) > csidLen && binary.BigEndian.Uint16(rest[csidLen:]) >= functionEnd {
+			length += csidLen
+		}
+		sids, rest = append(sids, withBytes(c.block.Addr(), c.block.Bits()/8, rest[:length])), rest[length:]
+	}
+	return sids
 }

@@ -20,8 +20,10 @@ const (
 	segmentLen  = 16
 	hopLimit    = 64
 	largestSize = 65535
-	largestDSCP = 63
 )
+
+// LargestDSCP has all six bits set.
+const LargestDSCP = 63
 
 // HeaderLength returns the length of the packet's IP and transport headers, or says why there is no such packet.
 func (p Packet) HeaderLength() (int, error) {
@@ -32,8 +34,8 @@ func (p Packet) HeaderLength() (int, error) {
 	if transport == nil {
 		return 0, fmt.Errorf("protocol %q is not tcp, udp, sctp or icmp", p.Protocol)
 	}
-	if p.DSCP > largestDSCP {
-		return 0, fmt.Errorf("DSCP %d is not from 0 to %d", p.DSCP, largestDSCP)
+	if p.DSCP > LargestDSCP {
+		return 0, fmt.Errorf("DSCP %d is not from 0 to %d", p.DSCP, LargestDSCP)
 	}
 	length := p.ipLength() + len(transport)
 	if p.Size != 0 && (p.Size < length || p.Size > largestSize) {

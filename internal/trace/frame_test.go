@@ -2,6 +2,7 @@ package trace
 
 import (
 	"net/netip"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -80,7 +81,7 @@ func TestReadEncapsulation(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := ReadEncapsulation(buffer.Bytes())
-		if got.Behavior != want.behavior || !slices.Equal(got.Segments, want.segments) ||
+		if got.Behavior != want.behavior || !reflect.DeepEqual(got.Segments, want.segments) ||
 			got.Source != source || got.FlowLabel != 0xabcde || got.Overhead != 40+len(want.srh) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}

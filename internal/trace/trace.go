@@ -145,4 +145,6 @@ type Segment struct {
 	SID netip.Addr `json:"sid"`
 	// Role is such as "waypoint", "address of worker2" or "End.DT4 of worker2".
 	Role string `json:"role"`
+	// Holds has the SIDs of a NEXT-CSID container.
+	Holds []Segment `json:"holds,omitempty"`
 }

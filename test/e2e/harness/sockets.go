@@ -120,8 +120,10 @@ func (p Place) Probe(network string, to netip.AddrPort) error {
 
 // ProbeWith is a Probe of a chosen size.
 func (p Place) ProbeWith(network string, to netip.AddrPort, size int) error {
-	return p.echo(network, to, size, 500*time.Millisecond)
+	return p.echo(network, to, size, probeLimit)
 }
+
+const probeLimit = 500 * time.Millisecond
 
 func (p Place) echo(network string, to netip.AddrPort, size int, limit time.Duration) error {
 	connection, err := p.connect(network, netip.AddrPort{}, to, limit)
@@ -137,6 +139,16 @@ func (p Place) echo(network string, to netip.AddrPort, size int, limit time.Dura
 
 // Exchange is Echo on a connection that is already open. Over UDP the bytes are one datagram, which is sent once.
 func Exchange(connection net.Conn, size int) error { return exchange(connection, size, Patience) }
+
+// Attempt is an Exchange over UDP that soon gives up. It then discards late answers, which would spoil the next.
+func Attempt(socket net.Conn, size int) error {
+	err := exchange(socket, size, probeLimit)
+	for late := err != nil; late; {
+		_, none := socket.Read(make([]byte, size))
+		late = none == nil
+	}
+	return err
+}
 
 func exchange(connection net.Conn, size int, limit time.Duration) error {
 	if err := connection.SetDeadline(time.Now().Add(limit)); err != nil {
