@@ -21,7 +21,8 @@ linters:
         pure-packages-do-no-io:
           files: ["**/internal/srv6/*.go", "**/internal/plan/*.go", "**/internal/dataplane/*.go",
                   "**/internal/bgp/*.go", "**/internal/compat/*.go", "**/internal/netpol/*.go",
-                  "**/internal/maglev/*.go", "**/internal/te/*.go", "**/internal/lane/*.go", "!$test"]
+                  "**/internal/maglev/*.go", "**/internal/te/*.go", "**/internal/lane/*.go",
+                  "**/internal/probe/*.go", "!$test"]
           deny:
             - {pkg: os$, desc: this package does no I/O}
             - {pkg: net$, desc: this package does no I/O}

@@ -113,7 +113,7 @@ func (a *agent) replan(attachments []dataplane.Attachment, thorough bool) *plan.
 		a.firstSegments, s.Unreachable = first, unreachable
 	}
 
-	s.Health = a.prober.Health()
+	a.takeHealth()
 	result, problem := a.planner.Plan(*s)
 	if problem == nil {
 		a.result, s.BindingSIDs, s.ActivePaths = &result, result.BindingSIDs, result.ActivePaths

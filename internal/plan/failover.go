@@ -51,8 +51,7 @@ func (f Failover) Policies(health probe.Health) map[dataplane.PolicyKey]dataplan
 func (o *outcome) isOvertakenBy(health probe.Health) bool {
 	for _, path := range o.verdict {
 		for _, i := range path.probed {
-			was, is := probe.Measurement{Liveness: path.report.SegmentLists[i].Liveness}, health.Of(path.lists[i].target.ID)
-			if was.Liveness != is.Liveness && (was.Shunned() || is.Shunned()) {
+			if health.Of(path.lists[i].target.ID).MovesTraffic(probe.Measurement{Liveness: path.report.SegmentLists[i].Liveness}) {
 				return true
 			}
 		}

@@ -110,6 +110,9 @@ func TestTheHoldTimeStartsAgainWithEachFailure(t *testing.T) {
 	if held := w.history[list.ID][5].at - repaired; held < defaults.HoldTime || held > defaults.HoldTime+30*ms {
 		t.Errorf("held for %v", held)
 	}
+	if failures := w.Read(list.ID).Failures; failures != 2 {
+		t.Errorf("%d failures are counted", failures)
+	}
 }
 
 func TestLateAnswersAreLifeAndTeachTheRoundTrip(t *testing.T) {

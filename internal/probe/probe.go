@@ -71,6 +71,11 @@ func (m Measurement) Shunned() bool {
 	return m.Liveness == v1alpha1.LivenessDown || m.Liveness == v1alpha1.LivenessRecovering
 }
 
+// MovesTraffic says whether a target has failed or recovered since an earlier measurement.
+func (m Measurement) MovesTraffic(earlier Measurement) bool {
+	return m.Liveness != earlier.Liveness && (m.Shunned() || earlier.Shunned())
+}
+
 // Health has the targets of which anything is known. It is read-only.
 type Health map[ID]Measurement
 

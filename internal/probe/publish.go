@@ -32,7 +32,7 @@ func (p *publisher) notice(s *session) {
 	}
 	p.touched[s.id] = struct{}{}
 	was, is := p.health.Of(s.id), Measurement{Liveness: s.liveness}
-	if _, changing := p.changes[s.id]; changing || (was.Liveness != is.Liveness && (was.Shunned() || is.Shunned())) {
+	if _, changing := p.changes[s.id]; changing || is.MovesTraffic(was) {
 		p.changes[s.id] = s.measure()
 	}
 }
