@@ -83,17 +83,13 @@ func (g *Graph) constraints(d Demand) (c constraints, err error) {
 	return c, nil
 }
 
-func (g *Graph) isLink(element int) bool {
-	return !g.isRouter(element) && element < len(g.routers)+len(g.arcs)/2
-}
-
 func (g *Graph) mentions(field string, names []v1alpha1.TopologyName) (mentions []mention, err error) {
 	var unknown []mention
 	for _, name := range names {
 		m := mention{string(name), g.named[string(name)]}
 		if m.elements == nil {
 			unknown = append(unknown, m)
-		} else if first := m.elements[0]; !g.isRouter(first) && !g.isLink(first) {
+		} else if first := m.elements[0]; g.isRiskGroup(first) {
 			m.elements = g.linksOf[first]
 		}
 		mentions = append(mentions, m)

@@ -66,26 +66,32 @@ func (e *Engine) best(a, b int, tolls tolls) *way {
 		return nil
 	}
 	var best *way
-	var unusable []int
-	bounds := make([]rank, len(e.orders))
+	var unusable [2]*way // by order
 	for order := range e.orders {
 		switch w := e.bestWalk(a, b, order, tolls); {
 		case w == nil:
 		case !e.usable(w):
-			unusable, bounds[order] = append(unusable, order), w.rank
-		case best == nil || w.before(best.rank):
-			best = w
+			unusable[order] = w
+		default:
+			best = best.or(w)
 		}
 	}
-	for _, order := range unusable {
-		if best != nil && !bounds[order].cheaper(best.rank) {
+	for order, walk := range unusable {
+		if walk == nil || best != nil && !walk.cheaper(best.rank) {
 			continue // no list is better than the best walk
 		}
-		if w := e.bestLists(a, b, order, tolls); w != nil && (best == nil || w.cheaper(best.rank)) {
-			best = w
-		}
+		best = best.or(e.thriftyWalk(a, b, order, tolls, walk))
+		best = best.or(e.bestLists(a, b, order, tolls, best))
 	}
 	return best
+}
+
+// or returns the better of two ways, either of which may be nil.
+func (w *way) or(other *way) *way {
+	if w == nil || other != nil && other.before(w.rank) {
+		return other
+	}
+	return w
 }
 
 func (e *Engine) usable(w *way) bool {

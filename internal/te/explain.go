@@ -101,9 +101,7 @@ func (e *Engine) explainBestWalk(a, b int, subject string) error {
 
 func (e *Engine) bestWalkInAnyOrder(a, b int, tolls tolls) (best *way) {
 	for order := range e.orders {
-		if w := e.bestWalk(a, b, order, tolls); w != nil && (best == nil || w.before(best.rank)) {
-			best = w
-		}
+		best = best.or(e.bestWalk(a, b, order, tolls))
 	}
 	return best
 }
@@ -119,7 +117,7 @@ func (g *Graph) explainSIDs(subject string, walk []*arc) error {
 			lacking = walk[i].back
 		}
 	}
-	return fmt.Errorf("%s needs an End.X SID at %s's end of link %s, and no other can be steered with the SIDs that there are",
+	return fmt.Errorf("%s needs an End.X SID at %s's end of link %s, and no other was found that the SIDs can steer",
 		subject, g.names[lacking.from], g.names[lacking.link])
 }
 

@@ -1,8 +1,9 @@
 // Package te computes paths across a Topology, and the segment lists that keep packets on them. It does no I/O.
 //
 // A route is found in up to three steps. The best walk over the links is pinned with the fewest segments (walk.go,
-// pin.go). If SIDs or room are lacking for that, the search is over segment lists themselves, each judged by its
-// worst ECMP branch (lists.go). A backup comes from the same searches, with a toll on what the primary uses (protect.go).
+// pin.go). If SIDs or room are lacking for that, walks pay for their segments, and then the search is over segment
+// lists themselves, each judged by its worst ECMP branch (lists.go). A backup comes from the same searches, with a toll
+// on what the primary uses (protect.go), and then with what the two still share barred to one or the other (untangle.go).
 package te
 
 import (
@@ -150,6 +151,10 @@ func (g *Graph) addAliases(links []v1alpha1.Link) {
 }
 
 func (g *Graph) isRouter(element int) bool { return element < len(g.routers) }
+
+func (g *Graph) isLink(element int) bool { return !g.isRouter(element) && !g.isRiskGroup(element) }
+
+func (g *Graph) isRiskGroup(element int) bool { return element >= len(g.routers)+len(g.arcs)/2 }
 
 // arcOf returns one direction of a link.
 func (g *Graph) arcOf(link int) *arc { return g.arcs[2*(link-len(g.routers))] }

@@ -153,6 +153,8 @@ func TestRoutesOnTheBackbone(t *testing.T) {
 		{name: "protect a stub", intent: intent{Protect: true}, a: "r1", want: "r1 r2 r7 r8 [] [], or r1 r2 r3 r4 r6 r8 [4] [4], sharing [r2 r1-r2]"},
 		{name: "protect from a duct", changes: []change{duct("r2-r7", "r4-r6")}, intent: intent{Protect: true}, want: "r3 r2 r7 r8 [] [], or r3 r4 r5 r6 r8 [5] [5], sharing []"},
 		{name: "a duct that both need", changes: []change{duct("r2-r3", "r3-r4")}, intent: intent{Protect: true}, want: "r3 r2 r7 r8 [] [], or r3 r4 r6 r8 [6] [4], sharing [duct]"},
+		{name: "a backup with more links in the duct", changes: []change{duct("r4-r6", "r4-r5", "r5-r6", "r3-r4", "r2-r3", "r6-r7")},
+			intent: intent{Protect: true, Avoid: names{"r5"}}, a: "r4", b: "r6", want: "r4 r6 [] [], or r4 r3 r2 r7 r6 [2] [2], sharing [duct]"},
 		{name: "the shortest path is a trap", changes: []change{metric("r7-r8", 50)}, intent: intent{Protect: true, Optimize: latency, Avoid: names{"r4-r6"}},
 			want: "r3 r2 r7 r8 [7:e008] [8:e007], or r3 r4 r5 r6 r8 [5] [5], sharing []"},
 		{name: "no backup", intent: intent{Protect: true}, a: "r1", b: "r2", want: "r1 r2 [] [], and there is no second path from r1 to r2"},
@@ -173,7 +175,7 @@ func TestRoutesOnTheBackbone(t *testing.T) {
 		{name: "too long", intent: intent{Avoid: names{"r2"}}, fits: atMost(0),
 			want: "the best path from r3 to r8 that avoids r2 needs too many segments, and no other was found that fits: 1 waypoints, and room for 0"},
 		{name: "a SID is lacking", changes: []change{metric("r4-r6", 50), noEndX}, intent: intent{Include: names{"r4-r6"}},
-			want: "the best path from r3 to r8 that includes r4-r6 needs an End.X SID at r4's end of link r4-r6, and no other can be steered with the SIDs that there are"},
+			want: "the best path from r3 to r8 that includes r4-r6 needs an End.X SID at r4's end of link r4-r6, and no other was found that the SIDs can steer"},
 		{name: "an island", changes: []change{func(s *v1alpha1.TopologySpec) { s.Links = s.Links[1:] }}, a: "r1", want: "no links lead from r1 to r8"},
 		{name: "an unknown end", a: "r2-r7", want: "the Topology has no router r2-r7"},
 		{name: "unknown names", intent: intent{Avoid: names{"r9", "r1", "r1-r8"}}, want: "avoid names r9 and r1-r8, but the Topology has no such router, link or risk group"},
@@ -187,5 +189,24 @@ func TestRoutesOnTheBackbone(t *testing.T) {
 				t.Errorf("got  %s\nwant %s", got, c.want)
 			}
 		})
+	}
+}
+
+// The shortest path, r1 r2 r3 r4, leaves no room for a second.
+//
+//	r1 ─ r2 ──── r6
+//	│    │       │
+//	r5 ─ r3 ──── r4
+func TestOnlyProtectLeadsThePrimaryOutOfATrap(t *testing.T) {
+	spec := topology(6, [][3]int{{1, 2}, {2, 3}, {3, 4}, {1, 5, 20}, {5, 3, 20}, {2, 6, 20}, {6, 4, 30}}...)
+	slow("r1-r5", "2ms")(&spec)
+	slow("r6-r4", "3ms")(&spec)
+	for want, intent := range map[string]v1alpha1.PathIntent{
+		"r1 r5 r3 r4 [5] [5], or r1 r2 r6 r4 [6] [6], sharing []":       {Protect: true},
+		"r1 r2 r3 r4 [] [], or r1 r5 r3 r4 [5] [5], sharing [r3 r3-r4]": {Optimize: v1alpha1.OptimizeLatency},
+	} {
+		if got := describe(route(spec, te.Demand{PathIntent: intent}, "r1", "r4")); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
 	}
 }

@@ -22,52 +22,45 @@ func (p pair) better(q pair) bool {
 
 // bestPair finds a backup for the best way. If the two share what they need not, protect lets the primary give way.
 //
-// With no risk groups, include or maxLatency, and with the SIDs and the room to pin any path, no pair shares less. The
-// rest is NP-hard. There it is only sure that a primary gets a backup that shares nothing needless, if it has one.
+// With no risk groups, include or maxLatency, and with the SIDs and the room to pin any path, a flow shows where to
+// look for a pair that shares only what every way passes. The rest is NP-hard, and is left to untangle.
 func (e *Engine) bestPair(a, b int, best *way) pair {
-	p := e.backUp(a, b, best)
-	needless := e.avoidable(a, b, p.shared)
-	if !e.protect || len(needless) == 0 {
-		return p
-	}
-	// Each guess is something for another primary to keep off: room for a backup, or one thing that is shared.
-	var guesses [][]int
-	for _, w := range append(e.disjointWays(a, b), p.backup) {
-		if w != nil {
-			guesses = append(guesses, e.elements(a, b, w))
+	first := e.backUp(a, b, best, nil)
+	p := first
+	if e.protect && len(e.include) == 0 && len(e.avoidable(a, b, p.shared)) > 0 {
+		for _, room := range e.disjointWays(a, b) {
+			primary := e.best(a, b, e.tollsOn(a, b, e.elements(a, b, room)))
+			if primary != nil && !slices.Equal(primary.links, best.links) {
+				p = p.or(e.backUp(a, b, primary, nil))
+			}
 		}
 	}
-	for _, element := range slices.Backward(needless[max(0, len(needless)-maxCulprits):]) {
-		guesses = append(guesses, []int{element})
+	return e.untangle(a, b, first, p)
+}
+
+// or returns the better of two pairs. The cheaper way of the second becomes its primary.
+func (p pair) or(q pair) pair {
+	if q.backup != nil && q.backup.less(q.primary.cost) {
+		q.primary, q.backup = q.backup, q.primary
 	}
-	tried := []*way{best}
-	for i, guess := range guesses {
-		if i >= 2 && p.backup != nil && len(e.avoidable(a, b, p.shared)) == 0 {
-			break
-		}
-		primary := e.best(a, b, e.tollsOn(a, b, guess))
-		if primary == nil || slices.ContainsFunc(tried, func(w *way) bool { return slices.Equal(w.links, primary.links) }) {
-			continue
-		}
-		tried = append(tried, primary)
-		q := e.backUp(a, b, primary)
-		if q.backup != nil && q.backup.less(q.primary.cost) {
-			q.primary, q.backup = q.backup, q.primary
-		}
-		if q.better(p) {
-			p = q
-		}
+	if q.better(p) && q.backup.survives(q.primary) {
+		return q
 	}
 	return p
 }
 
-// maxCulprits is how many shared elements are each tried as the cause of the sharing. Risk groups come first.
-const maxCulprits = 3
-
-// backUp finds the way that shares least with a primary.
-func (e *Engine) backUp(a, b int, primary *way) pair {
+// backUp finds a way that shares little with a primary, and keeps off some elements. Without a backup, the pair shares
+// all of the primary if there is a way that is no backup, and nothing if there is no way at all.
+func (e *Engine) backUp(a, b int, primary *way, off []int) pair {
 	used := e.elements(a, b, primary)
-	backup := e.best(a, b, e.tollsOn(a, b, used))
+	backup := e.best(a, b, e.barring(e.tollsOn(a, b, used), off))
+	if backup == nil {
+		return pair{primary: primary}
+	}
+	if !backup.survives(primary) && e.isRiskGroup(used[len(used)-1]) {
+		// A risk group is paid for on each of its links, which can make the primary itself look best.
+		backup = e.best(a, b, e.barring(e.tollsOn(a, b, primary.links), off))
+	}
 	if backup == nil || !backup.survives(primary) {
 		return pair{primary: primary, shared: used}
 	}
@@ -105,6 +98,16 @@ func (e *Engine) tollsOn(a, b int, elements []int) tolls {
 		}
 		for _, link := range e.linksOf[element] {
 			t[link]++
+		}
+	}
+	return t
+}
+
+// barring makes some tolls forbid some elements.
+func (g *Graph) barring(t tolls, elements []int) tolls {
+	for _, element := range elements {
+		for _, link := range g.linksOf[element] {
+			t[link] = prohibitive
 		}
 	}
 	return t

@@ -1,6 +1,7 @@
 package te
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -51,6 +52,11 @@ type searchMemory struct {
 // tolls are what a path pays, by element, for the routers and links that it passes. With nil, all is free.
 type tolls []uint8
 
+// prohibitive is the toll of a link that may not be crossed.
+const prohibitive = math.MaxUint8
+
+func (t tolls) bar(a *arc) bool { return t != nil && t[a.link] == prohibitive }
+
 func (t tolls) on(a *arc) int32 {
 	if t == nil {
 		return 0
@@ -58,10 +64,18 @@ func (t tolls) on(a *arc) int32 {
 	return int32(t[a.link]) + int32(t[a.to])
 }
 
-func (e *Engine) search(from, to, order int, tolls tolls) *search {
+// onReturn is the toll on an arc's opposite.
+func (t tolls) onReturn(a *arc) int32 {
+	if t == nil {
+		return 0
+	}
+	return int32(t[a.link]) + int32(t[a.from])
+}
+
+func (e *Engine) search(from, to, order int, tolls tolls, cheap guide) *search {
 	s := &search{
 		terrain: e.terrain, objective: e.objective, order: e.orders[order], to: to, tolls: tolls,
-		cheap: e.guide(to, order, e.objective), searchMemory: &e.memory,
+		cheap: cheap, searchMemory: &e.memory,
 	}
 	if e.maxLatency != unbounded {
 		s.fast = e.guide(to, order, v1alpha1.OptimizeLatency)
@@ -73,7 +87,7 @@ func (e *Engine) search(from, to, order int, tolls tolls) *search {
 	s.labels, s.open = append(s.labels[:0], label{}), s.open[:0]
 	start := label{router: from, stage: s.order.pass(0, from), out: pinAt(from), back: pinAt(from)}
 	if s.viable(&start) {
-		s.offer(&start)
+		s.offer(start)
 	}
 	return s
 }
@@ -82,20 +96,24 @@ func (s *search) place(l *label) *place { return &s.places[l.stage*len(s.routers
 
 // viable says whether some walk completes a label within the constraints.
 func (s *search) viable(l *label) bool {
-	return s.cheap[l.stage][l.router] != unreachable &&
+	return s.cheap[l.stage][l.router].cost != unreachable &&
 		(s.fast == nil || l.latency+time.Duration(s.fast[l.stage][l.router].objective) <= s.maxLatency)
 }
 
 // promise is the best rank that a viable label can end with.
 func (s *search) promise(l *label) rank {
-	return rank{l.plus(s.cheap[l.stage][l.router]), l.toll, l.segments}
+	rest := &s.cheap[l.stage][l.router]
+	return rank{l.plus(rest.cost), l.toll + rest.toll, l.segments}
 }
 
 // offer keeps a label unless another beats it.
-func (s *search) offer(l *label) {
-	place := s.place(l)
+func (s *search) offer(offered label) {
+	s.labels = append(s.labels, offered) // on the stack, it would escape through beats
+	last := len(s.labels) - 1
+	l, place := &s.labels[last], s.place(&offered)
 	for id := int(place.firstLabel); id != 0; id = s.labels[id].rival {
 		if rival := &s.labels[id]; s.inTime(rival, l) && s.beats(rival, l) {
+			s.labels = s.labels[:last]
 			return
 		}
 	}
@@ -106,9 +124,8 @@ func (s *search) offer(l *label) {
 		}
 		id = next
 	}
-	place.firstLabel = int32(len(s.labels))
-	s.open.push(entry{s.promise(l), len(s.labels)})
-	s.labels = append(s.labels, *l)
+	place.firstLabel = int32(last)
+	s.open.push(entry{s.promise(l), last})
 }
 
 // inTime says whether one label leaves at least as much of maxLatency as another.
@@ -120,6 +137,7 @@ func (s *search) next() int {
 		id := s.open.pop().id
 		if l := &s.labels[id]; !l.beaten && s.place(l).visits < maxVisits {
 			s.place(l).visits++
+			s.effort++
 			return id
 		}
 	}

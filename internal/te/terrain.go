@@ -17,7 +17,11 @@ type terrain struct {
 
 	guides     map[guideKey]guide
 	guidedSize int
-	queue      queue
+	// corridorMemory is that of the last corridor.
+	corridorMemory guide
+	queue          queue
+	// effort counts the steps of all searches so far.
+	effort int
 }
 
 // order marks, for each thing to include in turn, the elements that will do. A packet's stage is how many it has passed.
@@ -70,56 +74,4 @@ func (a *arc) cost(objective v1alpha1.Objective) cost {
 		return cost{1, metric}
 	}
 	return cost{metric, metric}
-}
-
-// guide holds the least cost that remains to one router, by stage and router. It heeds neither SIDs nor maxLatency.
-type guide [][]cost
-
-type guideKey struct {
-	to, order int
-	objective v1alpha1.Objective
-}
-
-// maxGuidedSize is the number of costs at which a terrain forgets its guides: 32 MB.
-const maxGuidedSize = 2 << 20
-
-func (t *terrain) guide(to, order int, objective v1alpha1.Objective) guide {
-	key := guideKey{to, order, objective}
-	if t.guides[key] == nil {
-		if t.guidedSize > maxGuidedSize {
-			clear(t.guides)
-			t.guidedSize = 0
-		}
-		t.guides[key] = t.survey(to, t.orders[t.opposite(order)], objective)
-		t.guidedSize += len(t.guides[key]) * len(t.routers)
-	}
-	return t.guides[key]
-}
-
-// survey is Dijkstra's algorithm from the far end, on one copy of the graph for each stage.
-func (t *terrain) survey(from int, o order, objective v1alpha1.Objective) guide {
-	n, least := len(t.routers), make(guide, len(o)+1)
-	for stage := range least {
-		least[stage] = slices.Repeat([]cost{unreachable}, n)
-	}
-	reach := func(stage, r int, c cost) {
-		t.queue.push(entry{rank{cost: c}, stage*n + r})
-		for ; stage >= 0 && c.less(least[stage][r]); stage-- { // to have passed more is as good
-			least[stage][r] = c
-		}
-	}
-	for reach(o.pass(0, from), from, cost{}); len(t.queue) > 0; {
-		next := t.queue.pop()
-		stage, r := next.id/n, next.id%n
-		if least[stage][r] != next.cost {
-			continue
-		}
-		for _, a := range t.routers[r].arcs {
-			if then, c := o.cross(stage, a), next.plus(a.cost(objective)); c.less(least[then][a.to]) && !t.closed[a.link] {
-				reach(then, a.to, c)
-			}
-		}
-	}
-	slices.Reverse(least) // what the far end has passed is what remains
-	return least
 }
