@@ -17,6 +17,7 @@ type Engine struct {
 	memory searchMemory
 	// islands holds, for some elements, which routers are still connected without it.
 	islands map[int][]int32
+	cuts    []bool
 	network *network
 }
 

@@ -14,7 +14,7 @@ type pipe struct {
 	cost cost
 	// arc is nil inside a router, and in a pipe that undoes another.
 	arc *arc
-	// element is the router or link whose capacity the pipe has, or -1 in a pipe that undoes another.
+	// element is the router or link whose capacity the pipe has, or noElement in a pipe that undoes another.
 	element int
 }
 
@@ -25,7 +25,7 @@ func (e *Engine) newNetwork() *network {
 	n := &network{from: make([][]int, 2*len(e.routers))}
 	add := func(from int, p pipe) {
 		n.from[from], n.from[p.to] = append(n.from[from], len(n.pipes)), append(n.from[p.to], len(n.pipes)+1)
-		n.pipes = append(n.pipes, p, pipe{to: from, cost: cost{-p.cost.objective, -p.cost.metric}, element: -1})
+		n.pipes = append(n.pipes, p, pipe{to: from, cost: cost{-p.cost.objective, -p.cost.metric}, element: noElement})
 	}
 	for r := range e.routers {
 		add(entrance(r), pipe{to: exit(r), element: r})

@@ -25,7 +25,7 @@ func (t *terrain) guide(to, order int, objective v1alpha1.Objective) guide {
 			clear(t.guides)
 			t.guidedSize = 0
 		}
-		t.guides[key] = t.explore(t.blankGuide(), to, order, objective, nil, nil, -1)
+		t.guides[key] = t.explore(t.blankGuide(), to, order, objective, nil, nil, noElement)
 		t.guidedSize += len(t.guides[key]) * len(t.routers)
 	}
 	return t.guides[key]
@@ -38,7 +38,7 @@ func (t *terrain) tolledGuide(to, order int, objective v1alpha1.Objective, tolls
 	if tolls == nil {
 		return t.guide(to, order, objective)
 	}
-	return t.explore(t.blankGuide(), to, order, objective, tolls, nil, -1)
+	return t.explore(t.blankGuide(), to, order, objective, tolls, nil, noElement)
 }
 
 // corridor returns a guide that is right along the best walks from one router, and too high elsewhere. It lasts until

@@ -1,6 +1,7 @@
 package te
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -8,8 +9,8 @@ import (
 // tree is the IGP's shortest paths from one router.
 type tree struct {
 	distance []int64
-	// single says that there is exactly one shortest path to a router.
-	single []bool
+	// first and last are the links at each end of the shortest path to a router, or 0 unless there is exactly one.
+	first, last []int32
 	// arcs are those of any shortest path, each after all that lead to it.
 	arcs []*arc
 }
@@ -35,8 +36,11 @@ func (g *Graph) tree(root int) *tree {
 // growTree is Dijkstra's algorithm. Callers that race grow the same tree.
 func (g *Graph) growTree(root int) *tree {
 	n := len(g.routers)
-	t := &tree{distance: slices.Repeat([]int64{noDistance}, n), single: make([]bool, n), arcs: make([]*arc, 0, n)}
-	t.distance[root], t.single[root] = 0, true
+	t := &tree{
+		distance: slices.Repeat([]int64{noDistance}, n),
+		first:    make([]int32, n), last: make([]int32, n), arcs: make([]*arc, 0, n+n/4),
+	}
+	t.distance[root] = 0
 	for q := append(make(queue, 0, n), entry{id: root}); len(q) > 0; {
 		next := q.pop()
 		r, distance := next.id, next.objective
@@ -50,8 +54,11 @@ func (g *Graph) growTree(root int) *tree {
 				q.push(entry{rank{cost: cost{objective: further}}, a.to})
 			} else if t.distance[a.to] == distance-a.back.metric {
 				t.arcs = append(t.arcs, a.back)
-				t.single[r] = t.single[a.to] && len(t.arcs) == before+1
 			}
+		}
+		if in := t.arcs[before:]; len(in) == 1 && (in[0].from == root || t.first[in[0].from] != 0) {
+			t.last[r] = int32(in[0].link)
+			t.first[r] = cmp.Or(t.first[in[0].from], t.last[r])
 		}
 	}
 	g.routers[root].tree.Store(t)
@@ -60,14 +67,12 @@ func (g *Graph) growTree(root int) *tree {
 
 // onlyWayFrom says whether the IGP has one way from a router to the far end of an arc, and it is over that arc.
 func (g *Graph) onlyWayFrom(r int, last *arc) bool {
-	t := g.tree(r)
-	return t.single[last.to] && t.distance[last.to]-last.metric == t.distance[last.from]
+	return g.tree(r).last[last.to] == int32(last.link)
 }
 
 // onlyWayTo says whether the IGP has one way to a router from the near end of an arc, and it is over that arc.
 func (g *Graph) onlyWayTo(r int, first *arc) bool {
-	t := g.tree(first.from)
-	return t.single[r] && t.distance[r]-first.metric == g.tree(first.to).distance[r]
+	return g.tree(first.from).first[r] == int32(first.link)
 }
 
 // arcsTo returns the arcs of every shortest path to a router, each after all that lead to it.

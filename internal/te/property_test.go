@@ -2,6 +2,7 @@ package te_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net/netip"
 	"reflect"
@@ -123,7 +124,8 @@ func TestEveryBranchMeetsTheConstraints(t *testing.T) {
 			}
 			if r.Backup != nil {
 				c.checkPath(t, a, b, *r.Backup)
-				if want := shared(a, b, c.bothWays(a, b, r.Primary), c.bothWays(a, b, *r.Backup)); !slices.Equal(set(r.Shared), want) {
+				want := common(needs(a, b, c.bothWays(a, b, r.Primary)...), needs(a, b, c.bothWays(a, b, *r.Backup)...))
+				if !slices.Equal(set(r.Shared), want) {
 					t.Fatalf("they share %v", want)
 				}
 				if len(set(slices.Concat(r.Primary.Links, r.Backup.Links))) == len(r.Backup.Links) {
@@ -221,7 +223,7 @@ func TestBruteForceFindsNoBetterPathAndNoShorterList(t *testing.T) {
 			if err == nil {
 				got = c.worst(c.bothWays(a, b, r.Primary)...)
 			}
-			walks := c.walks(a, b)
+			walks := c.walks(a, b, math.MaxInt)
 			if err != nil && (walks == nil) == strings.Contains(err.Error(), "the best path") {
 				t.Fatalf("the error blames the wrong thing: there are %d walks", len(walks))
 			}
@@ -299,23 +301,26 @@ const mostWalks = 40
 
 // checkDisjointness tries the shortest walks as backups: for the route's primary, and with protect for each other.
 func (c trial) checkDisjointness(t *rapid.T, a, b string, r te.Route) {
-	walks := c.walks(a, b)
+	walks := c.walks(a, b, len(c.spec.Routers)+1)
 	slices.SortStableFunc(walks, func(x, y trip) int { return len(x) - len(y) })
 	walks = slices.DeleteFunc(walks[:min(len(walks), mostWalks)], func(walk trip) bool { return !c.canPin(a, walk, b) })
-	primaries := [][]trip{c.bothWays(a, b, r.Primary)}
+	var needed [][]string
 	for _, walk := range walks {
-		if c.Protect {
-			primaries = append(primaries, []trip{walk})
-		}
+		needed = append(needed, needs(a, b, walk))
 	}
-	for _, primary := range primaries {
-		for _, backup := range walks {
-			if c.worst(backup) < c.worst(primary...) || !backup.survives(primary) {
-				continue
-			}
-			if both := shared(a, b, primary, []trip{backup}); r.Backup == nil || len(both) < len(r.Shared) {
+	check := func(primary ...trip) {
+		used, cost := needs(a, b, primary...), c.worst(primary...)
+		for i, backup := range walks {
+			both := common(used, needed[i])
+			if (r.Backup == nil || len(both) < len(r.Shared)) && c.worst(backup) >= cost && backup.survives(primary) {
 				t.Fatalf("%v and %v share only %v", primary[0].passed(a), backup.passed(a), both)
 			}
+		}
+	}
+	check(c.bothWays(a, b, r.Primary)...)
+	for _, walk := range walks {
+		if c.Protect && r.Backup != nil { // or else every walk needs all that the primary does
+			check(walk)
 		}
 	}
 }

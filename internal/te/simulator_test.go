@@ -179,8 +179,8 @@ func (s *simulator) worst(trips ...trip) (worst int64) {
 	return worst
 }
 
-// walks returns every allowed trip that comes back to a router only with more included.
-func (s *simulator) walks(from, to string) (walks []trip) {
+// walks returns every allowed trip of up to some hops that comes back to a router only with more included.
+func (s *simulator) walks(from, to string, hops int) (walks []trip) {
 	type visit struct {
 		router   string
 		included int
@@ -192,7 +192,7 @@ func (s *simulator) walks(from, to string) (walks []trip) {
 		case slices.Contains(visits, here) || !s.harmless(from, t):
 		case here == visit{to, len(include)}:
 			walks = append(walks, t)
-		default:
+		case len(t) < hops:
 			for _, h := range s.hops[at] {
 				extend(include, append(slices.Clip(t), h), h.to, append(visits, here))
 			}
@@ -274,23 +274,21 @@ func (s *simulator) bestList(from string, list []netip.Addr, to string, include 
 
 const impossible = 1 << 62
 
-// shared returns the names that two sets of trips have in common, but for the ends.
-func shared(from, to string, some, others []trip) (both []string) {
-	all := func(trips []trip) (names []string) {
-		for _, t := range trips {
-			for _, h := range t {
-				names = append(append(names, h.from, h.to, h.link), h.groups...)
-			}
-		}
-		return names
+// needs returns the names of all that some trips pass, but for the ends.
+func needs(from, to string, trips ...trip) (names []string) {
+	for _, h := range slices.Concat(trips...) {
+		names = append(append(names, h.from, h.to, h.link), h.groups...)
 	}
-	theirs := all(others)
-	for _, name := range all(some) {
-		if name != from && name != to && slices.Contains(theirs, name) {
+	return slices.DeleteFunc(set(names), func(name string) bool { return name == from || name == to })
+}
+
+func common(some, others []string) (both []string) {
+	for _, name := range some {
+		if slices.Contains(others, name) {
 			both = append(both, name)
 		}
 	}
-	return set(both)
+	return both
 }
 
 func set(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
