@@ -83,6 +83,19 @@ func TestADeletedNodeIsWithdrawnWhateverAReflectorSays(t *testing.T) {
 	}
 }
 
+func TestPodsCannotReachAnotherClustersSIDThroughAContainer(t *testing.T) {
+	tunnel := injected(lenient, srv6.EndDT4, "fc99:0:1002:e004::")
+	tunnel.PolicyKey, tunnel.NextHop = calicoTunnel(lenient).PolicyKey, foreigner
+	s := peered(tunnel)
+	s.hear(foreignPrefix(farBlock, strict), nil)
+	result := mustPlan(t, s)
+	for _, container := range []string{"fc99:0:1002:e004::", "fc99:0:1002:e000:1002:e004::", "fc99:0:5:1002:e004::"} {
+		if kind := routeTo(result, container).Kind; kind != dataplane.RouteForbidden {
+			t.Errorf("the route to %s is of kind %d", container, kind)
+		}
+	}
+}
+
 func TestAnotherClustersNode(t *testing.T) {
 	s := peered(calicoTunnel(lenient))
 	s.hear(foreignPrefix(farBlock, strict), nil)

@@ -80,9 +80,15 @@ func (r *router) protectNode() {
 func (r *router) admit(address netip.Addr, forbidden netip.Prefix, serves map[netip.Addr]srv6.Behavior) {
 	r.domain = append(r.domain, only(address))
 	for sid := range serves {
-		if !forbidden.Contains(sid) {
-			r.routes[keyOf(only(sid))] = dataplane.Route{Kind: dataplane.RouteForbidden}
+		if forbidden.Contains(sid) {
+			continue
 		}
+		// Another cluster's SID can also end a container, which may start with anything in its block.
+		reach, compressible := srv6.BlockOf(sid)
+		if !compressible {
+			reach = only(sid)
+		}
+		r.routes[keyOf(reach)] = dataplane.Route{Kind: dataplane.RouteForbidden}
 	}
 }
 

@@ -5,7 +5,9 @@ package srv6
 import (
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"net/netip"
+	"slices"
 )
 
 // A SID is a block, 16 bits of node and 16 bits of function. Routers (0001-0fff), nodes and functions take values
@@ -99,6 +101,17 @@ func LocatorsAround(addr netip.Addr) (locators [4]netip.Prefix) {
 		locators[i] = netip.PrefixFrom(addr, 16*(i+1)+NodeBits).Masked()
 	}
 	return locators
+}
+
+// BlockOf returns the block of a SID that has the form of those which every node serves.
+func BlockOf(sid netip.Addr) (netip.Prefix, bool) {
+	for _, around := range LocatorsAround(sid) {
+		locator := Locator{around}
+		if node := locator.Node(); node >= FirstNode && node <= LastNode && slices.Contains(slices.Collect(maps.Values(locator.SIDs())), sid) {
+			return locator.Block(), true
+		}
+	}
+	return netip.Prefix{}, false
 }
 
 // Block returns the block that the locator was cut from.
