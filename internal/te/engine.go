@@ -61,6 +61,10 @@ func (e *Engine) Route(a, b string) (Route, error) {
 	return Route{Primary: path(p.primary), Backup: &backup, Shared: e.namesOf(p.shared)}, nil
 }
 
+// maxRoutersToShorten is the size of graph beyond which a thrifty walk will do for one that is too long: the search over
+// lists would give up before it found much better.
+const maxRoutersToShorten = 100
+
 // best returns the best way whose lists fit, or nil.
 func (e *Engine) best(a, b int, tolls tolls) *way {
 	if e.closed[a] || e.closed[b] {
@@ -82,7 +86,9 @@ func (e *Engine) best(a, b int, tolls tolls) *way {
 			continue // no list is better than the best walk
 		}
 		best = best.or(e.thriftyWalk(a, b, order, tolls, walk))
-		best = best.or(e.bestLists(a, b, order, tolls, best))
+		if best == nil || walk.segments >= unpinned || len(e.routers) <= maxRoutersToShorten {
+			best = best.or(e.bestLists(a, b, order, tolls, best))
+		}
 	}
 	return best
 }

@@ -155,6 +155,8 @@ func TestRoutesOnTheBackbone(t *testing.T) {
 		{name: "a duct that both need", changes: []change{duct("r2-r3", "r3-r4")}, intent: intent{Protect: true}, want: "r3 r2 r7 r8 [] [], or r3 r4 r6 r8 [6] [4], sharing [duct]"},
 		{name: "a backup with more links in the duct", changes: []change{duct("r4-r6", "r4-r5", "r5-r6", "r3-r4", "r2-r3", "r6-r7")},
 			intent: intent{Protect: true, Avoid: names{"r5"}}, a: "r4", b: "r6", want: "r4 r6 [] [], or r4 r3 r2 r7 r6 [2] [2], sharing [duct]"},
+		{name: "a risk group counts once", changes: []change{duct("r2-r7", "r3-r4", "r4-r5", "r5-r6")},
+			intent: intent{Optimize: latency, Avoid: names{"r4-r6"}}, want: "r3 r2 r7 r8 [] [], or r3 r4 r5 r6 r8 [5] [5], sharing [duct]"},
 		{name: "the shortest path is a trap", changes: []change{metric("r7-r8", 50)}, intent: intent{Protect: true, Optimize: latency, Avoid: names{"r4-r6"}},
 			want: "r3 r2 r7 r8 [7:e008] [8:e007], or r3 r4 r5 r6 r8 [5] [5], sharing []"},
 		{name: "no backup", intent: intent{Protect: true}, a: "r1", b: "r2", want: "r1 r2 [] [], and there is no second path from r1 to r2"},

@@ -25,6 +25,7 @@ func (p pair) better(q pair) bool {
 // With no risk groups, include or maxLatency, and with the SIDs and the room to pin any path, a flow shows where to
 // look for a pair that shares only what every way passes. The rest is NP-hard, and is left to untangle.
 func (e *Engine) bestPair(a, b int, best *way) pair {
+	limit := e.effort + e.pairEffort()
 	first := e.backUp(a, b, best, nil)
 	p := first
 	if e.protect && len(e.include) == 0 && len(e.avoidable(a, b, p.shared)) > 0 {
@@ -35,7 +36,7 @@ func (e *Engine) bestPair(a, b int, best *way) pair {
 			}
 		}
 	}
-	return e.untangle(a, b, first, p)
+	return e.untangle(a, b, first, p, limit)
 }
 
 // or returns the better of two pairs. The cheaper way of the second becomes its primary.

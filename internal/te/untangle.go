@@ -2,9 +2,9 @@ package te
 
 import "slices"
 
-// untangleEffort is the number of search steps after which untangle gives up. A small graph has few pairs of routers,
-// so it can afford more for each.
-func (g *Graph) untangleEffort() int { return max(500, 4_000_000/(len(g.routers)*len(g.routers))) }
+// pairEffort is the number of search steps after which a backup is no longer improved. A small graph has few pairs of
+// routers, so it can afford more for each.
+func (g *Graph) pairEffort() int { return max(1000, 4_000_000/(len(g.routers)*len(g.routers))) }
 
 // split stands for all the pairs in which each way keeps off some elements, and both pass some others.
 type split struct {
@@ -15,8 +15,8 @@ type split struct {
 
 // untangle looks for a pair that shares less than the best so far, by branch and bound from the best way's pair. Of
 // any element that a pair shares, a better pair's backup keeps off it, or its primary does, or they too share it. So
-// unless it gives up, no pair shares less than the one that it returns.
-func (e *Engine) untangle(a, b int, first, best pair) pair {
+// unless the Engine's effort reaches a limit, no pair shares less than the one that it returns.
+func (e *Engine) untangle(a, b int, first, best pair, limit int) pair {
 	var splits []split
 	var open queue // the fewest concessions first, and then the best primary
 	add := func(s split, least cost) {
@@ -37,7 +37,7 @@ func (e *Engine) untangle(a, b int, first, best pair) pair {
 		}
 	}
 	divide(split{}, first)
-	for limit := e.effort + e.untangleEffort(); e.effort < limit && len(open) > 0 && hopeful(splits[open[0].id]); {
+	for e.effort < limit && len(open) > 0 && hopeful(splits[open[0].id]) {
 		s := splits[open.pop().id]
 		if s.primary == nil {
 			if s.primary = e.best(a, b, e.barring(make(tolls, len(e.names)), s.offPrimary)); s.primary == nil {
