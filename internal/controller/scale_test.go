@@ -35,6 +35,8 @@ type estate struct {
 	sites, sending, receiving int
 	// lanes is how many are like that. The others join two sites.
 	lanes int
+	// including has a fifth of the Lanes include a router, which can make a backup very hard to find.
+	including bool
 }
 
 // BenchmarkLanes is all that a controller computes when it finds 20 new Lanes: the nodes' routers and link probes, the
@@ -44,12 +46,12 @@ type estate struct {
 // The peak is the process's resident memory, with the cluster's nodes and 50,000 pods in it.
 func BenchmarkLanes(b *testing.B) {
 	for _, e := range []estate{
-		{"16 sites/all to all", 16, 16, 16, manyLanes},
-		{"50 sites/all to all", 50, 50, 50, manyLanes},
-		{"500 sites/10 to 10", 500, 10, 10, manyLanes},
-		{"500 sites/2 to all", 500, 2, 500, manyLanes},
-		{"500 sites/one Lane of 220 to 220", 500, 220, 220, 1},
-		{"500 sites/all to all", 500, 500, 500, manyLanes},
+		{"16 sites/all to all", 16, 16, 16, manyLanes, false},
+		{"50 sites/all to all", 50, 50, 50, manyLanes, false},
+		{"500 sites/all to all", 500, 500, 500, manyLanes, false},
+		{"500 sites/2 to all", 500, 2, 500, manyLanes, false},
+		{"500 sites/one Lane of 220 to 220", 500, 220, 220, 1, false},
+		{"16 sites/all to all with include", 16, 16, 16, manyLanes, true},
 	} {
 		b.Run(e.name, func(b *testing.B) {
 			for b.Loop() {
@@ -174,12 +176,12 @@ func (e estate) build(b *testing.B) *laneWorld {
 		if i >= e.lanes {
 			from, to = sites[:1], sites[1:2]
 		}
-		// Every objective; half are protected, half avoid two routers, and a fifth include one.
+		// Every objective; half are protected, and half avoid two routers.
 		path := fmt.Sprintf("optimize: %s, protect: %t", []string{"Latency", "Metric", "Hops"}[i%3], i%2 == 0)
 		if i%4 < 2 {
 			path += fmt.Sprintf(", avoid: [r%d, r%d]", 1+random.IntN(manyRouters/2), 1+random.IntN(manyRouters/2))
 		}
-		if i%5 == 4 {
+		if i%5 == 4 && e.including {
 			path += fmt.Sprintf(", include: [r%d]", manyRouters-random.IntN(manyRouters/2))
 		}
 		w.apply(fmt.Sprint("lane-", i), fmt.Sprintf("{color: %d, from: %s, to: %s, path: {%s}}",

@@ -22,7 +22,7 @@ const notReported = "the agent has not reported on this version"
 // Nodes watch SRPolicies and BGPPeers, so their status stays small; smaller still where there may be thousands.
 const (
 	mostNodes         = 32
-	mostNodesComputed = 4
+	mostNodesComputed = 2
 	mostWarnings      = 4
 )
 
