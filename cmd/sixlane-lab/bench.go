@@ -12,11 +12,8 @@ import (
 	"sixlane.dev/sixlane/internal/bench"
 )
 
-var benchFormats = map[string]func(io.Writer, []bench.Result) error{"table": bench.WriteTable, "json": bench.WriteJSON}
-
 func newBenchCommand(name *string) *cobra.Command {
 	var options bench.Options
-	var format string
 	cmd := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure Sixlane against plain routing, VXLAN and kube-proxy",
@@ -27,44 +24,70 @@ It makes its own networks and its own labs, one at a time and named "bench" unle
   sixlane-lab bench --variants routed,srv6-routable --tests tcp,pps
   sixlane-lab bench --tests service-connect,services-10k
   sixlane-lab bench --tests inject-latency,load-10k`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			write := benchFormats[format]
-			if write == nil {
-				return fmt.Errorf("there is no output format %q: choose table or json", format)
-			}
-			options.Lab = "bench"
-			if cmd.Flags().Changed("name") {
-				options.Lab = *name
-			}
-			results, err := runBench(cmd.Context(), options, cmd.ErrOrStderr())
-			if err != nil {
-				return err
-			}
-			return write(cmd.OutOrStdout(), results)
-		},
 	}
+	asBenchmark(cmd, name, bench.WriteTable, func(ctx context.Context, setting bench.Setting) ([]bench.Result, error) {
+		options.Setting = setting
+		return bench.Run(ctx, options)
+	})
 	flags := cmd.Flags()
-	flags.StringVarP(&format, "output", "o", "table", "table or json")
 	flags.IntVar(&options.Rounds, "rounds", 20, "how often the networks are built and measured; half as often for Services")
 	flags.DurationVar(&options.Duration, "duration", 400*time.Millisecond, "each variant's time in one test of a round")
 	flags.StringSliceVar(&options.Variants, "variants", nil, "some of "+strings.Join(bench.Variants(), ","))
 	flags.StringSliceVar(&options.Tests, "tests", nil, "some of "+strings.Join(bench.Tests(), ","))
 	flags.BoolVar(&options.NoCluster, "no-cluster", false, "leave out the tests that need a lab")
+	cmd.AddCommand(newFailoverCommand(name))
 	return cmd
 }
 
-func runBench(ctx context.Context, options bench.Options, progress io.Writer) (results []bench.Result, err error) {
-	if options.Programs, err = programsFolder(); err != nil {
-		return nil, err
-	}
-	options.Progress = timedSteps(progress)
+func newFailoverCommand(name *string) *cobra.Command {
+	var options bench.FailoverOptions
+	cmd := &cobra.Command{
+		Use:   "failover",
+		Short: "Measure a protected Lane's outage beside IS-IS's, its false failovers, and the probes' CPU",
+		Long: `Measure a protected Lane's outage beside IS-IS's, its false failovers, and the probes' CPU, in about twenty minutes.
 
-	ctx, stop := untilInterrupted(ctx)
-	defer stop()
-	results, err = bench.Run(ctx, options)
-	if err != nil && ctx.Err() != nil {
-		return nil, fmt.Errorf("interrupted: %w", err)
+It makes its own backbone lab, named "bench" unless --name is given, and removes it.`,
+		Example: `  sixlane-lab bench failover -o json
+  sixlane-lab bench failover --tests saturation --saturation 1m`,
 	}
-	return results, err
+	asBenchmark(cmd, name, bench.WriteFailoverTable, func(ctx context.Context, setting bench.Setting) ([]bench.Result, error) {
+		options.Setting = setting
+		return bench.RunFailover(ctx, options)
+	})
+	flags := cmd.Flags()
+	flags.StringSliceVar(&options.Tests, "tests", nil, "some of "+strings.Join(bench.FailoverTests(), ","))
+	flags.IntVar(&options.Drops, "drops", 20, "how many silent failures to measure")
+	flags.DurationVar(&options.Saturation, "saturation", 10*time.Minute, "for how long to keep every CPU busy")
+	return cmd
+}
+
+type resultWriter func(io.Writer, []bench.Result) error
+
+// asBenchmark has a command measure, and print the results as a table or as JSON.
+func asBenchmark(cmd *cobra.Command, name *string, table resultWriter, measure func(context.Context, bench.Setting) ([]bench.Result, error)) {
+	format := cmd.Flags().StringP("output", "o", "table", "table or json")
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		write := map[string]resultWriter{"table": table, "json": bench.WriteJSON}[*format]
+		if write == nil {
+			return fmt.Errorf("there is no output format %q: choose table or json", *format)
+		}
+		setting := bench.Setting{Lab: "bench", Progress: timedSteps(cmd.ErrOrStderr())}
+		if cmd.Flags().Changed("name") {
+			setting.Lab = *name
+		}
+		if setting.Programs, err = programsFolder(); err != nil {
+			return err
+		}
+
+		ctx, stop := untilInterrupted(cmd.Context())
+		defer stop()
+		results, err := measure(ctx, setting)
+		if err != nil && ctx.Err() != nil {
+			return fmt.Errorf("interrupted: %w", err)
+		} else if err != nil {
+			return err
+		}
+		return write(cmd.OutOrStdout(), results)
+	}
 }

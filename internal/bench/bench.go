@@ -21,6 +21,11 @@ type Options struct {
 	// Rounds is how often the networks are built and measured. Duration is each variant's time in one test of a round.
 	Rounds   int
 	Duration time.Duration
+	Setting
+}
+
+// Setting is where a benchmark runs.
+type Setting struct {
 	// Lab names the lab to start, and Programs is the folder of Sixlane's programs.
 	Lab, Programs string
 	// Progress is told of each step.

@@ -11,13 +11,15 @@ import (
 	"sixlane.dev/sixlane/internal/testenv"
 )
 
+var quiet = Setting{Progress: func(string) {}}
+
 func TestEveryVariantCarriesTraffic(t *testing.T) {
 	testenv.RequireRoot(t)
 	testenv.RequireProgram(t, "iptables-restore")
 	if _, err := os.Stat(bridgeNetfilter); err != nil {
 		testenv.Unavailable(t, "needs br_netfilter: run `modprobe br_netfilter`")
 	}
-	results, err := Run(t.Context(), Options{Tests: []string{testTCP, testPPS, testRTT}, Rounds: 2, Duration: turnLength, Progress: func(string) {}})
+	results, err := Run(t.Context(), Options{Tests: []string{testTCP, testPPS, testRTT}, Rounds: 2, Duration: turnLength, Setting: quiet})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +35,7 @@ func TestEveryVariantCarriesTraffic(t *testing.T) {
 
 func TestEveryHeadendSendsTheSegmentsThatItClaims(t *testing.T) {
 	testenv.RequireRoot(t)
-	results, err := Run(t.Context(), Options{Tests: []string{testHeadendPPS}, Rounds: 2, Duration: turnLength, Progress: func(string) {}})
+	results, err := Run(t.Context(), Options{Tests: []string{testHeadendPPS}, Rounds: 2, Duration: turnLength, Setting: quiet})
 	if err != nil || len(results) != 4 || !(results[3].Vs[variantNoWaypoints].Value > 0) {
 		t.Errorf("got %+v and %v, want four variants compared", results, err)
 	}
@@ -42,7 +44,7 @@ func TestEveryHeadendSendsTheSegmentsThatItClaims(t *testing.T) {
 func TestAVariantThatIsNotWhatItClaimsFails(t *testing.T) {
 	testenv.RequireRoot(t)
 	b := &benchmark{
-		Options:      Options{Rounds: 2, Duration: turnLength, Progress: func(string) {}},
+		Options:      Options{Rounds: 2, Duration: turnLength, Setting: quiet},
 		variants:     []variant{{name: "impostor", install: installRouted, tunnel: capture.VXLAN, conntrack: [2]bool{true, true}}},
 		trafficTests: []trafficTest{{name: testPPS, open: openPPS, usesGSO: true}},
 	}
@@ -66,7 +68,7 @@ func TestLossThatTCPRepairsFailsTheRun(t *testing.T) {
 		return errors.Join(installRouted(r), r.router.do(exec.Command("nft", dropFirstLargePacket).Run))
 	}
 	b := &benchmark{
-		Options:      Options{Rounds: 2, Duration: turnLength, Progress: func(string) {}},
+		Options:      Options{Rounds: 2, Duration: turnLength, Setting: quiet},
 		variants:     []variant{{name: "lossy", install: lossy, tunnel: capture.NoTunnel}},
 		trafficTests: subset(trafficTests, []string{testTCP}),
 	}

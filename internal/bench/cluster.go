@@ -68,10 +68,10 @@ func oneFigure(name, unit string, in *lab.Options, sample func(context.Context, 
 	}}
 }
 
-func (b *benchmark) checkLabIsFree() error {
-	_, err := lab.Open(b.Lab)
+func (s Setting) checkLabIsFree() error {
+	_, err := lab.Open(s.Lab)
 	if err == nil {
-		return fmt.Errorf("lab %q is already up: remove it with `sixlane-lab down --name %[1]s`, or give the benchmark another --name", b.Lab)
+		return fmt.Errorf("lab %q is already up: remove it with `sixlane-lab down --name %[1]s`, or give the benchmark another --name", s.Lab)
 	} else if errors.Is(err, lab.ErrNotUp) {
 		return nil
 	}
@@ -79,35 +79,41 @@ func (b *benchmark) checkLabIsFree() error {
 }
 
 func (b *benchmark) measureCluster(ctx context.Context) (results []Result, err error) {
-	dismiss, err := b.postJanitor()
-	if err != nil {
-		return nil, fmt.Errorf("arranging the lab's removal: %w", err)
-	}
-	defer func() { err = errors.Join(err, dismiss()) }()
-
 	for _, options := range []*lab.Options{&basicLab, &bgpLab} {
 		tests := slices.DeleteFunc(slices.Clone(b.clusterTests), func(test clusterTest) bool { return test.lab != options })
 		if len(tests) == 0 {
 			continue
 		}
-		measured, err := b.measureInLab(ctx, *options, tests)
-		if err != nil {
+		if err := b.inLab(ctx, *options, func(l *lab.Lab) error {
+			measured, err := b.measureInLab(ctx, l, tests)
+			results = append(results, measured...)
+			return err
+		}); err != nil {
 			return nil, err
 		}
-		results = append(results, measured...)
 	}
 	return results, nil
 }
 
-func (b *benchmark) measureInLab(ctx context.Context, options lab.Options, tests []clusterTest) (results []Result, err error) {
-	b.Progress(fmt.Sprintf("starting lab %q, a %s one", b.Lab, options.Topology))
-	options.Name, options.Programs, options.Progress = b.Lab, b.Programs, b.Progress
+// inLab starts a lab for one use, and removes it even if this process is killed.
+func (s Setting) inLab(ctx context.Context, options lab.Options, use func(*lab.Lab) error) (err error) {
+	dismiss, err := s.postJanitor()
+	if err != nil {
+		return fmt.Errorf("arranging the lab's removal: %w", err)
+	}
+	defer func() { err = errors.Join(err, dismiss()) }()
+
+	s.Progress(fmt.Sprintf("starting lab %q, a %s one", s.Lab, options.Topology))
+	options.Name, options.Programs, options.Progress = s.Lab, s.Programs, s.Progress
 	l, err := lab.Up(ctx, options)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, l.Down()) }()
+	return use(l)
+}
 
+func (b *benchmark) measureInLab(ctx context.Context, l *lab.Lab, tests []clusterTest) (results []Result, err error) {
 	for _, test := range tests {
 		b.Progress("measuring " + test.name)
 		measured, err := test.measure(ctx, l)
@@ -115,9 +121,7 @@ func (b *benchmark) measureInLab(ctx context.Context, options lab.Options, tests
 			return nil, fmt.Errorf("%s: %w", test.name, err)
 		}
 		for _, s := range measured {
-			results = append(results, Result{
-				Variant: variantSRv6, Test: s.name, Unit: s.unit, Estimate: medianEstimate(s.samples),
-			})
+			results = append(results, resultOf(variantSRv6, s.name, s.unit, s.samples...))
 		}
 	}
 	return results, nil
@@ -125,8 +129,8 @@ func (b *benchmark) measureInLab(ctx context.Context, options lab.Options, tests
 
 // postJanitor starts a process that removes the lab if this one dies, which it learns from the end of its input.
 // It has a session of its own, so that a signal to our process group spares it.
-func (b *benchmark) postJanitor() (dismiss func() error, err error) {
-	janitor := exec.Command("sh", "-c", `read -r dismissed || exec "$0" down --name "$1"`, filepath.Join(b.Programs, "sixlane-lab"), b.Lab)
+func (s Setting) postJanitor() (dismiss func() error, err error) {
+	janitor := exec.Command("sh", "-c", `read -r dismissed || exec "$0" down --name "$1"`, filepath.Join(s.Programs, "sixlane-lab"), s.Lab)
 	janitor.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	input, err := janitor.StdinPipe()
 	if err != nil {

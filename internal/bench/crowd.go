@@ -59,18 +59,23 @@ func isReady(pod *corev1.Pod) bool {
 
 var idleContainers = []corev1.Container{{Name: "idle", Image: image.PauseName}}
 
+// runIdlePod returns once the pod is ready, and fills in its status.
+func runIdlePod(ctx context.Context, api client.Client, pod *corev1.Pod, node string) error {
+	pod.Spec = corev1.PodSpec{NodeName: node, Containers: idleContainers}
+	if err := api.Create(ctx, pod); err != nil {
+		return err
+	}
+	return await(ctx, "pod "+pod.Name, podPatience, func() (bool, error) {
+		err := api.Get(ctx, client.ObjectKeyFromObject(pod), pod)
+		return isReady(pod), err
+	})
+}
+
 // runPods starts measured pods on worker1, and returns their IPv4 addresses.
 func (c *crowdedLab) runPods(ctx context.Context, names ...string) (addresses []netip.Addr, err error) {
 	for _, name := range names {
 		pod := podObject(name, measuredApp)
-		pod.Spec = corev1.PodSpec{NodeName: topology.Worker1, Containers: idleContainers}
-		if err := c.api.Create(ctx, pod); err != nil {
-			return nil, err
-		}
-		if err := await(ctx, "pod "+name, podPatience, func() (bool, error) {
-			err := c.api.Get(ctx, client.ObjectKeyFromObject(pod), pod)
-			return isReady(pod), err
-		}); err != nil {
+		if err := runIdlePod(ctx, c.api, pod, topology.Worker1); err != nil {
 			return nil, err
 		}
 		for _, ip := range pod.Status.PodIPs {

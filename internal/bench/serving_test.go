@@ -12,7 +12,7 @@ func TestEveryServiceVariantCarriesTraffic(t *testing.T) {
 	testenv.RequireProgram(t, "nft")
 	testenv.RequireProgram(t, "kube-proxy")
 	results, err := Run(t.Context(), Options{
-		Tests: []string{testServiceTCP, testServicePPS, testServiceConnect}, Rounds: 2, Duration: turnLength, Progress: func(string) {},
+		Tests: []string{testServiceTCP, testServicePPS, testServiceConnect}, Rounds: 2, Duration: turnLength, Setting: quiet,
 	})
 	if err != nil {
 		t.Fatal(err)

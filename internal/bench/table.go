@@ -19,13 +19,17 @@ func WriteTable(out io.Writer, results []Result) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", r.Test, r.Variant, show(&r.Estimate), r.Unit, show(r.VsRouted), show(r.VsVXLAN))
 	}
 	writeRatios(table, results)
+	writeTargets(table, targets, results)
+	fmt.Fprintln(table, "\n± is the 95% interval; a figure with none was read once, or never varied.\nHigher is better for what is per CPU-second, and lower for the rest.")
+	return table.Flush()
+}
+
+func writeTargets(table io.Writer, targets []target, results []Result) {
 	fmt.Fprintln(table, "\nTARGET\tMEASURED\tVERDICT")
 	for _, t := range targets {
 		figure := t.find(results)
 		fmt.Fprintf(table, "%s\t%s\t%s\n", t.text, show(figure), t.verdict(figure))
 	}
-	fmt.Fprintln(table, "\n± is the 95% interval; a figure with none was read once, or never varied.\nHigher is better for what is per CPU-second, and lower for the rest.")
-	return table.Flush()
 }
 
 func writeRatios(table io.Writer, results []Result) {

@@ -2,17 +2,13 @@ package lab
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
 
-	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/charts"
 )
 
@@ -80,19 +76,6 @@ func (l *Lab) applyChart(ctx context.Context, values Values) error {
 		return err
 	}
 	return l.setLocatorRouting(values.routableLocators())
-}
-
-// apply creates or updates one of Sixlane's objects. The API server takes a moment to serve a new kind.
-func (l *Lab) apply(ctx context.Context, resource string, object metav1.Object) error {
-	body, err := json.Marshal(object)
-	if err != nil {
-		return err
-	}
-	return l.waitInCluster(ctx, resource+"/"+object.GetName(), func(ctx context.Context, client kubernetes.Interface) error {
-		return client.Discovery().RESTClient().Patch(types.ApplyPatchType).
-			AbsPath("/apis", v1alpha1.GroupVersion.String(), resource, object.GetName()).
-			Param("fieldManager", "sixlane-lab").Param("force", "true").Body(body).Do(ctx).Error()
-	})
 }
 
 func (l *Lab) helm(ctx context.Context, verb string, arguments ...string) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -140,6 +141,7 @@ func (l *Lab) RunDelay(a, b string) error {
 	if err := delay.Prioritize(); err != nil {
 		slog.Warn("with no real-time priority, busy cores will lengthen the delay", "cause", err)
 	}
+	runtime.GOMAXPROCS(3) // one for each Line, and one for all else
 	failures := make(chan error)
 	if err := l.onBothEnds(cable, func(device netlink.Link) error {
 		line, err := delay.Open(device)

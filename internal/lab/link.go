@@ -67,19 +67,36 @@ func (l *Lab) onDevice(port topology.Port, do func(netlink.Link) error) error {
 
 const dropperName = "lab_drop"
 
+// setLoss cuts both directions at the same instant, although each attachment takes milliseconds: the program lets
+// packets pass until it is given its verdict.
 func setLoss(device netlink.Link, lossy bool) error {
-	const tcxDrop = 2
+	const tcxNext, tcxDrop = int32(-1), int32(2)
 	hooks := []tcx.Hook{tcx.Ingress(device.Attrs().Index), tcx.Egress(device.Attrs().Index)}
 	if !lossy {
 		return errors.Join(hooks[0].Detach(dropperName), hooks[1].Detach(dropperName))
 	}
+	dropping, err := hooks[0].Has(dropperName)
+	if err != nil {
+		return err
+	}
+	first := tcxNext
+	if dropping {
+		first = tcxDrop
+	}
+	verdict, err := ebpf.NewMap(&ebpf.MapSpec{
+		Type: ebpf.Array, KeySize: 4, ValueSize: 4, MaxEntries: 1, Contents: []ebpf.MapKV{{Key: uint32(0), Value: first}},
+	})
+	if err != nil {
+		return fmt.Errorf("making the map that drops: %w", err)
+	}
+	defer verdict.Close()
 	dropper, err := ebpf.NewProgram(&ebpf.ProgramSpec{
 		Name: dropperName, Type: ebpf.SchedCLS,
-		Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, tcxDrop), asm.Return()},
+		Instructions: asm.Instructions{asm.LoadMapValue(asm.R1, verdict.FD(), 0), asm.LoadMem(asm.R0, asm.R1, 0, asm.Word), asm.Return()},
 	})
 	if err != nil {
 		return fmt.Errorf("loading the program that drops: %w", err)
 	}
 	defer dropper.Close()
-	return errors.Join(hooks[0].Prepend(dropper), hooks[1].Prepend(dropper))
+	return errors.Join(hooks[0].Prepend(dropper), hooks[1].Prepend(dropper), verdict.Put(uint32(0), tcxDrop))
 }

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"fmt"
 	"net/netip"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +22,18 @@ func (l *Lab) applyTopology(ctx context.Context, block netip.Prefix) error {
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Topology"},
 		ObjectMeta: metav1.ObjectMeta{Name: l.Topology.Name},
 		Spec:       l.topologySpec(block),
+	})
+}
+
+func (l *Lab) waitForTopology(ctx context.Context) error {
+	return waitForObject(ctx, l, "topologies", l.Topology.Name, func(applied *v1alpha1.Topology) error {
+		if err := checkReady(applied.Status.Conditions, applied.Generation); err != nil {
+			return err
+		}
+		if attached := int(applied.Status.AttachedNodes); attached < len(l.nodes()) {
+			return fmt.Errorf("%d of %d nodes are attached", attached, len(l.nodes()))
+		}
+		return nil
 	})
 }
 

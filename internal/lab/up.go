@@ -85,7 +85,8 @@ func (l *Lab) steps() []*step {
 		add("pods run, and names resolve from every node", l.waitForPods, agents, dns)
 		if len(l.routers()) > 0 {
 			block := l.Options.Values.locatorBlock()
-			add("the Topology is applied", func(ctx context.Context) error { return l.applyTopology(ctx, block) }, chart)
+			applied := add("the Topology is applied", func(ctx context.Context) error { return l.applyTopology(ctx, block) }, chart)
+			add("the Topology is Ready", l.waitForTopology, applied, agents)
 		}
 		if injecting != nil {
 			peer := add("the injector has a BGPPeer", func(ctx context.Context) error { return l.peerWithInjector(ctx, l.Options.Values) }, chart)

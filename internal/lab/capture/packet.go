@@ -40,6 +40,8 @@ type Packet struct {
 	SegmentsLeft int
 	// Probe marks an agent's probe, on its way out or back.
 	Probe bool
+	// Ping marks an echo request or reply, in whatever tunnel.
+	Ping bool
 	// Length exceeds the MTU for a GSO packet.
 	Length   int
 	Outgoing bool
@@ -73,9 +75,13 @@ func parse(data []byte) (Packet, bool) {
 	if hasSRH {
 		packet.Tunnel = WithSRH
 	}
-	packet.Inner, _, _, ok = parseIP(payload)
+	packet.Inner, protocol, payload, ok = parseIP(payload)
+	packet.Ping = len(payload) > 0 && slices.Contains(echoTypes[protocol], payload[0])
 	return packet, ok
 }
+
+// echoTypes are those of a request and a reply, by protocol (RFC 792, RFC 4443 §4).
+var echoTypes = map[byte][]byte{unix.IPPROTO_ICMP: {8, 0}, unix.IPPROTO_ICMPV6: {128, 129}}
 
 const udpHeader = 8
 

@@ -55,6 +55,19 @@ func TestProbesAreToldFromPodTraffic(t *testing.T) {
 	}
 }
 
+func TestPingsAreToldFromErrors(t *testing.T) {
+	const ends = nodeAddress + nodeAddress
+	for inner, want := range map[string]bool{
+		"6000000000013a40" + ends + "80": true, "6000000000013a40" + ends + "01": false, "6000000000011140" + ends + "80": false,
+		"450000150000000040010000" + "0af401020af40202" + "00": true,
+	} {
+		data, err := hex.DecodeString("6000000000002940" + ends + inner)
+		if got, ok := parse(data); err != nil || !ok || got.Ping != want {
+			t.Errorf("%s: got %+v, %t and %v", inner, got, ok, err)
+		}
+	}
+}
+
 func TestContainersAreExpanded(t *testing.T) {
 	addr := netip.MustParseAddr
 	packet := Packet{

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -73,15 +74,19 @@ func (l *Line) release(cameBy time.Time) error {
 	return nil
 }
 
-// wait sleeps in the kernel, because Go's timers are good only to a millisecond.
+// wait sleeps in the kernel, because Go's timers are good only to a millisecond. It does not tell Go's scheduler, which
+// would poll and spin around every frame, and at real-time priority. So each Line keeps one of GOMAXPROCS.
 func (l *Line) wait(delay time.Duration) error {
 	var timeout *unix.Timespec
 	if len(l.frames) > 0 {
 		left := unix.NsecToTimespec(int64(max(0, delay-time.Since(l.frames[0].came))))
 		timeout = &left
 	}
-	_, err := unix.Ppoll([]unix.PollFd{{Fd: int32(l.tap), Events: unix.POLLIN}}, timeout, nil)
-	return err
+	tap := unix.PollFd{Fd: int32(l.tap), Events: unix.POLLIN}
+	if _, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&tap)), 1, uintptr(unsafe.Pointer(timeout)), 0, 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
 }
 
 // Prioritize has the process run before every ordinary one, so that busy cores add nothing to a delay. Later
