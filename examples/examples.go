@@ -12,3 +12,8 @@ var TwoPods string
 //
 //go:embed via-r5.yaml
 var ViaR5 string
+
+// VideoLane is a second pod on worker1, and then a protected Lane of the lowest latency for it.
+//
+//go:embed video-lane.yaml
+var VideoLane string

@@ -17,7 +17,7 @@ import (
 func newDemoCommand(name *string) *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
-		Short: "Watch two pods' traffic change path across a backbone",
+		Short: "Watch pods' traffic change path across a backbone, and survive a failure",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			show := &demo.Demo{Out: cmd.OutOrStdout(), Program: invocation(), NameFlag: nameFlag(*name)}

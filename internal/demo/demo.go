@@ -1,4 +1,5 @@
-// Package demo shows two pods' traffic change path across the backbone. All that it shows is captured on the routers.
+// Package demo shows pods' traffic change path across the backbone: by an SR policy, by a Lane, and after a failure.
+// Every path that it draws is captured on the routers.
 package demo
 
 import (
@@ -12,7 +13,6 @@ import (
 
 	"sixlane.dev/sixlane/examples"
 	"sixlane.dev/sixlane/internal/lab"
-	"sixlane.dev/sixlane/internal/lab/capture"
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 
@@ -31,8 +31,13 @@ type Demo struct {
 	// Program and NameFlag spell the commands to try, as in "sudo bin/sixlane-lab" and " --name mine".
 	Program, NameFlag string
 
-	lab  *lab.Lab
-	pods capture.Ends
+	lab                   *lab.Lab
+	client, video, server pod
+}
+
+type pod struct {
+	name    string
+	address netip.Addr
 }
 
 // Introduce says what is about to happen, while the lab starts.
@@ -44,7 +49,11 @@ func (d *Demo) Introduce() {
 // Run plays the demo in a new backbone lab, and fails unless the traffic moves.
 func (d *Demo) Run(ctx context.Context, l *lab.Lab) error {
 	d.lab = l
-	for _, part := range []func(context.Context) error{d.startPods, d.showShortestPath, d.applyPolicy, d.showNewPath, d.suggest} {
+	for _, part := range []func(context.Context) error{
+		d.startPods, d.showShortestPath, d.applyPolicy, d.showNewPath,
+		d.applyLane, d.showBothPods, d.showMap, d.failSilently,
+		d.suggest,
+	} {
 		if err := part(ctx); err != nil {
 			return err
 		}
@@ -57,20 +66,20 @@ func (d *Demo) startPods(ctx context.Context) (err error) {
 	if err := d.apply(ctx, examples.TwoPods); err != nil {
 		return err
 	}
-	if d.pods.Source, err = d.addressOf(ctx, "client"); err != nil {
+	if d.client, err = d.findPod(ctx, "client"); err != nil {
 		return err
 	}
-	if d.pods.Destination, err = d.addressOf(ctx, "server"); err != nil {
+	if d.server, err = d.findPod(ctx, "server"); err != nil {
 		return err
 	}
-	d.say("client is %s, on %s", d.pods.Source, topology.Worker1)
-	d.say("server is %s, on %s", d.pods.Destination, topology.Worker2)
+	d.say("client is %s, on %s", d.client.address, topology.Worker1)
+	d.say("server is %s, on %s", d.server.address, topology.Worker2)
 	return nil
 }
 
 func (d *Demo) showShortestPath(ctx context.Context) error {
 	d.heading("3. Ping from client to server, and capture on every router")
-	seen, err := d.watchPings(ctx)
+	seen, err := d.watchPings(ctx, d.client)
 	if err != nil {
 		return err
 	}
@@ -94,7 +103,7 @@ func (d *Demo) applyPolicy(ctx context.Context) error {
 
 func (d *Demo) showNewPath(ctx context.Context) error {
 	d.heading("5. Ping and capture again")
-	seen, err := d.watchPings(ctx)
+	seen, err := d.watchPings(ctx, d.client)
 	if err != nil {
 		return err
 	}
@@ -115,21 +124,26 @@ func (d *Demo) apply(ctx context.Context, manifest string) error {
 	return err
 }
 
-func (d *Demo) addressOf(ctx context.Context, pod string) (netip.Addr, error) {
-	address, err := d.kubectl(ctx, "", "get", "pod", pod, "--output=jsonpath={.status.podIP}")
+func (d *Demo) findPod(ctx context.Context, name string) (pod, error) {
+	text, err := d.kubectl(ctx, "", "get", "pod", name, "--output=jsonpath={.status.podIP}")
 	if err != nil {
-		return netip.Addr{}, err
+		return pod{}, err
 	}
-	return netip.ParseAddr(address)
+	address, err := netip.ParseAddr(text)
+	return pod{name, address}, err
 }
 
 func (d *Demo) kubectl(ctx context.Context, input string, arguments ...string) (string, error) {
+	return d.command(ctx, input, "kubectl", arguments...)
+}
+
+func (d *Demo) command(ctx context.Context, input, program string, arguments ...string) (string, error) {
 	var complaints bytes.Buffer
-	cmd := d.lab.Command(ctx, topology.Master, "kubectl", arguments...)
+	cmd := d.lab.Command(ctx, topology.Master, program, arguments...)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &complaints
 	output, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("kubectl %s: %w\n%s%s", strings.Join(arguments, " "), err, output, bytes.TrimSpace(complaints.Bytes()))
+		return "", fmt.Errorf("%s %s: %w\n%s%s", program, strings.Join(arguments, " "), err, output, bytes.TrimSpace(complaints.Bytes()))
 	}
 	return string(output), nil
 }

@@ -31,14 +31,23 @@ func (p path) hops() []hop {
 	return hops
 }
 
+func (p path) reversed() path {
+	back := slices.Clone(p)
+	slices.Reverse(back)
+	return back
+}
+
+// routers leaves out the nodes at the ends.
+func (p path) routers() path { return p[1 : len(p)-1] }
+
 // crossings holds the packets that made each hop.
 type crossings map[hop][]capture.Packet
 
 // sighting is where the routers saw one series of pings.
 type sighting struct{ requests, replies crossings }
 
-// watchPings pings from the client, and shows where the packets went.
-func (d *Demo) watchPings(ctx context.Context) (seen sighting, err error) {
+// watchPings pings from a pod to the server, and shows where the packets went.
+func (d *Demo) watchPings(ctx context.Context, from pod) (seen sighting, err error) {
 	taps, err := d.tapLinks()
 	defer func() {
 		for _, tap := range taps {
@@ -48,7 +57,7 @@ func (d *Demo) watchPings(ctx context.Context) (seen sighting, err error) {
 	if err != nil {
 		return sighting{}, err
 	}
-	if _, err := d.kubectl(ctx, "", "exec", "client", "--", "ping", "-q", "-c", strconv.Itoa(pings), "-i", "0.1", d.pods.Destination.String()); err != nil {
+	if _, err := d.kubectl(ctx, "", "exec", from.name, "--", "ping", "-q", "-c", strconv.Itoa(pings), "-i", "0.1", d.server.address.String()); err != nil {
 		return sighting{}, err
 	}
 	seen = sighting{crossings{}, crossings{}}
@@ -57,7 +66,7 @@ func (d *Demo) watchPings(ctx context.Context) (seen sighting, err error) {
 		if err != nil {
 			return sighting{}, err
 		}
-		seen.record(d.pods, outward, packets)
+		seen.record(capture.Ends{Source: from.address, Destination: d.server.address}, outward, packets)
 	}
 	d.showSighting(seen)
 	return seen, nil
@@ -86,10 +95,11 @@ func (s sighting) record(pods capture.Ends, outward hop, packets []capture.Packe
 		if !packet.Outgoing {
 			made = outward.reversed()
 		}
-		switch packet.Inner {
-		case pods:
+		switch {
+		case !packet.Ping:
+		case packet.Inner == pods:
 			s.requests[made] = append(s.requests[made], packet)
-		case pods.Reversed():
+		case packet.Inner == pods.Reversed():
 			s.replies[made] = append(s.replies[made], packet)
 		}
 	}
@@ -114,6 +124,11 @@ func (c crossings) follow(p path) error {
 		}
 	}
 	return nil
+}
+
+// followBothWays checks that the replies retraced the requests' path.
+func (s sighting) followBothWays(p path) error {
+	return errors.Join(s.requests.follow(p), s.replies.follow(p.reversed()))
 }
 
 // steeredAlong also checks that it was the SRH that took them there, and not the routers' own choice.

@@ -58,7 +58,7 @@ func laneTable(lanes []Lane) table {
 		if len(paths) == 1 {
 			course = Course(paths[0])
 		} else if len(paths) > 1 {
-			course = fmt.Sprintf("the worst of %d paths", len(paths))
+			course = fmt.Sprintf("%d paths, worst figures", len(paths))
 		}
 		if worst.RoundTrip != nil {
 			roundTrip, loss = Milliseconds(worst.RoundTrip.Duration), fmt.Sprintf("%d%%", worst.LossPercent)

@@ -81,6 +81,8 @@ func Course(path v1alpha1.LanePath) string {
 func Milliseconds(d time.Duration) string {
 	decimals := 0
 	switch {
+	case d < 10*time.Microsecond:
+		return "<0.01 ms"
 	case d < time.Millisecond:
 		decimals = 2
 	case d < 100*time.Millisecond:

@@ -32,7 +32,10 @@ func TestTheDemoAndAllThatItSuggestsWorkAwayFromTheCheckout(t *testing.T) {
 			shown += shell("./sixlane-lab " + arguments)
 		}
 	}
-	for _, want := range []string{"over r2-r7", "have moved to r5", "waypoint", "Sixlane is ready", "3 packets captured", "patched"} {
+	for _, want := range []string{
+		"over r2-r7", "have moved to r5", "take different paths", "r3 → r4 → r6 → r8", "The outage lasted",
+		"waypoint", "Sixlane is ready", "3 packets captured", "patched",
+	} {
 		if !strings.Contains(shown, want) {
 			t.Errorf("%q is missing from:\n%s", want, shown)
 		}
