@@ -75,10 +75,14 @@ func (f frr) command(ctx context.Context, t *testing.T, program string, argument
 }
 
 func (f frr) vtysh(t *testing.T, commands ...string) ([]byte, error) {
+	return f.ask(t, "bgpd", commands...)
+}
+
+func (f frr) ask(t *testing.T, daemon string, commands ...string) ([]byte, error) {
 	// The package is only unpacked, so its PAM file joins the machine's, as an install would have it, for vtysh alone.
 	const script = `mount --types overlay --options "ro,lowerdir=$0/etc/pam.d:/etc/pam.d" overlay /etc/pam.d &&
-		exec vtysh --config_dir="$0/etc/frr" --daemon=bgpd "$@"`
-	arguments := []string{"--mount", "sh", "-c", script, filepath.Join(string(harness.Lab(t).Toolbox), "debian")}
+		exec vtysh --config_dir="$0/etc/frr" "$@"`
+	arguments := []string{"--mount", "sh", "-c", script, filepath.Join(string(harness.Lab(t).Toolbox), "debian"), "--daemon=" + daemon}
 	for _, command := range commands {
 		arguments = append(arguments, "--command="+command)
 	}

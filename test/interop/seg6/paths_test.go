@@ -53,7 +53,11 @@ func addressOf(t *testing.T, node string) netip.Addr {
 // endsOf returns the nodes' End SIDs.
 func endsOf(t *testing.T, nodes ...string) (sids []netip.Addr) {
 	for _, node := range nodes {
-		sids = append(sids, harness.SID(t, node, v1alpha1.BehaviorEnd))
+		if node == uN {
+			sids = append(sids, linuxsUN.Addr())
+		} else {
+			sids = append(sids, harness.SID(t, node, v1alpha1.BehaviorEnd))
+		}
 	}
 	return sids
 }

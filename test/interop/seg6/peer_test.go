@@ -36,6 +36,11 @@ var (
 	linuxAddress = netip.MustParseAddr("fd00:21::1")
 )
 
+// linuxsUN is the locator that the guest has as a router, and uN stands for its first address among the names of nodes.
+var linuxsUN = netip.MustParsePrefix("5f00:0:9::/48")
+
+const uN = "uN"
+
 // peer is a guest that has joined the cluster as a node, with Linux's own seg6 for its data plane.
 // Its one pod is a network namespace with an echo server.
 type peer struct {
@@ -134,6 +139,14 @@ func (p peer) serve(t *testing.T, locator srv6.Locator) {
 
 func (p peer) serveEnd(t *testing.T, sid netip.Addr) {
 	p.Must(t, "ip route add %s encap seg6local action End dev eth0", sid)
+}
+
+// serveNextCSID serves a router's uN, of one CSID, and gives the node's End SID, of two, the same flavour.
+func (p peer) serveNextCSID(t *testing.T) {
+	harness.Host(t, topology.Outside).Run(t, "ip", "route", "replace", linuxsUN.String(), "via", linuxOnTap.String())
+	p.Must(t, `
+		ip route replace %s encap seg6local action End flavors next-csid lblen 32 nflen 16 dev eth0
+		ip route replace %s/64 encap seg6local action End flavors next-csid lblen 32 nflen 32 dev eth0`, linuxsUN, endsOf(t, linux)[0])
 }
 
 // publish reports the SIDs as an agent would, and waits for the controller to pass them on.

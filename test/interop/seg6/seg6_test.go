@@ -31,16 +31,21 @@ type bed struct {
 	client, server harness.Pod
 }
 
-func TestLinuxAgrees(t *testing.T) {
+func TestLinuxAgrees(t *testing.T) { onEachBed(t, false, bed.run) }
+
+func TestLinuxAgreesOnNextCSID(t *testing.T) { onEachBed(t, true, bed.runCompressed) }
+
+func onEachBed(t *testing.T, compressed bool, run func(bed, *testing.T)) {
 	pods := harness.StartPods(t, harness.NewPod("client", worker1), harness.NewPod("server", worker2))
 	pods[1].Serve(t, echoPort)
 	for _, form := range forms {
 		t.Run(form.name, func(t *testing.T) {
 			// The guest joins afterwards, since a rollout would wait for an agent on it.
-			harness.Must(t, harness.Lab(t).Install(t.Context(), fmt.Sprintf("locators.routable=%t", form.routable)))
+			harness.Must(t, harness.Lab(t).Install(t.Context(),
+				fmt.Sprintf("locators.routable=%t", form.routable), fmt.Sprintf("compression.enabled=%t", compressed)))
 			peer := startPeer(t)
 			harness.EachFamily(t, func(t *testing.T, family harness.Family) {
-				bed{form, peer, family, pods[0], pods[1]}.run(t)
+				run(bed{form, peer, family, pods[0], pods[1]}, t)
 			})
 		})
 	}
