@@ -28,7 +28,7 @@ func wantTrace(t *testing.T, pod, lane string, verdict trace.Verdict) error {
 
 func TestAShortPathNeedsNoSRH(t *testing.T) {
 	b := newBed(t)
-	newLane(t, "long", "color: 110", fromVoice, "path: {include: [r1, r5, r7]}")
+	newLane(t, "long", "color: 110", fromVoice, "path: {include: [r1, r4, r5, r7]}")
 	const way = "r3 r2 r1 r2 r3 r4 r5 r6 r7 r8"
 	b.await(t, b.voice, way)
 
@@ -56,7 +56,7 @@ func TestAnSRPolicyOverridesAComputedPath(t *testing.T) {
 
 	harness.Create(t, &v1alpha1.SRPolicy{ObjectMeta: metav1.ObjectMeta{Name: "by-hand"}, Spec: v1alpha1.SRPolicySpec{
 		HeadendRouter: "r3", EndpointRouter: "r8", Color: 112,
-		Paths: []v1alpha1.CandidatePath{{SegmentLists: []v1alpha1.SegmentList{{Segments: []v1alpha1.IPv6Address{"fcff:5::1"}}}}},
+		Paths: []v1alpha1.CandidatePath{{SegmentLists: []v1alpha1.SegmentList{{Segments: []v1alpha1.IPv6Address{"5f00:0:5::"}}}}},
 	}})
 	b.awaitWays(t, b.voice.Dial(t, "udp", b.echo(harness.IPv6)), farSouth, south)
 	awaitPath(t, lane, func(path v1alpha1.LanePath) bool {
