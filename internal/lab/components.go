@@ -125,7 +125,7 @@ func (l *Lab) arguments(host string, component Component) []string {
 	case KubeProxy:
 		return []string{"--config=" + file("kube-proxy.yaml")}
 	case Zebra:
-		return frrArguments("/dev/null")
+		return frrArguments(l.path("zebra.conf"))
 	case ISIS:
 		return frrArguments(file("isisd.conf"))
 	}

@@ -29,8 +29,12 @@ type routerInterface struct {
 }
 
 func (l *Lab) prepareRouters() error {
-	// FRR refuses to run as a user outside this group, which only its package's scripts would create.
-	files := map[string]string{"frr-groups": "root:x:0:\nfrrvty:x:1:root\n"}
+	files := map[string]string{
+		// FRR refuses to run as a user outside this group, which only its package's scripts would create.
+		"frr-groups": "root:x:0:\nfrrvty:x:1:root\n",
+		// With a next-hop object the kernel deletes the routes that use it, and does not tell zebra.
+		"zebra.conf": "no zebra nexthop kernel enable\n",
+	}
 	for _, router := range l.routers() {
 		settings := routerSettings{Name: router.Name, Number: router.Number, Interfaces: []routerInterface{{Name: "lo"}}}
 		for _, link := range l.Topology.LinksOf(router.Name) {

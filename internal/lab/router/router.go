@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"slices"
 
 	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netlink"
@@ -101,13 +100,15 @@ func (r Router) holdLocator(loopback netlink.Link) error {
 	if err != nil {
 		return err
 	}
-	for _, old := range slices.DeleteFunc(held, func(address netlink.Addr) bool {
-		prefix, _ := netipx.FromStdIPNet(address.IPNet)
-		return prefix.IsSingleIP() || prefix == r.Locator()
-	}) {
-		if err := netlink.AddrDel(loopback, &old); err != nil {
-			return err
+	for _, address := range held {
+		switch prefix, _ := netipx.FromStdIPNet(address.IPNet); {
+		case prefix == r.Locator():
+			return nil // writing it again would stir up the IGP
+		case !prefix.IsSingleIP():
+			if err := netlink.AddrDel(loopback, &address); err != nil {
+				return err
+			}
 		}
 	}
-	return netlink.AddrReplace(loopback, &netlink.Addr{IPNet: netipx.PrefixIPNet(r.Locator())})
+	return netlink.AddrAdd(loopback, &netlink.Addr{IPNet: netipx.PrefixIPNet(r.Locator())})
 }

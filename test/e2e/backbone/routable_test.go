@@ -21,9 +21,9 @@ func TestRoutableLocators(t *testing.T) {
 	awaitLocatorRoutes(t)
 	viaTwo := route{waypoints: harness.EndSIDs(5, 7), hosts: "r3 r4 r5 r6 r7 r8"}
 	viaFive := route{waypoints: harness.EndSIDs(1, 4, 5, 6, 7), hosts: longest.hosts}
-	viaMaster := route{waypoints: []netip.Addr{harness.SID(t, master, v1alpha1.BehaviorEnd)}, hosts: "r3 master r3 r2 r7 r8", reduced: true}
 
-	t.Run("paths", func(t *testing.T) { b.expectToFollow(t, shortest, viaR5, viaFive, viaMaster) })
+	t.Run("paths", func(t *testing.T) { b.expectToFollow(t, shortest, viaR5, viaFive) })
+	t.Run("a node shifts a container", b.expectMasterToShift)
 	t.Run("a binding SID", b.expectBindingSIDToSteer)
 	t.Run("tshark", func(t *testing.T) { b.expectTsharkToDecode(t, shortest, viaFive) })
 	t.Run("full size", func(t *testing.T) { b.expectFullSizeToFit(t, viaFive) })
@@ -35,6 +35,17 @@ func TestRoutableLocators(t *testing.T) {
 			narrowLastLink(t, harness.DecapsulationSID(t, endpoint, family), narrow)
 			b.expectToLearnFromUnderlay(t, b.echo(family), narrow-overhead)
 		})
+	})
+}
+
+// A node's End SID and the tunnel's share a container, and so need no SRH.
+func (b bed) expectMasterToShift(t *testing.T) {
+	steer(t, route{waypoints: []netip.Addr{harness.SID(t, master, v1alpha1.BehaviorEnd)}, reduced: true})
+	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
+		container := netip.MustParseAddr("5f00:0:1000:e000:1002:" + harness.Choose(family, "e004::", "e006::"))
+		journeys, _ := b.client.Journeys(t, b.echo(family), 24)
+		harness.AllEqual(t, "a flow's journey", journeys,
+			append([]harness.Hop{{Router: "r3", Destination: container}}, shortest.journey(t, b.tunnel(t, family))...))
 	})
 }
 
