@@ -40,7 +40,7 @@ func (t *failoverTrial) measureProbeCPU(ctx context.Context) ([]Result, error) {
 	return append(without, with...), t.api.DeleteAllOf(ctx, &v1alpha1.SRPolicy{})
 }
 
-// protectedPolicies have a backup each, and lists that all differ: by r2 or r4, and then by any router.
+// protectedPolicies have active lists that all differ: by r2 or r4, and then by any router. They share one standby.
 func protectedPolicies() (policies []*v1alpha1.SRPolicy) {
 	by := func(preference int64, first, second int) v1alpha1.CandidatePath {
 		sid := func(router int) v1alpha1.IPv6Address { return v1alpha1.IPv6Address(fmt.Sprintf("5f00:0:%d::", router)) }
@@ -48,10 +48,12 @@ func protectedPolicies() (policies []*v1alpha1.SRPolicy) {
 			Preference: &preference, SegmentLists: []v1alpha1.SegmentList{{Segments: []v1alpha1.IPv6Address{sid(first), sid(second)}}},
 		}
 	}
-	for n := 1; n <= fastLists/2; n++ {
+	const routers = 8
+	for n := range fastLists {
 		policies = append(policies, &v1alpha1.SRPolicy{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("probed-", n)}, Spec: v1alpha1.SRPolicySpec{
 			Headends: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelHostname: topology.Worker1}},
-			Endpoint: topology.Worker2, Color: int64(n), Paths: []v1alpha1.CandidatePath{by(200, 2, n), by(100, 4, n)},
+			Endpoint: topology.Worker2, Color: int64(1 + n),
+			Paths: []v1alpha1.CandidatePath{by(200, 2+2*(n/routers), 1+n%routers), by(100, 5, 6)},
 		}})
 	}
 	return policies
