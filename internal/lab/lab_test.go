@@ -84,10 +84,14 @@ func testLinks(t *testing.T, l *Lab) {
 	}
 	expectPath("to-r2")
 
-	must(t, l.SetLink("r7", "r2", LinkDrop))
+	must(t, l.SetLink("r3", "r2", LinkDrop))
 	if carries(l, topology.Worker1, topology.Worker2) == nil || carries(l, topology.Worker2, topology.Worker1) == nil {
 		t.Error("a link that should drop everything carried a packet")
 	}
+	expectPath("to-r4") // so r3 hears no more hellos
+	must(t, l.SetLink("r2", "r3", LinkUp))
+	expectPath("to-r2")
+
 	must(t, l.SetLink("r2", "r7", LinkDown))
 	expectPath("to-r4")
 	must(t, l.SetLink("r2", "r7", LinkUp))

@@ -1,14 +1,10 @@
 package lab
 
 import (
-	"errors"
 	"fmt"
 
-	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/asm"
 	"github.com/vishvananda/netlink"
 
-	"sixlane.dev/sixlane/internal/lab/tcx"
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 
@@ -39,13 +35,14 @@ func (l *Lab) SetLink(a, b string, state LinkState) error {
 	if err != nil {
 		return err
 	}
-	if err := l.onDevice(cable.B, func(device netlink.Link) error { return setLoss(device, state == LinkDrop) }); err != nil {
-		return err
-	}
 	ports := []topology.Port{cable.B}
 	if cable.Metric != 0 {
-		// The kernel may take a second to report a lost carrier, which would slow one of the two routers.
+		// The kernel may take a second to report a lost carrier, which would slow one of the two routers. And IS-IS
+		// reads a packet socket, which sees a frame before any program at its own end can drop it.
 		ports = append(ports, cable.A)
+	}
+	if err := l.setLoss(ports, state == LinkDrop); err != nil {
+		return err
 	}
 	return inParallel(ports, func(port topology.Port) error {
 		if state == LinkDown {
@@ -63,40 +60,4 @@ func (l *Lab) onDevice(port topology.Port, do func(netlink.Link) error) error {
 		}
 		return do(device)
 	})
-}
-
-const dropperName = "lab_drop"
-
-// setLoss cuts both directions at the same instant, although each attachment takes milliseconds: the program lets
-// packets pass until it is given its verdict.
-func setLoss(device netlink.Link, lossy bool) error {
-	const tcxNext, tcxDrop = int32(-1), int32(2)
-	hooks := []tcx.Hook{tcx.Ingress(device.Attrs().Index), tcx.Egress(device.Attrs().Index)}
-	if !lossy {
-		return errors.Join(hooks[0].Detach(dropperName), hooks[1].Detach(dropperName))
-	}
-	dropping, err := hooks[0].Has(dropperName)
-	if err != nil {
-		return err
-	}
-	first := tcxNext
-	if dropping {
-		first = tcxDrop
-	}
-	verdict, err := ebpf.NewMap(&ebpf.MapSpec{
-		Type: ebpf.Array, KeySize: 4, ValueSize: 4, MaxEntries: 1, Contents: []ebpf.MapKV{{Key: uint32(0), Value: first}},
-	})
-	if err != nil {
-		return fmt.Errorf("making the map that drops: %w", err)
-	}
-	defer verdict.Close()
-	dropper, err := ebpf.NewProgram(&ebpf.ProgramSpec{
-		Name: dropperName, Type: ebpf.SchedCLS,
-		Instructions: asm.Instructions{asm.LoadMapValue(asm.R1, verdict.FD(), 0), asm.LoadMem(asm.R0, asm.R1, 0, asm.Word), asm.Return()},
-	})
-	if err != nil {
-		return fmt.Errorf("loading the program that drops: %w", err)
-	}
-	defer dropper.Close()
-	return errors.Join(hooks[0].Prepend(dropper), hooks[1].Prepend(dropper), verdict.Put(uint32(0), tcxDrop))
 }
