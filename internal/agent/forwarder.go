@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"reflect"
 	"sync"
@@ -13,27 +14,43 @@ import (
 	"sixlane.dev/sixlane/internal/wake"
 )
 
-// forwarder has the data plane under a lock of its own, so that a failover waits for no plan, BGP speaker, disk or
-// API server. Whatever it applies follows the latest health, however old the plan.
+// forwarder drives the data plane so that a failover waits for no plan, BGP speaker, disk or API server, and for no
+// reading or writing of other tables. Whatever it applies follows the latest health, however old the plan.
 type forwarder struct {
 	health func() probe.Health
 
-	mu       sync.Mutex
-	plane    dataplane.DataPlane
-	state    dataplane.State
+	// busy guards all of the plane but Steer.
+	busy  sync.Mutex
+	plane dataplane.DataPlane
+
+	steering sync.Mutex
 	failover plan.Failover
+	policies map[dataplane.PolicyKey]dataplane.Policy
+	// overtaken says that a failover has come since the policies were last given to Apply.
+	overtaken bool
 }
 
 // apply reads back what the data plane really holds first, if it is thorough.
 func (f *forwarder) apply(state dataplane.State, failover plan.Failover, thorough bool) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	f.busy.Lock()
+	defer f.busy.Unlock()
 	if thorough {
 		f.plane.Distrust()
 	}
+	f.steering.Lock()
 	state.Policies = failover.Policies(f.health())
-	f.state, f.failover = state, failover
-	return f.plane.Apply(state)
+	f.failover, f.policies, f.overtaken = failover, state.Policies, false
+	f.steering.Unlock()
+
+	err := f.plane.Apply(state)
+
+	// A failover may have slipped in just before Apply, which then undid it.
+	f.steering.Lock()
+	defer f.steering.Unlock()
+	if f.overtaken {
+		return errors.Join(err, f.plane.Steer(f.policies))
+	}
+	return err
 }
 
 // followHealth moves the traffic at each change, and only then wakes those whose work is slower.
@@ -54,26 +71,26 @@ func (f *forwarder) followHealth(ctx context.Context, changed wake.Signal, after
 }
 
 func (f *forwarder) failOver() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	f.steering.Lock()
+	defer f.steering.Unlock()
 	policies := f.failover.Policies(f.health())
-	if reflect.DeepEqual(policies, f.state.Policies) {
+	if reflect.DeepEqual(policies, f.policies) {
 		return nil
 	}
-	f.state.Policies = policies
-	return f.plane.Apply(f.state)
+	f.policies, f.overtaken = policies, true
+	return f.plane.Steer(policies)
 }
 
 // Stats is the data plane's.
 func (f *forwarder) Stats() (dataplane.Stats, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	f.busy.Lock()
+	defer f.busy.Unlock()
 	return f.plane.Stats()
 }
 
 // Trace is the data plane's.
 func (f *forwarder) Trace(packet trace.Packet) (trace.Result, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	f.busy.Lock()
+	defer f.busy.Unlock()
 	return f.plane.Trace(packet)
 }

@@ -70,7 +70,17 @@ func (t *failoverTrial) protect(ctx context.Context) (*outage.Stream, error) {
 	if err := t.lab.WaitForProtection(ctx, protectedLane, shortestPath); err != nil {
 		return nil, err
 	}
-	return outage.Start(ctx, t.lab, t.colored, t.server)
+	stream, err := outage.Start(ctx, t.lab, t.colored, t.server)
+	if err != nil {
+		return nil, err
+	}
+	// A primary with no waypoint answers by any way, so the status may be ahead of IS-IS after a link is mended.
+	for i := range len(shortestPath) - 1 {
+		if err := t.awaitCrossing(ctx, [2]string(shortestPath[i:]), t.colored); err != nil {
+			return nil, errors.Join(err, stream.Close())
+		}
+	}
+	return stream, nil
 }
 
 func (t *failoverTrial) tap(link [2]string) (wire *capture.Capture, err error) {

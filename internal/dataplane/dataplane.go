@@ -3,11 +3,13 @@ package dataplane
 import "sixlane.dev/sixlane/internal/trace"
 
 // DataPlane forwards packets as a State says, and goes on doing so when the process is gone.
-// It is not safe for concurrent use.
+// Only Steer is safe for concurrent use.
 type DataPlane interface {
 	// Apply makes the data plane hold the state, whatever it held before. It writes only what differs, and
 	// what an entry names before the entry. After an error it has still applied all that it could.
 	Apply(State) error
+	// Steer replaces the policies of the last Apply, even one that is under way, and waits for no other table.
+	Steer(map[PolicyKey]Policy) error
 	// Distrust makes the next Apply read back what is really there, instead of relying on what it last wrote.
 	Distrust()
 	// Stats reads the counters.

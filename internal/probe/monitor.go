@@ -46,6 +46,8 @@ type Monitor struct {
 	// paused, perhaps with all of its machine, finds that nothing has timed out and nothing has piled up.
 	overslept, due time.Duration
 	ticking        bool
+	// early says that the last Tick came between two, only to judge.
+	early bool
 
 	publisher
 }
@@ -106,7 +108,15 @@ func (m *Monitor) schedule(now time.Duration) {
 }
 
 // Due returns when to call Tick, by the wire's clock. With no targets there is no need.
-func (m *Monitor) Due() (at time.Duration, ever bool) { return m.due + m.overslept, m.ticking }
+func (m *Monitor) Due() (at time.Duration, ever bool) {
+	at = m.due
+	for _, s := range m.fast {
+		if s.missed > 0 && s.missed == m.settings.Misses-1 && len(s.inFlight) > 0 && s.liveness != v1alpha1.LivenessDown {
+			at = min(at, s.inFlight[0]+s.timeout()) // the deciding probe need not wait for a whole tick
+		}
+	}
+	return at + m.overslept, m.ticking
+}
 
 // Tick takes in the answers, judges, and says whether Health has changed. Send must follow it; that takes longer, and
 // a failover need not wait for it.
@@ -115,7 +125,9 @@ func (m *Monitor) Tick(wire Wire) (changed bool) {
 	if excess := now - m.due - m.tick/2; excess > 0 {
 		m.overslept, now = m.overslept+excess, now-excess
 	}
-	m.due += m.tick
+	if m.early = now < m.due; !m.early {
+		m.due += m.tick
+	}
 
 	wire.Drain(func(answer dataplane.Answer) {
 		probe := readStamp(answer.Payload)
@@ -134,6 +146,9 @@ func (m *Monitor) Tick(wire Wire) (changed bool) {
 
 // Send sends the probes of one tick.
 func (m *Monitor) Send(wire Wire) {
+	if m.early {
+		return
+	}
 	for _, s := range m.fast {
 		m.send(s, wire)
 	}

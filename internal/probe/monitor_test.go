@@ -23,7 +23,7 @@ func (w *world) expect(t rapid.TB, of Target, want ...v1alpha1.Liveness) {
 	}
 }
 
-func TestASilentDropIsSeenIn30To40Milliseconds(t *testing.T) {
+func TestASilentDropIsSeenIn25To35Milliseconds(t *testing.T) {
 	proptest.Check(t, func(t *rapid.T) {
 		list := target(1, true)
 		w := newWorld(nil, list)
@@ -34,7 +34,7 @@ func TestASilentDropIsSeenIn30To40Milliseconds(t *testing.T) {
 		w.drops = all
 		w.run(time.Second)
 		w.expect(t, list, up, down)
-		if took := w.history[list.ID][1].at - failed; took < 29*ms || took > 41*ms {
+		if took, least := w.history[list.ID][1].at-failed, 25*ms+w.roundTrip*5/4; took < least-ms || took > least+12*ms {
 			t.Fatalf("it took %v", took)
 		}
 	})

@@ -380,3 +380,29 @@ func TestRemoveLeavesTheNodeAsItBegan(t *testing.T) {
 		}
 	}
 }
+
+func TestSteerWritesWhatApplyWouldAndMayRunBesideIt(t *testing.T) {
+	t.Parallel()
+	failedOver := usualState()
+	failedOver.Policies = map[dataplane.PolicyKey]dataplane.Policy{{Endpoint: peerNode, Color: bindingColor + 1}: through(waypoint(1))}
+	n := newNode(t)
+	n.apply(failedOver)
+	want := n.contents()
+
+	for range 5 {
+		n.apply(usualState())
+		steered := make(chan error)
+		go func() { steered <- n.Steer(failedOver.Policies) }()
+		n.stats()
+		must(t, <-steered)
+		if diff := cmp.Diff(want, n.contents()); diff != "" {
+			t.Fatalf("the kernel differs from after Apply:\n%s", diff)
+		}
+
+		go func() { steered <- n.Steer(usualState().Policies) }()
+		if repairs := n.recheck(); repairs != 0 {
+			t.Errorf("steering was counted as %d repairs", repairs)
+		}
+		must(t, <-steered)
+	}
+}

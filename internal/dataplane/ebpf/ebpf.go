@@ -95,6 +95,7 @@ func setSizes(spec *ebpf.CollectionSpec, limits config.Limits) {
 
 // Apply implements dataplane.DataPlane.
 func (d *DataPlane) Apply(state dataplane.State) error {
+	d.tables.policies.want(state.Policies) // first, so as not to undo a Steer that comes meanwhile
 	recheck := !d.trusted
 	if recheck {
 		if err := d.readBack(); err != nil {

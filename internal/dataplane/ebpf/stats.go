@@ -31,7 +31,7 @@ func (d *DataPlane) Stats() (dataplane.Stats, error) {
 		Repairs: d.repairs + d.stack.Repairs(),
 		Tables: []dataplane.Table{
 			{Name: bpfMapRoutes, Used: len(d.tables.routes.held), Size: int(d.limits.Routes)},
-			{Name: bpfMapPolicies, Used: len(d.tables.policies.held), Size: int(d.limits.Policies)},
+			{Name: bpfMapPolicies, Used: d.tables.policies.entries(), Size: int(d.limits.Policies)},
 			{Name: bpfMapFlows, Used: flows, Size: int(d.limits.Flows)},
 			{Name: bpfMapConnections, Used: connections, Size: int(d.limits.Flows)},
 			{Name: bpfMapServices, Used: len(d.tables.services.held), Size: int(d.limits.Services)},

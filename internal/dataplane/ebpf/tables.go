@@ -20,7 +20,7 @@ type tables struct {
 	locals   plainTable[bpfLocalKey, bpfLocal]
 	senders  plainTable[uint32, bpfSender]
 	domain   plainTable[bpfRouteKey, bool]
-	policies table[bpfPolicyKey, dataplane.Policy, bpfPolicy]
+	policies *policyTable
 	sids     plainTable[bpfAddr, bpfSid]
 	routes   plainTable[bpfRouteKey, bpfRoute]
 	services plainTable[bpfFrontend, bpfService]
@@ -39,7 +39,6 @@ type tables struct {
 
 	// The sections that grow with the cluster are encoded only when they change.
 	encodedDomain   memo.Last[[]netip.Prefix, map[bpfRouteKey]bool]
-	keyedPolicies   memo.Last[map[dataplane.PolicyKey]dataplane.Policy, map[bpfPolicyKey]dataplane.Policy]
 	encodedSIDs     memo.Last[map[netip.Addr]dataplane.SID, map[bpfAddr]bpfSid]
 	encodedRoutes   memo.Last[map[dataplane.RouteKey]dataplane.Route, map[bpfRouteKey]bpfRoute]
 	encodedServices memo.Last[map[dataplane.Frontend]dataplane.Service, encodedServices]
@@ -53,7 +52,7 @@ func newTables(maps *bpfMaps) *tables {
 		locals:   newPlainTable[bpfLocalKey, bpfLocal](bpfMapLocals, maps.Locals),
 		senders:  newPlainTable[uint32, bpfSender](bpfMapSenders, maps.Senders),
 		domain:   newPlainTable[bpfRouteKey, bool](bpfMapDomain, maps.Domain),
-		policies: newTable[bpfPolicyKey](bpfMapPolicies, maps.Policies, encodePolicy),
+		policies: newPolicyTable(maps.Policies),
 		sids:     newPlainTable[bpfAddr, bpfSid](bpfMapSids, maps.Sids),
 		routes:   newPlainTable[bpfRouteKey, bpfRoute](bpfMapRoutes, maps.Routes),
 		services: newPlainTable[bpfFrontend, bpfService](bpfMapServices, maps.Services),
@@ -78,17 +77,17 @@ type syncer interface {
 // inOrder lists each table before those that lead packets to it.
 func (t *tables) inOrder() []syncer {
 	return []syncer{
-		&t.node, &t.ports, &t.peers, &t.policies, &t.matches, &t.classifiers, &t.locals, &t.senders, &t.domain, &t.sids,
+		&t.node, &t.ports, &t.peers, t.policies, &t.matches, &t.classifiers, &t.locals, &t.senders, &t.domain, &t.sids,
 		&t.routes, &t.members, &t.backends, &t.maglev, &t.services,
 	}
 }
 
+// want leaves out the SR policies, which Apply has given already.
 func (t *tables) want(state dataplane.State, door host.Door) {
 	t.node.want(map[uint32]bpfNode{0: encodeNode(state.Node, door)})
 	t.locals.want(encodeLocals(state))
 	t.senders.want(encodeSenders(state))
 	t.domain.want(t.encodedDomain.Call(encodeDomain, state.Domain))
-	t.policies.want(t.keyedPolicies.Call(keyPolicies, state.Policies))
 	t.sids.want(t.encodedSIDs.Call(encodeSIDs, state.SIDs))
 	t.routes.want(t.encodedRoutes.Call(encodeRoutes, state.Routes))
 
