@@ -30,7 +30,7 @@ linters:
             - {pkg: k8s.io/client-go, desc: this package does no I/O}
         ebpf-stays-in-its-data-plane:
           files: ["!**/internal/dataplane/ebpf/**", "!$test",
-                  "!**/internal/lab/link.go", # drops packets with tcx
+                  "!**/internal/lab/loss.go", # drops packets with tcx
                   "!**/internal/lab/router/**", # the routers' own SIDs
                   "!**/internal/lab/tcx/**", "!**/internal/lab/delay/**", # the lab's links
                   "!**/internal/bench/maps.go"] # counts entries without taking the agent's word

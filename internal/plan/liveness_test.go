@@ -258,7 +258,9 @@ func BenchmarkAChangeOfHealth(b *testing.B) {
 		healths := []probe.Health{failed, nil}
 		for i := 0; b.Loop(); i++ {
 			s.Health = healths[i%2]
-			planner.Plan(s)
+			if _, problem := planner.Plan(s); problem != nil {
+				b.Fatal(problem)
+			}
 		}
 	})
 }

@@ -20,7 +20,7 @@ type rank struct {
 	toll, segments int32
 }
 
-func (r rank) cheaper(s rank) bool { return r.toll < s.toll || r.toll == s.toll && r.cost.less(s.cost) }
+func (r rank) cheaper(s rank) bool { return r.toll < s.toll || r.toll == s.toll && r.less(s.cost) }
 
 func (r rank) before(s rank) bool {
 	switch {

@@ -98,7 +98,7 @@ func TestTheLabsDatabaseAsUsersPasteIt(t *testing.T) {
 		"more":                before("  Extended", "\x1b[7m--More--(40%)\x1b[27m\x1b[K"),
 		"a router's pager":    before("r4.00", " --More-- \b\b\b\b\b\b\b\b\b\b          \b\b\b\b\b\b\b\b\b\b"),
 		"less":                before("  Extended", ":\x1b[K") + "(END)",
-		"no heading":          clean[strings.Index(clean, "r1.00"):],
+		"no heading":          splitBefore(clean, "r1.00")[1],
 		"twice":               clean + clean,
 		"both levels":         clean + strings.ReplaceAll(level1, "Metric: 15", "Metric: 99"),
 		"a smaller area":      clean + "Area edge:\n" + header("x.00-00") + "Hostname: x\n1 LSPs\n",
@@ -160,8 +160,8 @@ func TestErrors(t *testing.T) {
 	for want, text := range map[string]string{
 		"without `json`":                                sample(t, "frr-8.4.json"),
 		"with `detail`":                                 regexp.MustCompile(`(?m)^  \S.*\n`).ReplaceAllString(clean, ""),
-		"FRR counts 8 LSPs, but the text":               clean[strings.Index(clean, "r3.00"):],
-		"show isis hostname":                            clean[:strings.Index(clean, "r5.00")],
+		"FRR counts 8 LSPs, but the text":               splitBefore(clean, "r3.00")[1],
+		"show isis hostname":                            splitBefore(clean, "r5.00")[0],
 		`line 8: "Extended Reachability: 0`:             strings.Replace(clean, " (Metric", "\n(Metric", 1),
 		"line 2: not valid JSON":                        "{\"areas\":\n[}",
 		`line 2: FRR never prints this string for "id"`: "{\"areas\": [{\"levels\":\n[{\"id\": \"2\"}]}]}",
@@ -248,4 +248,9 @@ func FuzzTopology(f *testing.F) {
 			}
 		}
 	})
+}
+
+func splitBefore(text, mark string) [2]string {
+	before, after, _ := strings.Cut(text, mark)
+	return [2]string{before, mark + after}
 }

@@ -94,7 +94,7 @@ func parseJSON(text string, start int) ([]*section, error) {
 			field := strings.ToLower(wrong.Field[strings.LastIndex(wrong.Field, ".")+1:])
 			return nil, fmt.Errorf("line %d: FRR never prints this %.80s for %q: give its output unchanged", lineAt(wrong.Offset), wrong.Value, field)
 		}
-		return nil, fmt.Errorf("not the JSON of FRR's IS-IS database: %.300s", err)
+		return nil, fmt.Errorf("not the JSON of FRR's IS-IS database: %.300w", err)
 	}
 	var sections []*section
 	for _, area := range db.Areas {

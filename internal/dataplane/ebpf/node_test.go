@@ -184,11 +184,12 @@ func (n *node) send(a arrival) result {
 	})
 
 	meaning, action := outcomes[r.Outcome], uint32(actionRedirect)
-	if r.Outcome == bpfOutcomePASS {
+	switch {
+	case r.Outcome == bpfOutcomePASS:
 		action = actionNext
-	} else if r.Outcome == bpfOutcomePROBE_ANSWERED {
+	case r.Outcome == bpfOutcomePROBE_ANSWERED:
 		action = actionDrop
-	} else if meaning.verdict == trace.VerdictDrop {
+	case meaning.verdict == trace.VerdictDrop:
 		if r.Outcome != bpfOutcomeDROP_NO_BACKEND || r.Ifindex == 0 {
 			action = actionDrop
 		}
