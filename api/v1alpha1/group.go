@@ -54,7 +54,7 @@ type CIDR string
 // Duration is a number and a unit, such as 250us, 1.5ms or 1s.
 //
 // +kubebuilder:validation:MaxLength=16
-// +kubebuilder:validation:Pattern=`^[0-9]{1,7}(\.[0-9]+)?(us|µs|ms|s)$`
+// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9]{1,7}([.][0-9]+)?(us|µs|ms|s)$')",message="must be a number and a unit with no space between, such as 20ms, 250us or 1s"
 type Duration string
 
 // Value returns 0 for no duration, and for one that the API server would have refused.

@@ -79,9 +79,11 @@ type LaneSpec struct {
 type PodSelection struct {
 	// NamespaceSelector selects by the labels of the pod's namespace.
 	// +optional
+	// +kubebuilder:validation:XValidation:rule="!has(self.matchExpressions) || self.matchExpressions.all(e, e.operator in (has(e.values) && size(e.values) > 0 ? ['In', 'NotIn'] : ['Exists', 'DoesNotExist']))",message="an operator is In or NotIn with values, or Exists or DoesNotExist without"
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 	// PodSelector selects by the pod's own labels.
 	// +optional
+	// +kubebuilder:validation:XValidation:rule="!has(self.matchExpressions) || self.matchExpressions.all(e, e.operator in (has(e.values) && size(e.values) > 0 ? ['In', 'NotIn'] : ['Exists', 'DoesNotExist']))",message="an operator is In or NotIn with values, or Exists or DoesNotExist without"
 	PodSelector *metav1.LabelSelector `json:"podSelector,omitempty"`
 }
 
@@ -149,13 +151,17 @@ type PathIntent struct {
 	// +kubebuilder:validation:MaxItems=8
 	Include []TopologyName `json:"include,omitempty"`
 
-	// MaxLatency bounds the sum of the links' latencies, one way, such as 20ms.
+	// MaxLatency bounds the sum of the latencies that the Topology states, one way, such as 20ms.
 	// +optional
 	MaxLatency *Duration `json:"maxLatency,omitempty"`
 
 	// Protect adds a backup that has as little in common with the primary path as the Topology allows.
 	// +optional
 	Protect bool `json:"protect,omitempty"`
+
+	// Strict pins every link by its End.X SID, so that the IGP cannot lead a packet another way after a failure.
+	// +optional
+	Strict bool `json:"strict,omitempty"`
 }
 
 // Objective is what a path is optimised for.

@@ -52,7 +52,7 @@ func writeLane(p *page, lane netmap.Lane) {
 			if len(path.Links) >= max(len(path.Routers), 1) {
 				course += fmt.Sprintf(" (ECMP over %d links)", len(path.Links))
 			}
-			p.row("    "+netmap.RoleOf(path).String(), path.Name, course, cmp.Or(measured(path.Measurement), "not measured"))
+			p.row("    "+netmap.RoleOf(path).String(), pathName(path), course, cmp.Or(measured(path.Measurement), "not measured"))
 		}
 		if len(trip.Shared) > 0 {
 			p.row("    Shared: " + strings.Join(trip.Shared, ", "))

@@ -73,7 +73,7 @@ func (s *status) addLane(object v1alpha1.Lane) {
 	for _, route := range lane.Routes {
 		for _, path := range route.Paths {
 			if netmap.RoleOf(path) == netmap.Active {
-				active[path.Name]++
+				active[pathName(path)]++
 			}
 		}
 	}
@@ -112,4 +112,12 @@ func (v statusView) writeLanes(p *page) {
 		})
 	}
 	p.boundedTable([]string{"LANE", "READY", "COLOR", "PODS", "ACTIVE PATH", "REASON"}, rows, v.all)
+}
+
+// pathName names the source of any path that the controller has not computed.
+func pathName(path v1alpha1.LanePath) string {
+	if path.Name == v1alpha1.PathPrimary || path.Name == v1alpha1.PathBackup {
+		return path.Name
+	}
+	return path.Source + " " + path.Name
 }

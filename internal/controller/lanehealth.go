@@ -115,7 +115,6 @@ func remarks(routes []judgedRoute) (said []string) {
 	}
 	is := func(h health) func(judgedRoute) bool { return func(r judgedRoute) bool { return r.health == h } }
 
-	remark(is(stranded), func(r judgedRoute) string { return r.why().Message })
 	remark(is(onBackup), func(r judgedRoute) string { return fmt.Sprintf("the backup is carrying traffic %s", r.pair) })
 	remark(is(backupInvalid), func(r judgedRoute) string {
 		return fmt.Sprintf("the backup %s is invalid: %s", r.pair, r.seen.of(r.policy, v1alpha1.PathBackup).Message)

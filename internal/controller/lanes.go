@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
@@ -104,39 +103,28 @@ func (p *lanePlanner) plan(cluster kube.Cluster, placed placements, now time.Tim
 
 // groupLanes returns the Lanes by age, and by colour those that are to have computed paths.
 func groupLanes(objects []*v1alpha1.Lane, placed placements) (lanes []placedLane, groups map[int64]*laneGroup) {
-	groups = map[int64]*laneGroup{}
-	for _, object := range slices.SortedFunc(slices.Values(objects), byAge) {
-		l, read, group := placedLane{Lane: object}, lane.Read(object), groups[object.Spec.Color]
-		l.Placement, l.placed = placed[read.Source]
-		switch {
-		case read.Problem != "":
-			l.refusal = &plan.Problem{Reason: v1alpha1.ReasonInvalidSpec, Message: read.Problem}
-		case l.Spec.Path == nil:
-		case group == nil:
-			groups[l.Spec.Color] = &laneGroup{lanes: []placedLane{l}}
-		case sameIntent(*group.lanes[0].Spec.Path, *l.Spec.Path):
-			group.lanes = append(group.lanes, l)
-		default:
+	objects = slices.SortedFunc(slices.Values(objects), byAge)
+	read := make([]*lane.Lane, len(objects))
+	for i, object := range objects {
+		read[i] = lane.Read(object)
+	}
+	groups, displaced := map[int64]*laneGroup{}, lane.Displaced(read)
+	for i, object := range objects {
+		l, color := placedLane{Lane: object}, object.Spec.Color
+		l.Placement, l.placed = placed[read[i].Source]
+		switch owner := displaced[read[i]]; {
+		case read[i].Problem != "":
+			l.refusal = plan.Problemf(v1alpha1.ReasonInvalidSpec, "%s; the Lane selects nothing, so its fallback does not apply either", read[i].Problem)
+		case owner != nil:
 			l.refusal = plan.Problemf(v1alpha1.ReasonColorTaken,
-				"the older Lane %s asks for another path with colour %d, and this Lane's traffic takes that", group.lanes[0].Name, l.Spec.Color)
+				"the older Lane %s asks for another path with colour %d, so %s", owner.Source.Name, color, fateOf(object))
+		case l.Spec.Path != nil:
+			groups[color] = cmp.Or(groups[color], &laneGroup{})
+			groups[color].lanes = append(groups[color].lanes, l)
 		}
 		lanes = append(lanes, l)
 	}
 	return lanes, groups
-}
-
-// sameIntent overlooks differences of spelling.
-func sameIntent(a, b v1alpha1.PathIntent) bool {
-	plain := func(intent v1alpha1.PathIntent) v1alpha1.PathIntent {
-		intent.Optimize = cmp.Or(intent.Optimize, v1alpha1.OptimizeMetric)
-		intent.Avoid = slices.Compact(slices.Sorted(slices.Values(intent.Avoid)))
-		if intent.MaxLatency != nil {
-			bound := v1alpha1.Duration(intent.MaxLatency.Value().String())
-			intent.MaxLatency = &bound
-		}
-		return intent
-	}
-	return equality.Semantic.DeepEqual(plain(a), plain(b))
 }
 
 func (g *laneGroup) placed() bool {

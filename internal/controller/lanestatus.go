@@ -55,15 +55,23 @@ func (j laneJudge) borrowing(l placedLane, routes []judgedRoute) metav1.Conditio
 	if problem := j.unread(l); problem != nil {
 		return notReady(problem.Reason, problem.Message)
 	}
-	message := fmt.Sprintf("takes the SR policies of colour %d", l.Spec.Color)
 	if !j.colors[l.Spec.Color].exists {
-		fate := "takes the default path"
-		if l.Spec.Fallback == v1alpha1.FallbackDrop {
-			fate = "is dropped"
-		}
-		message = fmt.Sprintf("no SR policy has colour %d, so the traffic %s", l.Spec.Color, fate)
+		return notReady(v1alpha1.ReasonNoPath, fmt.Sprintf("no SR policy has colour %d, so %s", l.Spec.Color, fateOf(l.Lane)))
 	}
+	if len(routes) > 0 && routes[0].health == stranded {
+		problem := routes[0].why()
+		return notReady(problem.Reason, problem.Message)
+	}
+	message := fmt.Sprintf("takes the SR policies of colour %d", l.Spec.Color)
 	return isReady(v1alpha1.ReasonInForce, strings.Join(slices.Concat([]string{message}, remarks(routes), j.uncounted()), "; "))
+}
+
+// fateOf says what becomes of a Lane's traffic where it has no path.
+func fateOf(l *v1alpha1.Lane) string {
+	if l.Spec.Fallback == v1alpha1.FallbackDrop {
+		return "the traffic is dropped"
+	}
+	return "the traffic takes the default path"
 }
 
 // computing is the Ready of a Lane with a path.
@@ -74,7 +82,7 @@ func (j laneJudge) computing(l placedLane, g *laneGroup, routes []judgedRoute, s
 	} else if len(routes) > 0 && routes[0].health == pending {
 		awaited = routes[0].why()
 	}
-	if problem := cmp.Or(g.problem, broken, j.unread(l), awaited); problem != nil {
+	if problem := cmp.Or(g.problem, broken, j.adrift(l), j.unread(l), awaited); problem != nil {
 		return notReady(problem.Reason, problem.Message)
 	}
 
@@ -83,13 +91,39 @@ func (j laneJudge) computing(l placedLane, g *laneGroup, routes []judgedRoute, s
 		reason = v1alpha1.ReasonUnprotected
 	}
 	said := append([]string{counted(shown, "route") + " in force"}, remarks(routes)...)
-	if adrift := j.names(func(m *member) bool { return m.router == "" && (l.Senders[m.Name] || l.Receivers[m.Name]) }); adrift != nil {
-		said = append(said, "no path is computed for the Lane's pods on nodes with no router: "+someOf(adrift))
-	}
+	said = append(said, caveats(*l.Spec.Path, routes)...)
 	if brief := j.names(func(m *member) bool { return m.ready && m.report.OmittedPolicies > 0 }); brief != nil {
 		said = append(said, "not every SR policy has room in the report of "+someOf(brief))
 	}
 	return isReady(reason, strings.Join(append(said, j.uncounted()...), "; "))
+}
+
+// adrift names the nodes that have a pod of the Lane's and no router.
+func (j laneJudge) adrift(l placedLane) *plan.Problem {
+	names := j.names(func(m *member) bool { return m.router == "" && (l.Senders[m.Name] || l.Receivers[m.Name]) })
+	if names == nil {
+		return nil
+	}
+	return plan.Problemf(v1alpha1.ReasonNoPath, "the Topology attaches no router to %s, where the Lane has pods, so there %s", someOf(names), fateOf(l.Lane))
+}
+
+// caveats say where maxLatency is not what it seems.
+func caveats(intent v1alpha1.PathIntent, routes []judgedRoute) (said []string) {
+	if intent.MaxLatency == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(routes, func(r judgedRoute) bool {
+		return r.computed != nil && len(r.Primary.Links) > 0 && r.Primary.Latency == 0
+	}); i >= 0 {
+		said = append(said, fmt.Sprintf("maxLatency bounds nothing %s, where the Topology states no latency", routes[i].pair))
+	}
+	isSlow := func(p pathSighting) bool {
+		return p.State == v1alpha1.PathActive && p.worst.RoundTrip != nil && p.worst.RoundTrip.Duration > 2*intent.MaxLatency.Value()
+	}
+	if i := slices.IndexFunc(routes, func(r judgedRoute) bool { return slices.ContainsFunc(r.seen.computed, isSlow) }); i >= 0 {
+		said = append(said, fmt.Sprintf("the round trip %s measures more than twice maxLatency", routes[i].pair))
+	}
+	return said
 }
 
 // unread says why not every ready node colours packets by this version of a Lane.

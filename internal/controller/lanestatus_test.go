@@ -68,16 +68,24 @@ func TestALaneSaysWhatCannotBeHad(t *testing.T) {
 		`from: {}, path: {avoid: [r2, r5, r7], protect: true}`:     {"True Unprotected", "no second path", "primary Active"},
 		`from: {}, path: {avoid: [r2, r5, r7], optimize: Latency}`: {"True InForce: 2 routes in force\n", `problem ""`},
 		`from: {podSelector: {matchLabels: {"a b": c}}}, path: {}`: {"False InvalidSpec: from: "},
-		`from: {}, fallback: Drop`:                                 {"True InForce: no SR policy has colour 1, so the traffic is dropped"},
+		`from: {}, path: {maxLatency: 3ms}`:                        {"True InForce", "measures more than twice maxLatency"},
+		`from: {}, path: {maxLatency: 4ms}`:                        {"True InForce: 2 routes in force\n"},
+		`from: {}, fallback: Drop`:                                 {"False NoPath: no SR policy has colour 1, so the traffic is dropped"},
 	} {
 		newLab(t).apply("l", "{color: 1, "+spec+"}").converge().wantLane("l", want...)
 	}
 	newLab(t).apply("l", `{color: 1, from: {}, path: {avoid: [r2, r4]}}`).converge().wantPolicies("lane.l.r3.r3")
 
+	newLab(t).apply("l", `{color: 1, from: {}, path: {maxLatency: 1s}}`).editTopology(func(spec *v1alpha1.TopologySpec) {
+		for i := range spec.Links {
+			spec.Links[i].Latency = nil
+		}
+	}).converge().wantLane("l", "True InForce", "maxLatency bounds nothing from r3 to r8")
+
 	w := newLab(t).apply("l", protected)
 	w.join("stray")
 	w.addPod("stray", "a")
-	w.converge().wantLane("l", "True InForce", "nodes with no router: stray")
+	w.converge().wantLane("l", "False NoPath: the Topology attaches no router to stray", "takes the default path")
 	if pods := w.Lanes[0].Status.Pods; pods != 1 {
 		t.Errorf("%d pods", pods)
 	}

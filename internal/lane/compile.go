@@ -24,8 +24,6 @@ type Node struct {
 type Compiled struct {
 	Coloring dataplane.Coloring
 	Reports  []v1alpha1.LaneReport
-	// Colors are those that the node's pods may send with.
-	Colors map[uint32]bool
 
 	sets map[netpol.Query][]netpol.Member
 	// roles has those of the pods that share each classifier, the winning one first.
@@ -51,8 +49,8 @@ func (r role) far() end {
 // Compile merges the Lanes that concern each pod. Those that do not fit are left out, the lowest in rank first.
 func Compile(node Node) *Compiled {
 	c := &Compiled{
-		Coloring: dataplane.Coloring{Pods: map[string]dataplane.ClassifierID{}}, Colors: map[uint32]bool{},
-		sets: map[netpol.Query][]netpol.Member{}, roles: map[dataplane.ClassifierID][]role{}, unknown: map[string]bool{},
+		Coloring: dataplane.Coloring{Pods: map[string]dataplane.ClassifierID{}},
+		sets:     map[netpol.Query][]netpol.Member{}, roles: map[dataplane.ClassifierID][]role{}, unknown: map[string]bool{},
 	}
 	if len(node.Lanes) == 0 {
 		return c
@@ -60,6 +58,7 @@ func Compile(node Node) *Compiled {
 	for _, set := range node.Sets {
 		c.sets[set.Query] = append(c.sets[set.Query], set.Members...)
 	}
+	node.Lanes = bleachDisplaced(node.Lanes)
 	ranked := slices.SortedFunc(slices.Values(node.Lanes), byRank)
 	c.cast(node, ranked)
 
@@ -96,7 +95,6 @@ func (c *Compiled) cast(node Node, ranked []*Lane) {
 			for _, r := range []role{{l, false, l.from.holds(pod, namespaceLabels)}, {l, true, l.to.holds(pod, namespaceLabels)}} {
 				if !r.families.none() && (l.replies || !r.reply) {
 					roles, identity = append(roles, r), fmt.Appendln(identity, l.Source.Name, r.reply, r.families)
-					c.Colors[l.Color] = true
 				}
 			}
 		}

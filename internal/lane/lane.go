@@ -25,6 +25,10 @@ type Lane struct {
 	// Problem says why it cannot be read. It then colours nothing.
 	Problem string
 
+	// created is in seconds, as Kubernetes keeps it. It and intent decide who has a colour.
+	created int64
+	intent  *v1alpha1.PathIntent
+
 	priority int32
 	from, to end
 	replies  bool
@@ -53,7 +57,7 @@ func Read(object *v1alpha1.Lane) *Lane {
 		l.Problem = err.Error()
 		return l
 	}
-	l.from, l.to = from, to
+	l.from, l.to, l.created, l.intent = from, to, object.CreationTimestamp.Unix(), plainIntent(spec.Path)
 	for _, ports := range readPorts(spec.Ports) {
 		l.matches = append(l.matches, dataplane.Match{
 			Lane: object.Name, Color: l.Color, Drop: spec.Fallback == v1alpha1.FallbackDrop, Ports: ports, DSCP: readDSCP(spec.DSCP),

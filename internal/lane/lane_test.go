@@ -116,3 +116,16 @@ func TestAPodAwaitsWhatDecidesItsLanes(t *testing.T) {
 		}
 	}
 }
+
+func TestALaneThatCannotHaveItsColourKeepsOnlyItsFallback(t *testing.T) {
+	for path, want := range map[string]uint32{"{avoid: [r5]}": 7, "null": 7, "{avoid: [r2]}": 0, "{avoid: [r5], strict: true}": 0} {
+		owner := read(t, "owner", `{color: 7, from: {podSelector: {matchLabels: {app: other}}}, path: {avoid: [r5]}}`)
+		newer := read(t, "newer", `{color: 7, from: {}, fallback: Drop, path: `+path+`}`)
+		newer.created = owner.created + 1
+		c := Compile(nodeWith(10, newer, owner))
+		match := c.Coloring.Classifiers[c.Coloring.Pods[pod]].Peers[netip.MustParsePrefix("::/0")].List[0]
+		if match.Color != want || !match.Drop || match.Lane != "newer" {
+			t.Errorf("with the path %s: %+v, want colour %d", path, match, want)
+		}
+	}
+}

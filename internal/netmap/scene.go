@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/spatial/r2"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
 )
 
 // Sizes, in pixels.
@@ -67,7 +69,7 @@ func (t track) offset(i int) float64 {
 func (t track) breadth() float64 { return float64((len(t.strands)+1)/2)*pitch + 2 }
 
 func compose(m Map) scene {
-	s := scene{lanes: m.Lanes[:min(len(m.Lanes), len(palette))]}
+	s := scene{lanes: choose(m.Lanes, len(palette))}
 	index := map[string]int{}
 	for _, router := range m.Routers {
 		if _, repeated := index[router.Name]; !repeated {
@@ -88,6 +90,17 @@ func compose(m Map) scene {
 		s.addLabels()
 	}
 	return s
+}
+
+// choose leaves out first the Lanes that have no line to draw.
+func choose(lanes []Lane, most int) []Lane {
+	lanes = slices.Clone(lanes)
+	for i := len(lanes) - 1; i >= 0 && len(lanes) > most; i-- {
+		if !slices.ContainsFunc(lanes[i].Routes, func(route v1alpha1.LaneRoute) bool { return len(route.Paths) > 0 }) {
+			lanes = slices.Delete(lanes, i, i+1)
+		}
+	}
+	return lanes[:min(len(lanes), most)]
 }
 
 func (s *scene) addStrands() {
@@ -113,15 +126,17 @@ func (s *scene) addStrands() {
 	}
 }
 
-// leftBy returns the end from which a path crosses the link, or both if that is on another of its ECMP branches.
-func (t track) leftBy(routers []string) []string {
-	switch a, b := slices.Index(routers, t.A), slices.Index(routers, t.B); {
-	case a < 0 || b < 0:
-		return []string{t.A, t.B}
-	case a < b:
-		return []string{t.A}
+// leftBy returns the ends from which a path crosses the link, or both if that is on another of its ECMP branches.
+func (t track) leftBy(routers []string) (ends []string) {
+	for i := 1; i < len(routers); i++ {
+		if from, to := routers[i-1], routers[i]; from == t.A && to == t.B || from == t.B && to == t.A {
+			ends = append(ends, from)
+		}
 	}
-	return []string{t.B}
+	if ends == nil {
+		return []string{t.A, t.B}
+	}
+	return ends
 }
 
 // carry keeps one strand for each Lane. It is called Lane by Lane.

@@ -179,3 +179,17 @@ func BenchmarkSVG(b *testing.B) {
 		})
 	}
 }
+
+func TestALinkCrossedBothWaysIsLeftByBothEnds(t *testing.T) {
+	spur := track{Link: Link{A: "r1", B: "r2"}}
+	if got := spur.leftBy([]string{"r3", "r2", "r1", "r2", "r7"}); !sameSet(got, []string{"r1", "r2"}) {
+		t.Errorf("it is left by %v", got)
+	}
+}
+
+func TestLanesWithNoPathMakeRoom(t *testing.T) {
+	drawn := backbone(1).Lanes[0]
+	if got := choose([]Lane{{Name: "a"}, {Name: "b"}, drawn}, 2); len(got) != 2 || got[0].Name != "a" || got[1].Name != drawn.Name {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -55,6 +55,9 @@ func (l Lane) Wish() string {
 	if l.Intent.Protect {
 		parts = append(parts, "protected")
 	}
+	if l.Intent.Strict {
+		parts = append(parts, "strict")
+	}
 	return strings.Join(parts, ", ")
 }
 

@@ -32,6 +32,8 @@ type mention struct {
 type constraints struct {
 	avoid, failed, include []mention
 	maxLatency             time.Duration
+	// strict leaves no step to the IGP.
+	strict bool
 }
 
 const unbounded time.Duration = math.MaxInt64
@@ -74,7 +76,7 @@ func (g *Graph) constraints(d Demand) (c constraints, err error) {
 			c.failed = append(c.failed, mention{name, found})
 		}
 	}
-	c.maxLatency = unbounded
+	c.maxLatency, c.strict = unbounded, d.Strict
 	if d.MaxLatency != nil {
 		if c.maxLatency, err = time.ParseDuration(string(*d.MaxLatency)); err != nil || c.maxLatency < 0 {
 			return c, fmt.Errorf("maxLatency is %q, and must be a duration such as 20ms", *d.MaxLatency)

@@ -107,18 +107,18 @@ func (e *Engine) bestWalkInAnyOrder(a, b int, tolls tolls) (best *way) {
 }
 
 // explainSIDs names the first SID that a walk lacks.
-func (g *Graph) explainSIDs(subject string, walk []*arc) error {
+func (t *terrain) explainSIDs(subject string, walk []*arc) error {
 	out, back := pinAt(walk[0].from), pinAt(walk[0].from)
 	var lacking *arc
 	for i := 0; lacking == nil; i++ {
-		if out.extend(g, walk[i], g.outward) == unpinned {
+		if out.extend(t.Graph, walk[i], t.outward) == unpinned {
 			lacking = walk[i]
-		} else if back.extend(g, walk[i], g.homeward) == unpinned {
+		} else if back.extend(t.Graph, walk[i], t.homeward) == unpinned {
 			lacking = walk[i].back
 		}
 	}
 	return fmt.Errorf("%s needs an End.X SID at %s's end of link %s, and no other was found that the SIDs can steer",
-		subject, g.names[lacking.from], g.names[lacking.link])
+		subject, t.names[lacking.from], t.names[lacking.link])
 }
 
 // explainNoBackup says what a second path lacks.

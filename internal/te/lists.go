@@ -121,6 +121,9 @@ func (s *search) spread(l *label, closed []bool) []span {
 	clear(s.spans)
 	s.effort += len(s.routers) / 4 // far cheaper steps than a queue's
 	s.spans[l.router] = span{l.rank, l.latency, l.stage, clean}
+	if s.strict {
+		return s.spans
+	}
 	for _, a := range s.tree(l.router).arcs {
 		switch from, to := &s.spans[a.from], &s.spans[a.to]; {
 		case from.state == barred || closed[a.link] || s.tolls.bar(a):

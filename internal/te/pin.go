@@ -15,8 +15,13 @@ func pinAt(r int) pin { return pin{int32(r), int32(r)} }
 // says whether the IGP has no other way between that arc and an anchor.
 type direction func(anchor int, a *arc) (taken *arc, only bool)
 
-func (g *Graph) outward(anchor int, a *arc) (*arc, bool)  { return a, g.onlyWayFrom(anchor, a) }
-func (g *Graph) homeward(anchor int, a *arc) (*arc, bool) { return a.back, g.onlyWayTo(anchor, a.back) }
+func (t *terrain) outward(anchor int, a *arc) (*arc, bool) {
+	return a, !t.strict && t.onlyWayFrom(anchor, a)
+}
+
+func (t *terrain) homeward(anchor int, a *arc) (*arc, bool) {
+	return a.back, !t.strict && t.onlyWayTo(anchor, a.back)
+}
 
 // extend returns how many more segments the walk needs with one more arc: 0, 1 or unpinned.
 func (p *pin) extend(g *Graph, a *arc, towards direction) (segments int32) {
@@ -39,7 +44,7 @@ func (p *pin) extend(g *Graph, a *arc, towards direction) (segments int32) {
 
 // pin returns the shortest list that keeps a packet on a walk, and of those the one with the fewest End.X SIDs, which
 // compress less well and fail with their link. The walk must have such a list.
-func (g *Graph) pin(walk []*arc) (list []segment) {
+func (t *terrain) pin(walk []*arc) (list []segment) {
 	// rest[i] is the best list from the walk's ith router on: its first segment, and where that leaves off.
 	type choice struct {
 		segments, adjacencies int
@@ -60,12 +65,12 @@ func (g *Graph) pin(walk []*arc) (list []segment) {
 			if a.sid.IsValid() {
 				consider(segment{a.from, a}, 1, j+1)
 			}
-			if !g.onlyWayFrom(walk[i].from, a) {
+			if _, only := t.outward(walk[i].from, a); !only {
 				break
 			}
 			if j == len(walk)-1 {
 				best = choice{}
-			} else if g.routers[a.to].sid.IsValid() {
+			} else if t.routers[a.to].sid.IsValid() {
 				consider(segment{router: a.to}, 0, j+1)
 			}
 		}

@@ -1,6 +1,7 @@
 package te_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -25,9 +26,9 @@ type trial struct {
 }
 
 // features say what a trial may have beyond ties, parallel links, asymmetric metrics, avoid and failed links.
-type features struct{ lackingSIDs, groups, include, maxLatency, fits, protect bool }
+type features struct{ lackingSIDs, groups, include, maxLatency, fits, protect, strict bool }
 
-var everything = features{true, true, true, true, true, true}
+var everything = features{true, true, true, true, true, true, false}
 
 // newTrial draws only a seed: rapid favours small values, which would make most graphs trivial.
 func newTrial(t *rapid.T, routers int, f features) trial {
@@ -88,6 +89,7 @@ func newTrial(t *rapid.T, routers int, f features) trial {
 	if f.fits && oneIn(3) {
 		d.Fits = atMost(random.IntN(3))
 	}
+	d.Strict = f.strict
 	return trial{spec, simulate(spec, d), random}
 }
 
@@ -134,6 +136,48 @@ func TestEveryBranchMeetsTheConstraints(t *testing.T) {
 			}
 		})
 	})
+}
+
+func TestAStrictListNamesEveryLinkAndIsTheBestThatDoes(t *testing.T) {
+	proptest.Check(t, func(t *rapid.T) {
+		f := everything
+		f.strict = true
+		c := newTrial(t, 6, f)
+		c.eachRoute(t, 6, func(a, b string, r te.Route, err error) {
+			if err != nil {
+				if len(c.bestStrictWalks(a, b)) > 0 {
+					t.Fatal("there is a walk with all its End.X SIDs")
+				}
+				return
+			}
+			for _, p := range []*te.Path{&r.Primary, r.Backup} {
+				if p == nil {
+					continue
+				}
+				c.checkPath(t, a, b, *p)
+				hops := len(c.forward(a, p.Out, b)[0])
+				if adjacencies(p.Out) != hops || len(p.Out) != hops || adjacencies(p.Back) != len(c.forward(b, p.Back, a)[0]) {
+					t.Fatalf("%+v leaves a step to the IGP", p)
+				}
+			}
+			if best := c.bestStrictWalks(a, b); r.Backup == nil && len(best) > 0 && c.worst(best[0]) < c.worst(c.bothWays(a, b, r.Primary)...) {
+				t.Fatalf("%v is better", best[0].passed(a))
+			}
+		})
+	})
+}
+
+// bestStrictWalks returns those that have an End.X SID at both ends of every link and fit, the best first.
+func (c trial) bestStrictWalks(a, b string) []trip {
+	lacksSID := func(h *hop) bool {
+		link := c.spec.Links[slices.IndexFunc(c.spec.Links, func(l v1alpha1.Link) bool { return string(l.Name) == h.link })]
+		return link.A.SID == "" || link.B.SID == ""
+	}
+	walks := slices.DeleteFunc(c.walks(a, b, math.MaxInt), func(walk trip) bool {
+		return slices.ContainsFunc(walk, lacksSID) || !c.fits(make([]netip.Addr, len(walk)))
+	})
+	slices.SortFunc(walks, func(x, y trip) int { return cmp.Compare(c.worst(x), c.worst(y)) })
+	return walks
 }
 
 func (c trial) checkPath(t *rapid.T, a, b string, p te.Path) {

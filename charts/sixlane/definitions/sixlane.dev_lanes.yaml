@@ -146,6 +146,12 @@ spec:
                         type: object
                     type: object
                     x-kubernetes-map-type: atomic
+                    x-kubernetes-validations:
+                    - message: an operator is In or NotIn with values, or Exists or
+                        DoesNotExist without
+                      rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
+                        e.operator in (has(e.values) && size(e.values) > 0 ? [''In'',
+                        ''NotIn''] : [''Exists'', ''DoesNotExist'']))'
                   podSelector:
                     description: PodSelector selects by the pod's own labels.
                     properties:
@@ -192,6 +198,12 @@ spec:
                         type: object
                     type: object
                     x-kubernetes-map-type: atomic
+                    x-kubernetes-validations:
+                    - message: an operator is In or NotIn with values, or Exists or
+                        DoesNotExist without
+                      rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
+                        e.operator in (has(e.values) && size(e.values) > 0 ? [''In'',
+                        ''NotIn''] : [''Exists'', ''DoesNotExist'']))'
                 type: object
               path:
                 description: Path says what the computed paths must be like. Omitted,
@@ -220,11 +232,14 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   maxLatency:
-                    description: MaxLatency bounds the sum of the links' latencies,
-                      one way, such as 20ms.
+                    description: MaxLatency bounds the sum of the latencies that the
+                      Topology states, one way, such as 20ms.
                     maxLength: 16
-                    pattern: ^[0-9]{1,7}(\.[0-9]+)?(us|µs|ms|s)$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a number and a unit with no space between,
+                        such as 20ms, 250us or 1s
+                      rule: self.matches('^[0-9]{1,7}([.][0-9]+)?(us|µs|ms|s)$')
                   optimize:
                     default: Metric
                     description: Optimize says what to have least of. With Latency,
@@ -237,6 +252,10 @@ spec:
                   protect:
                     description: Protect adds a backup that has as little in common
                       with the primary path as the Topology allows.
+                    type: boolean
+                  strict:
+                    description: Strict pins every link by its End.X SID, so that
+                      the IGP cannot lead a packet another way after a failure.
                     type: boolean
                 type: object
               ports:
@@ -353,6 +372,12 @@ spec:
                         type: object
                     type: object
                     x-kubernetes-map-type: atomic
+                    x-kubernetes-validations:
+                    - message: an operator is In or NotIn with values, or Exists or
+                        DoesNotExist without
+                      rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
+                        e.operator in (has(e.values) && size(e.values) > 0 ? [''In'',
+                        ''NotIn''] : [''Exists'', ''DoesNotExist'']))'
                   podSelector:
                     description: PodSelector selects by the pod's own labels.
                     properties:
@@ -399,6 +424,12 @@ spec:
                         type: object
                     type: object
                     x-kubernetes-map-type: atomic
+                    x-kubernetes-validations:
+                    - message: an operator is In or NotIn with values, or Exists or
+                        DoesNotExist without
+                      rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
+                        e.operator in (has(e.values) && size(e.values) > 0 ? [''In'',
+                        ''NotIn''] : [''Exists'', ''DoesNotExist'']))'
                 type: object
             required:
             - color

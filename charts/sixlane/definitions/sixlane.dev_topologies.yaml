@@ -130,8 +130,11 @@ spec:
                       description: Latency is the time to cross it, one way, such
                         as 1.5ms. Omitted, it counts as none.
                       maxLength: 16
-                      pattern: ^[0-9]{1,7}(\.[0-9]+)?(us|µs|ms|s)$
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a number and a unit with no space between,
+                          such as 20ms, 250us or 1s
+                        rule: self.matches('^[0-9]{1,7}([.][0-9]+)?(us|µs|ms|s)$')
                     metric:
                       default: 10
                       description: Metric is the IGP's.

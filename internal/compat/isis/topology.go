@@ -127,6 +127,8 @@ func (b builder) link(l link) v1alpha1.Link {
 	}
 	if delay := max(l.a.delay, l.b.delay); delay > 0 {
 		out.Latency = ptr.To(v1alpha1.Duration(strconv.FormatFloat(float64(delay)/1000, 'f', -1, 64) + "ms"))
+	} else {
+		b.note("these links state no delay, so Lanes take their latency for 0 until you add it", string(name))
 	}
 	groups := l.riskGroups()
 	if len(groups) > maxRiskGroups {

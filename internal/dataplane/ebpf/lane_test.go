@@ -59,6 +59,10 @@ func TestAColorWithNoPathFallsBackOrDrops(t *testing.T) {
 		n.apply(colored(steered(through(waypoint(2))), lost))
 		n.send(n.fromPod(sent)).is(bpfOutcomeDROP_LANE_HAS_NO_PATH)
 		n.send(n.fromPod(between(f.pod, f.neighbor).udp())).is(bpfOutcomeTO_POD)
+
+		lost.Color = 0 // another Lane has taken it
+		n.apply(colored(steered(through(waypoint(2))), lost))
+		n.send(n.fromPod(sent)).is(bpfOutcomeDROP_LANE_HAS_NO_PATH)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/lab"
 	"sixlane.dev/sixlane/internal/lab/topology"
+	"sixlane.dev/sixlane/internal/trace"
 	"sixlane.dev/sixlane/test/e2e/harness"
 )
 
@@ -38,6 +39,27 @@ func TestADeadPathGivesWayWithNoAPIServerAndReturns(t *testing.T) {
 	b.await(t, b.voice, south)
 	restart()
 	harness.Must(t, l.WaitReady(t.Context()))
+}
+
+func TestAStrictLaneDoesNotFollowTheIGPThroughAnAvoidedRouter(t *testing.T) {
+	b, l := newBed(t), harness.Lab(t)
+	lane := newLane(t, "strict", "color: 122", fromVoice, "fallback: Drop", "path: {avoid: [r2], strict: true}")
+	awaitLane(t, lane, v1alpha1.ReasonInForce)
+	b.await(t, b.voice, south)
+
+	b.routers["r2"].Reset(t)
+	socket, ofVoice := b.voice.Dial(t, "udp", b.echo(harness.IPv6)), b.voice.At(harness.IPv6, 0).Addr()
+	harness.Must(t, l.SetLink("r3", "r4", lab.LinkDown))
+	mend := sync.OnceFunc(func() { harness.Must(t, l.SetLink("r3", "r4", lab.LinkUp)) })
+	t.Cleanup(mend)
+	harness.Eventually(t, "the Lane to drop", func() error {
+		harness.Send(t, socket, 32)
+		return wantTrace(t, "voice", "strict", trace.VerdictDrop)
+	})
+	harness.Equal(t, "the Lane's packets at r2", len(b.routers["r2"].Packets(t, func(p harness.Packet) bool { return p.Source == ofVoice })), 0)
+
+	mend()
+	awaitLane(t, lane, v1alpha1.ReasonInForce)
 }
 
 func TestALatencyLaneLeavesASlowLink(t *testing.T) {

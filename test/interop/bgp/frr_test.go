@@ -70,7 +70,7 @@ func inEachFamily(lines ...string) []string {
 func (f frr) command(ctx context.Context, t *testing.T, program string, arguments ...string) *exec.Cmd {
 	l := harness.Lab(t)
 	cmd := l.NodeCommand(ctx, f.router, program, arguments...)
-	cmd.Env = append(os.Environ(), "LD_LIBRARY_PATH="+l.Toolbox.FRRLibraries(), "VTYSH_HISTFILE=/dev/null")
+	cmd.Env = append(os.Environ(), "VTYSH_HISTFILE=/dev/null")
 	return cmd
 }
 

@@ -55,11 +55,11 @@ SUBPROGRAM through_tunnel(struct __sk_buff *skb, const struct passage *passage, 
 
 	const struct policy *policy = find_policy(tunnel, passage->packet.color);
 
-	if (!policy && passage->packet.color != NO_COLOR) {
-		if (passage->packet.insists)
-			return DROP_LANE_HAS_NO_PATH;
+	// A Lane whose colour another has taken has none.
+	if (passage->packet.insists && (!policy || passage->packet.color == NO_COLOR))
+		return DROP_LANE_HAS_NO_PATH;
+	if (!policy && passage->packet.color != NO_COLOR)
 		policy = find_policy(tunnel, NO_COLOR);
-	}
 
 	struct tuple key = key_of(&passage->tuple);
 
