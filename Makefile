@@ -13,7 +13,7 @@ export PATH := $(TOOLS):$(PATH):/usr/sbin:/sbin
 
 # Only what must be root is: the tests run as root, but are compiled by the caller.
 SUDO := $(if $(IS_ROOT),,sudo --preserve-env=SIXLANE_CACHE,CI env "PATH=$(PATH)")
-GO_TEST := go test -p 1 -count=1 -timeout 45m $(if $(SUDO),-exec '$(SUDO)')
+GO_TEST := go test -p 2 -count=1 -timeout 45m $(if $(SUDO),-exec '$(SUDO)')
 
 .PHONY: help build programs test lint generate dist demo bench interop conformance fuzz clean
 

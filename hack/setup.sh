@@ -137,10 +137,23 @@ unpack_servers() {
 	install "${libraries[@]}"
 }
 
+# FRR's package is only unpacked, so its PAM file joins the machine's, as an install would have it, for vtysh alone.
+wrap_vtysh() {
+	cat >"$cache/bin/vtysh.$$" <<-'END'
+		#!/bin/sh
+		export VTYSH_HISTFILE=/dev/null
+		exec unshare --mount sh -c 'mount --types overlay --options "ro,lowerdir=$0/etc/pam.d:/etc/pam.d" overlay /etc/pam.d &&
+		exec "$0/usr/bin/vtysh" --config_dir="$0/etc/frr" "$@"' "$(dirname "$0")/../debian" "$@"
+	END
+	chmod +x "$cache/bin/vtysh.$$"
+	mv "$cache/bin/vtysh.$$" "$cache/bin/vtysh"
+}
+
 setup_lab() {
 	install iproute2 nftables iptables conntrack util-linux mount tcpdump iputils-ping
 	unpack_servers debian containerd runc containernetworking-plugins frr busybox-static iperf3
 	expose debian containerd containerd-shim-runc-v2 ctr runc zebra isisd busybox iperf3
+	wrap_vtysh
 
 	conda cluster "${cluster_packages[@]}"
 	expose cluster etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kube-proxy kubectl helm coredns
@@ -181,7 +194,7 @@ unpack_bgp_peers() {
 		completed gobgp gobgpd
 	fi
 	expose gobgp gobgpd gobgp
-	expose debian bgpd vtysh
+	expose debian bgpd
 }
 
 # The distribution's kernel is a guest for QEMU: it is unpacked, and never installed.

@@ -7,8 +7,11 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/te"
 	"sixlane.dev/sixlane/internal/trace"
 	"sixlane.dev/sixlane/test/e2e/harness"
 )
@@ -84,5 +87,36 @@ func TestABadTopologyIsNamedAndTheLastGoodPathsStay(t *testing.T) {
 		harness.Contains(t, awaitReady(t, backbone, &backbone.Status.Conditions, v1alpha1.ReasonInvalidTopology), culprit)
 		harness.Must(t, harness.Refresh(t, lane))
 		b.expect(t, b.voice, b.echo(harness.IPv4), 4, south)
+	}
+}
+
+func TestTheRoutersOwnDatabaseConvertsToTheirLinks(t *testing.T) {
+	database, err := harness.Lab(t).NodeCommand(t.Context(), "r3", "vtysh", "-c", "show isis hostname", "-c", "show isis database detail").Output()
+	harness.Must(t, err)
+	var converted v1alpha1.Topology
+	output := harness.Sixlane(t, "convert", harness.WriteFile(t, "isis.txt", string(database)))
+	harness.Must(t, yaml.Unmarshal([]byte(output), &converted))
+
+	applied := &v1alpha1.Topology{}
+	harness.Must(t, harness.Client(t).Get(t.Context(), client.ObjectKey{Name: "backbone"}, applied))
+	metrics := func(topology *v1alpha1.Topology) map[string]int32 {
+		byName := map[string]int32{}
+		for _, link := range topology.Spec.Links {
+			byName[te.LinkName(link)] = link.Metric
+		}
+		return byName
+	}
+	harness.Equal(t, "the links' metrics", metrics(&converted), metrics(applied))
+}
+
+func TestAMistypedLaneIsRefusedAtApply(t *testing.T) {
+	for spec, want := range map[string]string{
+		`from: {podSelector: {matchExpressions: [{key: app, operator: in, values: [a]}]}}`:  "In or NotIn with values",
+		`from: {}, to: {namespaceSelector: {matchExpressions: [{key: app, operator: In}]}}`: "In or NotIn with values",
+		`from: {}, path: {maxLatency: 20 ms}`:                                               "such as 20ms",
+	} {
+		lane := &v1alpha1.Lane{}
+		harness.Must(t, yaml.UnmarshalStrict([]byte("{metadata: {name: mistyped}, spec: {color: 1, "+spec+"}}"), lane))
+		harness.Contains(t, fmt.Sprint(harness.Client(t).Create(t.Context(), lane, client.DryRunAll)), want)
 	}
 }

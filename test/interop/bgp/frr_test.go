@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/netip"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -68,10 +66,7 @@ func inEachFamily(lines ...string) []string {
 
 // command runs one of FRR's programs among the router's own files, beside its zebra.
 func (f frr) command(ctx context.Context, t *testing.T, program string, arguments ...string) *exec.Cmd {
-	l := harness.Lab(t)
-	cmd := l.NodeCommand(ctx, f.router, program, arguments...)
-	cmd.Env = append(os.Environ(), "VTYSH_HISTFILE=/dev/null")
-	return cmd
+	return harness.Lab(t).NodeCommand(ctx, f.router, program, arguments...)
 }
 
 func (f frr) vtysh(t *testing.T, commands ...string) ([]byte, error) {
@@ -79,16 +74,13 @@ func (f frr) vtysh(t *testing.T, commands ...string) ([]byte, error) {
 }
 
 func (f frr) ask(t *testing.T, daemon string, commands ...string) ([]byte, error) {
-	// The package is only unpacked, so its PAM file joins the machine's, as an install would have it, for vtysh alone.
-	const script = `mount --types overlay --options "ro,lowerdir=$0/etc/pam.d:/etc/pam.d" overlay /etc/pam.d &&
-		exec vtysh --config_dir="$0/etc/frr" "$@"`
-	arguments := []string{"--mount", "sh", "-c", script, filepath.Join(string(harness.Lab(t).Toolbox), "debian"), "--daemon=" + daemon}
+	arguments := []string{"--daemon=" + daemon}
 	for _, command := range commands {
 		arguments = append(arguments, "--command="+command)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), harness.Patience)
 	defer cancel()
-	output, err := f.command(ctx, t, "unshare", arguments...).CombinedOutput()
+	output, err := f.command(ctx, t, "vtysh", arguments...).CombinedOutput()
 	if err != nil {
 		return nil, fmt.Errorf("vtysh %q: %w: %s", commands, err, output)
 	}

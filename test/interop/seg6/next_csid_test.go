@@ -43,7 +43,11 @@ func (b bed) runCompressed(t *testing.T) {
 // with a tunnel that is a SID alone joined into the last.
 func (b bed) steerCompressed(t *testing.T, mode mode, endpoint string, containers ...[]string) compressedPath {
 	b.steerRequests(t, mode, endpoint, slices.Concat(containers...)...)
-	return compressed(addressOf(t, worker1), mode, b.entries(t, endpoint, containers...)...)
+	entries := b.entries(t, endpoint, containers...)
+	if len(entries) == 1 {
+		mode = reduced // unlike Linux, we omit the SRH of a single segment (RFC 8986 §5.1)
+	}
+	return compressed(addressOf(t, worker1), mode, entries...)
 }
 
 func (b bed) entries(t *testing.T, endpoint string, containers ...[]string) (entries []entry) {
