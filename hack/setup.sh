@@ -141,9 +141,11 @@ unpack_servers() {
 wrap_vtysh() {
 	cat >"$cache/bin/vtysh.$$" <<-'END'
 		#!/bin/sh
-		export VTYSH_HISTFILE=/dev/null
+		debian=$(dirname "$0")/../debian
+		LD_LIBRARY_PATH=$(printf '%s' "$debian"/usr/lib/*/frr)
+		export LD_LIBRARY_PATH VTYSH_HISTFILE=/dev/null
 		exec unshare --mount sh -c 'mount --types overlay --options "ro,lowerdir=$0/etc/pam.d:/etc/pam.d" overlay /etc/pam.d &&
-		exec "$0/usr/bin/vtysh" --config_dir="$0/etc/frr" "$@"' "$(dirname "$0")/../debian" "$@"
+		exec "$0/usr/bin/vtysh" --config_dir="$0/etc/frr" "$@"' "$debian" "$@"
 	END
 	chmod +x "$cache/bin/vtysh.$$"
 	mv "$cache/bin/vtysh.$$" "$cache/bin/vtysh"

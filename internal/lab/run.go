@@ -98,10 +98,9 @@ func (l *Lab) visitors() cgroup.Group {
 
 func (l *Lab) become(command []string) error {
 	for name, value := range map[string]string{
-		"PATH":            strings.Join([]string{l.Options.Programs, l.Toolbox.Bin(), cmp.Or(os.Getenv("PATH"), systemPath), systemPath}, ":"),
-		"KUBECONFIG":      l.Kubeconfig(),
-		"KUBECACHEDIR":    l.path("kubectl-cache"),
-		"LD_LIBRARY_PATH": l.Toolbox.FRRLibraries(), // for vtysh
+		"PATH":         strings.Join([]string{l.Options.Programs, l.Toolbox.Bin(), cmp.Or(os.Getenv("PATH"), systemPath), systemPath}, ":"),
+		"KUBECONFIG":   l.Kubeconfig(),
+		"KUBECACHEDIR": l.path("kubectl-cache"),
 		// Even a lab with no injector must not reach the user's own.
 		injector.SocketVariable: l.InjectorSocket(),
 		// No proxy of the real machine's can be reached from here.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/netip"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -66,7 +67,10 @@ func inEachFamily(lines ...string) []string {
 
 // command runs one of FRR's programs among the router's own files, beside its zebra.
 func (f frr) command(ctx context.Context, t *testing.T, program string, arguments ...string) *exec.Cmd {
-	return harness.Lab(t).NodeCommand(ctx, f.router, program, arguments...)
+	l := harness.Lab(t)
+	cmd := l.NodeCommand(ctx, f.router, program, arguments...)
+	cmd.Env = append(os.Environ(), "LD_LIBRARY_PATH="+l.Toolbox.FRRLibraries())
+	return cmd
 }
 
 func (f frr) vtysh(t *testing.T, commands ...string) ([]byte, error) {
