@@ -22,7 +22,8 @@ linters:
           files: ["**/internal/srv6/*.go", "**/internal/plan/*.go", "**/internal/dataplane/*.go",
                   "**/internal/bgp/*.go", "**/internal/compat/*.go", "**/internal/netpol/*.go",
                   "**/internal/maglev/*.go", "**/internal/te/*.go", "**/internal/lane/*.go",
-                  "**/internal/probe/*.go", "!$test"]
+                  "**/internal/probe/*.go", "**/internal/tenant/*.go", "**/internal/cidr/*.go",
+                  "**/internal/chain/*.go", "!$test"]
           deny:
             - {pkg: os$, desc: this package does no I/O}
             - {pkg: net$, desc: this package does no I/O}

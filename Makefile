@@ -15,7 +15,7 @@ export PATH := $(TOOLS):$(PATH):/usr/sbin:/sbin
 SUDO := $(if $(IS_ROOT),,sudo --preserve-env=SIXLANE_CACHE,CI env "PATH=$(PATH)")
 GO_TEST := go test -p 2 -count=1 -timeout 45m $(if $(SUDO),-exec '$(SUDO)')
 
-.PHONY: help build programs test lint generate dist demo bench interop conformance fuzz clean
+.PHONY: help build programs tools test lint generate dist demo vpn-gateway chain bench interop conformance fuzz clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -26,17 +26,28 @@ build: programs ## Build the programs into bin/, and install what the lab needs
 programs: ## Build the programs into bin/, and install nothing
 	go build -ldflags '-s -w -X sixlane.dev/sixlane/internal/version.Version=$(VERSION)' -o bin/ ./cmd/...
 
+tools: ## Build Multus and wireguard-go into bin/, and install wg
+	@hack/setup.sh tools
+	go build -ldflags '-s -w' -o bin/multus gopkg.in/k8snetworkplumbingwg/multus-cni.v4/cmd/multus
+	go build -ldflags '-s -w' -o bin/wireguard-go golang.zx2c4.com/wireguard
+
 demo: build ## Watch pods change path across a backbone
 	@$(SUDO) bin/sixlane-lab demo
+
+vpn-gateway: build tools ## Watch an outside client reach an office through WireGuard and NAT
+	@$(SUDO) bin/sixlane-lab demo vpn-gateway
+
+chain: build ## Watch a client reach a gateway through a chain of firewalls
+	@$(SUDO) bin/sixlane-lab demo chain
 
 bench: build ## Measure Sixlane against plain routing and VXLAN
 	@$(SUDO) bin/sixlane-lab bench
 
-test: build ## Run every test, as root
+test: build tools ## Run every test, as root
 	@hack/setup.sh test
 	$(GO_TEST) ./...
 
-interop: build ## Test against Linux's SRv6, FRR, gobgpd and tshark, and join two labs
+interop: build tools ## Test against Linux's SRv6, FRR, gobgpd and tshark, and join two labs
 	@hack/setup.sh interop
 	$(GO_TEST) -tags interop ./test/interop/...
 

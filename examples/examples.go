@@ -17,3 +17,25 @@ var ViaR5 string
 //
 //go:embed video-lane.yaml
 var VideoLane string
+
+// The VPN gateway: its Networks and BGPPeer, its pods and Service, and the script that its client runs.
+var (
+	//go:embed vpn-gateway/networks.yaml
+	GatewayNetworks string
+	//go:embed vpn-gateway/workloads.yaml
+	GatewayWorkloads string
+	//go:embed vpn-gateway/client.sh
+	GatewayClient string
+)
+
+// The service chain: the ServiceChain, its pods, one more function, and the ServiceChain with a hop for that.
+var (
+	//go:embed chain/chain.yaml
+	Chain string
+	//go:embed chain/workloads.yaml
+	ChainWorkloads string
+	//go:embed chain/meter.yaml
+	ChainMeter string
+	//go:embed chain/metered-chain.yaml
+	MeteredChain string
+)

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what Sixlane's make targets need on Debian or Ubuntu.
 #
-#   setup.sh [lab|test|lint|generate|interop|conformance]...
+#   setup.sh [lab|tools|test|lint|generate|interop|conformance]...
 #
 # Servers are only unpacked, into $SIXLANE_CACHE (default ~/.cache/sixlane), so that no daemon starts and
 # nothing clashes with a Docker on this machine. Libraries and command-line tools are installed with apt,
@@ -161,6 +161,11 @@ setup_lab() {
 	expose cluster etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kube-proxy kubectl helm coredns
 }
 
+setup_tools() {
+	unpack_servers wireguard wireguard-tools
+	expose wireguard wg
+}
+
 setup_test() {
 	setup_lab
 	install tshark ethtool
@@ -227,6 +232,6 @@ exec 9<"$cache"
 flock 9
 
 for group in "${@:-lab}"; do
-	declare -F "setup_$group" >/dev/null || die "unknown group '$group': choose from lab, test, lint, generate, interop and conformance"
+	declare -F "setup_$group" >/dev/null || die "unknown group '$group': choose from lab, tools, test, lint, generate, interop and conformance"
 	"setup_$group"
 done

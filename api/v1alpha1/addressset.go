@@ -8,6 +8,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=sixlane
+// +kubebuilder:printcolumn:name=Network,type=string,JSONPath=`.spec.network`
 // +kubebuilder:printcolumn:name=Namespace,type=string,JSONPath=`.spec.namespace`
 // +kubebuilder:printcolumn:name=Namespaces,type=string,JSONPath=`.spec.namespaceSelector`
 // +kubebuilder:printcolumn:name=Pods,type=string,JSONPath=`.spec.podSelector`
@@ -28,6 +29,9 @@ type AddressSet struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.portName) == has(self.protocol)",message="portName and protocol go together"
 type AddressSetSpec struct {
+	// Network, if given, is the tenant network on which the pods have the addresses.
+	// +optional
+	Network string `json:"network,omitempty"`
 	// Namespace, if given, is the only one.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`

@@ -50,7 +50,7 @@ type BGPPeerSpec struct {
 	// +optional
 	IgnorePolicies bool `json:"ignorePolicies,omitempty"`
 
-	// IgnorePrefixes takes no prefixes and no tunnels from the peer, which can then only steer.
+	// IgnorePrefixes takes no prefixes, VPN routes or tunnels from the peer, which can then only steer.
 	// +optional
 	IgnorePrefixes bool `json:"ignorePrefixes,omitempty"`
 

@@ -4,7 +4,7 @@ package v1alpha1
 const (
 	// ConditionReady is on every kind: the object does what its spec asks.
 	ConditionReady = "Ready"
-	// ConditionDegraded is on SRNode and SRNodeStatus: the node forwards, but something needs attention.
+	// ConditionDegraded is on SRNode, SRNodeStatus, Network and ServiceChain: it forwards, but something needs attention.
 	ConditionDegraded = "Degraded"
 )
 
@@ -68,6 +68,26 @@ const (
 	ReasonColorTaken      = "ColorTaken"
 	ReasonTooManyRoutes   = "TooManyRoutes"
 	ReasonInvalidLane     = "InvalidLane"
+)
+
+// Reasons about a Network or a NetworkShare, besides Pending, InvalidSpec and Healthy.
+const (
+	ReasonOpen                = "Open"
+	ReasonClaimRefused        = "ClaimRefused"
+	ReasonInUse               = "InUse"
+	ReasonTooManyNetworks     = "TooManyNetworks"
+	ReasonLocatorsNotRoutable = "LocatorsNotRoutable"
+	ReasonRoutesLeftOut       = "RoutesLeftOut"
+	ReasonUnknownNetwork      = "UnknownNetwork"
+)
+
+// Reasons about a ServiceChain or a ChainWiring, besides Forwarding, Pending, InvalidSpec, RangeExhausted and Healthy.
+const (
+	ReasonLoop          = "Loop"
+	ReasonEmptyHop      = "EmptyHop"
+	ReasonHopBypassed   = "HopBypassed"
+	ReasonMemberRefused = "MemberRefused"
+	ReasonUnknownChain  = "UnknownChain"
 )
 
 // Reasons about a BGP session.

@@ -11,6 +11,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="a Lane's name can have 63 characters"
 // +kubebuilder:printcolumn:name=Color,type=integer,JSONPath=`.spec.color`
 // +kubebuilder:printcolumn:name=Priority,type=integer,JSONPath=`.spec.priority`
+// +kubebuilder:printcolumn:name=Network,type=string,JSONPath=`.spec.network`,priority=1
 // +kubebuilder:printcolumn:name=Optimize,type=string,JSONPath=`.spec.path.optimize`
 // +kubebuilder:printcolumn:name=Pods,type=integer,JSONPath=`.status.pods`
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
@@ -37,6 +38,11 @@ type LaneSpec struct {
 	// +optional
 	// +kubebuilder:default=0
 	Priority int32 `json:"priority,omitempty"`
+
+	// Network names the tenant network whose traffic it colours. Omitted, that is the default pod network.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Network string `json:"network,omitempty"`
 
 	// From selects the pods that send. {} selects every pod.
 	From PodSelection `json:"from"`
@@ -91,7 +97,7 @@ type PodSelection struct {
 type LaneDestination struct {
 	PodSelection `json:",inline"`
 
-	// CIDRs are ranges of the pod network, of this cluster or of one that it peers with.
+	// CIDRs are ranges of the Lane's network: of this cluster, of one that it peers with, or of a VPN.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=256

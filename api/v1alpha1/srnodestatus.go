@@ -80,6 +80,16 @@ type NodeReport struct {
 	// +listType=atomic
 	Lanes []LaneReport `json:"lanes,omitempty"`
 
+	// Networks are the tenant networks on which the node has pods.
+	// +optional
+	// +listType=atomic
+	Networks []NetworkReport `json:"networks,omitempty"`
+
+	// ChainMembers are the node's clients, replicas and gates of ServiceChains.
+	// +optional
+	// +listType=atomic
+	ChainMembers []MemberReport `json:"chainMembers,omitempty"`
+
 	// Peers are the node's BGP sessions: every one with a BGPPeer, and up to 256 of the mesh, those in trouble first.
 	// +optional
 	// +listType=atomic

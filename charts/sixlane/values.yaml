@@ -85,19 +85,29 @@ masquerade:
   except: []
 
 cni:
+  # Whether another plugin is the pods' primary one. Sixlane then serves only tenant networks, under Multus.
+  secondary: false
   # The configuration's cniVersion, which the runtime and every chained plugin must know. 1.1.0 adds GC and STATUS.
   version: 1.0.0
   # Where the container runtime looks for plugins and for their configuration.
   binDir: /opt/cni/bin
   confDir: /etc/cni/net.d
+  # Where it keeps pods' network namespaces, in which the agent updates the routes of tenant networks.
+  netnsDir: /var/run/netns
   # Whether to chain the reference plugins for hostPort and for the bandwidth annotations.
   portmap: true
   bandwidth: true
+
+chains:
+  # Whether pods with Network Service Mesh's annotations are clients of ServiceChains. Turn it off while that still runs.
+  nsmAnnotations: true
 
 # The sizes of each node's tables.
 limits:
   flows: 65536
   routes: 65536
+  # Those of all the tenant networks on which the node has pods, their VPNs' included.
+  tenantRoutes: 262144
   policies: 16384
   # Ports of ClusterIPs, and their backends. Services beyond either are left to kube-proxy.
   services: 65536

@@ -15,14 +15,22 @@ import (
 type call struct {
 	types.PluginConf
 	// Socket is the agent's.
-	Socket        string `json:"socket"`
+	Socket string `json:"socket"`
+	// Network, if any, is the tenant network that the interface joins.
+	Network string `json:"network"`
+	nodeapi.Wishes
+	Args struct {
+		CNI nodeapi.Wishes `json:"cni"`
+	} `json:"args"`
 	RuntimeConfig struct {
+		nodeapi.Wishes
 		Bandwidth struct {
 			IngressRate uint64 `json:"ingressRate"`
 			EgressRate  uint64 `json:"egressRate"`
 		} `json:"bandwidth"`
 	} `json:"runtimeConfig"`
 
+	config   []byte
 	sandbox  nodeapi.Sandbox
 	previous *current.Result
 }
@@ -32,6 +40,7 @@ type kubernetesArgs struct {
 	types.CommonArgs
 	K8S_POD_NAMESPACE types.UnmarshallableString
 	K8S_POD_NAME      types.UnmarshallableString
+	K8S_POD_UID       types.UnmarshallableString
 }
 
 func parsed(command func(call) error) func(*skel.CmdArgs) error {
@@ -45,7 +54,7 @@ func parsed(command func(call) error) func(*skel.CmdArgs) error {
 }
 
 func parse(args *skel.CmdArgs) (call, error) {
-	c := call{Socket: nodeapi.Socket}
+	c := call{Socket: nodeapi.Socket, config: args.StdinData}
 	if err := json.Unmarshal(args.StdinData, &c); err != nil {
 		return c, err
 	}
@@ -56,7 +65,7 @@ func parse(args *skel.CmdArgs) (call, error) {
 
 	limits := c.RuntimeConfig.Bandwidth
 	c.sandbox = nodeapi.Sandbox{
-		Configuration: c.Name, ContainerID: args.ContainerID, Interface: args.IfName, Netns: args.Netns,
+		Configuration: c.Name, ContainerID: args.ContainerID, Interface: args.IfName, Netns: args.Netns, PodUID: string(pod.K8S_POD_UID),
 		LimitsIngress: limits.IngressRate > 0, LimitsEgress: limits.EgressRate > 0,
 	}
 	if pod.K8S_POD_NAME != "" {

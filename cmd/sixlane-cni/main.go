@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/containernetworking/cni/pkg/invoke"
 	"github.com/containernetworking/cni/pkg/skel"
 	"github.com/containernetworking/cni/pkg/types"
 	current "github.com/containernetworking/cni/pkg/types/100"
@@ -24,7 +25,11 @@ func main() {
 }
 
 func add(call call) error {
-	result, err := call.inSandbox(nodeapi.Add)
+	attach := addTenant
+	if call.Network == "" {
+		attach = addPrimary
+	}
+	result, err := attach(call)
 	if errors.Is(err, nodeapi.ErrNoAgent) {
 		return types.NewError(types.ErrTryAgainLater, err.Error(), "")
 	} else if err != nil {
@@ -35,6 +40,8 @@ func add(call call) error {
 	}
 	return types.PrintResult(result, call.CNIVersion)
 }
+
+func addPrimary(call call) (*current.Result, error) { return call.inSandbox(nodeapi.Add) }
 
 // appendResult keeps what the plugins before us did.
 func appendResult(previous, ours *current.Result) *current.Result {
@@ -47,8 +54,16 @@ func appendResult(previous, ours *current.Result) *current.Result {
 	return previous
 }
 
-// del needs no agent, so that a pod can always stop. The next agent finds the veth gone, and collects the lease.
+// del frees delegated addresses only once nothing can use them.
 func del(call call) error {
+	if err := detach(call); err != nil {
+		return err
+	}
+	return call.delegate(invoke.DelegateDel)
+}
+
+// detach needs no agent, so that a pod can always stop. The next agent finds the veth gone, and collects the lease.
+func detach(call call) error {
 	_, err := nodeapi.Call[nodeapi.Nothing](call.Socket, nodeapi.Del, call.sandbox, nil)
 	if !errors.Is(err, nodeapi.ErrNoAgent) {
 		return err
@@ -75,13 +90,13 @@ func check(call call) error {
 			return fmt.Errorf("the sandbox has the address %s, which prevResult does not list", ip.Address.IP)
 		}
 	}
-	return nil
+	return call.delegate(invoke.DelegateCheck)
 }
 
 func collect(call call) error {
 	survivors := nodeapi.Survivors{Configuration: call.Name, Attachments: call.ValidAttachments}
 	_, err := nodeapi.Call[nodeapi.Nothing](call.Socket, nodeapi.GC, survivors, nil)
-	return err
+	return errors.Join(err, call.delegate(invoke.DelegateGC))
 }
 
 func status(call call) error {
@@ -89,7 +104,7 @@ func status(call call) error {
 		// Not "limited connectivity": the pods that run do not need the agent.
 		return types.NewError(types.ErrPluginNotAvailable, err.Error(), "")
 	}
-	return nil
+	return call.delegate(invoke.DelegateStatus)
 }
 
 // inSandbox calls the agent with the sandbox's network namespace.

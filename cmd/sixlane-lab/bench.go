@@ -17,13 +17,16 @@ func newBenchCommand(name *string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure Sixlane against plain routing, VXLAN and kube-proxy",
-		Long: `Measure Sixlane against plain routing, VXLAN and kube-proxy, and time its control plane, in about ten minutes.
+		Long: `Measure Sixlane against plain routing, VXLAN and kube-proxy, and time its control plane, in about twenty minutes.
 
 It makes its own networks and its own labs, one at a time and named "bench" unless --name is given, and removes them.`,
 		Example: `  sixlane-lab bench -o json
   sixlane-lab bench --variants routed,srv6-routable --tests tcp,pps
   sixlane-lab bench --tests service-connect,services-10k
-  sixlane-lab bench --tests inject-latency,load-10k`,
+  sixlane-lab bench --tests inject-latency,load-10k
+  sixlane-lab bench --variants srv6,srv6-tenant,srv6-tenant-1000 --tests tcp,pps,rtt,networks-1000,vpn-100k
+  sixlane-lab bench --variants chain,chain-veth,chain-5-hop,chain-5-hop-veth --tests tcp,pps
+  sixlane-lab bench --tests chain-start,chain-failover`,
 	}
 	asBenchmark(cmd, name, bench.WriteTable, func(ctx context.Context, setting bench.Setting) ([]bench.Result, error) {
 		options.Setting = setting
@@ -32,7 +35,7 @@ It makes its own networks and its own labs, one at a time and named "bench" unle
 	flags := cmd.Flags()
 	flags.IntVar(&options.Rounds, "rounds", 20, "how often the networks are built and measured; half as often for Services")
 	flags.DurationVar(&options.Duration, "duration", 400*time.Millisecond, "each variant's time in one test of a round")
-	flags.StringSliceVar(&options.Variants, "variants", nil, "some of "+strings.Join(bench.Variants(), ","))
+	flags.StringSliceVar(&options.Variants, "variants", nil, "some of "+strings.Join(bench.Variants(), ",")+"; by default, of the chains only those that a target needs")
 	flags.StringSliceVar(&options.Tests, "tests", nil, "some of "+strings.Join(bench.Tests(), ","))
 	flags.BoolVar(&options.NoCluster, "no-cluster", false, "leave out the tests that need a lab")
 	cmd.AddCommand(newFailoverCommand(name))

@@ -16,6 +16,7 @@ func newInternalCommand() *cobra.Command {
 		"boot SPEC":          machine.Boot,
 		"supervise SOCKET":   machine.Supervise,
 		"registry FOLDER":    lab.ServeRegistry,
+		"edge CONFIG":        lab.RunEdge,
 		"route-locators LAB": routeLocators,
 	} {
 		internal.AddCommand(&cobra.Command{

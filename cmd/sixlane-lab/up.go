@@ -31,6 +31,8 @@ func newUpCommand(name *string) *cobra.Command {
 	flags.IntVar((*int)(&options.Site), "site", 0, "a number from 1 to 9 that gives the lab addresses of its own, so that it can join another (basic only)")
 	flags.StringArrayVar((*[]string)(&options.Values), "set", nil, "a chart value, as `KEY=VALUE`; may be repeated")
 	flags.BoolVar(&options.NoInstall, "no-install", false, "stop at a cluster without Sixlane")
+	flags.BoolVar(&options.Multus, "multus", false, "run the pods' plugins under Multus; --set cni.secondary=true does too, with bridge as the primary one")
+	flags.IntVar(&options.Edges, "edges", 0, "how many provider edges to make hosts for, each with a customer")
 	flags.BoolVar(&options.NodeCIDRs, "node-cidrs", false, "have the controller manager give each node podCIDRs")
 	flags.StringVar(&options.ProxyMode, "proxy-mode", "nftables", "kube-proxy's mode: nftables or iptables")
 	flags.BoolVar(&options.IPv4Primary, "ipv4-primary", false, "put IPv4 first for nodes, Services and the API server (basic only)")

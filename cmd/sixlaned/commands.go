@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"sixlane.dev/sixlane/internal/agent"
-	"sixlane.dev/sixlane/internal/cni"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/controller"
 	"sixlane.dev/sixlane/internal/kube"
@@ -70,7 +69,7 @@ func agentCommand() *cobra.Command {
 			}
 			return untilStopped(ctx, agent.Run(ctx, agent.Options{
 				NodeName: node, Namespace: namespace, Config: cfg, Kubernetes: kubernetes,
-				Plugin: filepath.Join(filepath.Dir(self), cni.PluginName),
+				Plugin: filepath.Join(filepath.Dir(self), nodeapi.PluginName),
 			}))
 		}))
 }

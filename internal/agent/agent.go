@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -54,6 +55,14 @@ type agent struct {
 	plane    *forwarder
 	// reportDue is raised when report has changed.
 	reportDue wake.Signal
+	// rerouteDue is raised when pods' routes, or their interfaces on chains, may have.
+	rerouteDue wake.Signal
+	// replugging lets one goroutine at a time into running pods.
+	replugging sync.Mutex
+	// nsm says that Network Service Mesh's annotations are read.
+	nsm bool
+	// ribDue says that the speaker has news.
+	ribDue *atomic.Bool
 
 	// mu guards all that follows. Whoever changes an input calls update.
 	mu        sync.Mutex
@@ -62,6 +71,8 @@ type agent struct {
 	installer cni.Installer
 	planner   plan.Planner
 	snapshot  plan.Snapshot
+	// pending are the claims of the pods that are being attached, by ID.
+	pending map[string]claim
 	// result is the last good plan, or nil. It stays in force while there is a problem.
 	result *plan.Result
 	// problem says why the node is not ready.
@@ -100,15 +111,19 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	defer probes.Close()
 
-	heard := wake.New()
-	bgpSpeaker, err := speaker.New(speaker.Options{StateFile: ribPath, Changed: heard.Raise})
+	heard, ribDue := wake.New(), new(atomic.Bool)
+	bgpSpeaker, err := speaker.New(speaker.Options{StateFile: ribPath, Changed: func() {
+		ribDue.Store(true)
+		heard.Raise()
+	}})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, bgpSpeaker.Close()) }()
 
 	a := &agent{
-		pool: pool, prober: probes, plane: &forwarder{plane: plane, health: probes.Health}, speaker: bgpSpeaker, reportDue: wake.New(),
+		pool: pool, prober: probes, plane: &forwarder{plane: plane, health: probes.Health}, speaker: bgpSpeaker,
+		reportDue: wake.New(), rerouteDue: wake.New(), ribDue: ribDue, pending: map[string]claim{}, nsm: options.Config.Chains.NSMAnnotations,
 		installer: cni.Installer{Program: options.Plugin, CNI: options.Config.CNI},
 		snapshot:  plan.Snapshot{Config: options.Config, LastGoodConfigMap: lastGoodConfigMap()},
 		problem:   plan.Problemf(v1alpha1.ReasonAgentPending, "the agent is waiting for the API server"),
@@ -119,21 +134,28 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 
 	hostChanged, failedOver, storeDue := wake.New(), wake.New(), wake.New()
+	tenants := networksOf(a.claims())
 	group.Go(func() error { return probes.Run(ctx) })
+	group.Go(func() error { return a.followPods(ctx) })
 	group.Go(func() error { return a.plane.followHealth(ctx, measured, failedOver, storeDue) })
 	group.Go(func() error { return storeShunned(ctx, storeDue, probes.Health) })
 	group.Go(func() error { return a.serveMetrics(ctx, options.Config.Metrics.Port) })
-	group.Go(func() error { return host.Watch(ctx, hostChanged.Raise) })
+	group.Go(func() error {
+		return host.Watch(ctx, func(links []int) {
+			a.attacher.Flapped(links)
+			hostChanged.Raise()
+		})
+	})
 	group.Go(func() error { return a.server().Serve(ctx, nodeapi.Socket) })
 	group.Go(func() error {
 		view, err := kube.WatchNode(ctx, options.Kubernetes, kube.NodeScope{
-			Node: options.NodeName, Namespace: options.Namespace, ConfigMapNamespace: options.Config.ConfigMapPolicies.Namespace,
+			Node: options.NodeName, Namespace: options.Namespace, ConfigMapNamespace: options.Config.ConfigMapPolicies.Namespace, Tenants: tenants,
 		})
 		if err != nil {
 			return err
 		}
 		a.begin(view)
-		group.Go(func() error { return a.sendReports(ctx, view) })
+		group.Go(func() error { return a.sendReports(ctx, view, view.Events("sixlane-agent", options.NodeName)) })
 		return a.loop(ctx, view.Changed, heard, failedOver, hostChanged)
 	})
 	return group.Wait()

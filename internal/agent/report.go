@@ -20,9 +20,11 @@ import (
 // pressurePercent is how full a table gets before the node says so.
 const pressurePercent = 90
 
-func (a *agent) composeReport() v1alpha1.NodeReport {
+func (a *agent) composeReport(claims []claim) v1alpha1.NodeReport {
+	networks, lost := a.reportNetworks(claims)
 	report := v1alpha1.NodeReport{
-		Conditions: plan.NodeConditions(a.report.Conditions, a.problem, a.warnings(), time.Now()),
+		Conditions: plan.NodeConditions(a.report.Conditions, a.problem, append(a.warnings(), lost...), time.Now()),
+		Networks:   networks,
 		Version:    version.Version, DataPlanes: a.served, Pods: int32(len(a.pool.Leases())),
 		Drops: a.stats.Drops, Repairs: a.stats.Repairs,
 	}
@@ -33,9 +35,11 @@ func (a *agent) composeReport() v1alpha1.NodeReport {
 		// With no plan, what the last agent applied is still in force.
 		report.Blocks, report.Policies, report.Lanes, report.Links = a.report.Blocks, a.report.Policies, a.report.Lanes, a.report.Links
 		report.Abridged, report.OmittedPolicies = a.report.Abridged, a.report.OmittedPolicies
+		report.ChainMembers = a.report.ChainMembers
 		return report
 	}
 
+	report.ChainMembers = a.reportMembers()
 	report.PodMTU, report.Policies = int32(a.result.State.Node.MTU), a.result.Reported
 	report.Abridged, report.OmittedPolicies = a.result.Abridged, int64(len(a.result.Policies)-len(a.result.Reported))
 	report.Peers, report.ConfigMap, report.Lanes, report.Links = a.result.Peers, a.result.ConfigMap, a.result.Lanes.Reports, a.result.Links
@@ -64,6 +68,9 @@ func (a *agent) warnings() []*plan.Problem {
 	}
 	if a.storeErr != nil {
 		warnings = append(warnings, plan.Problemf(v1alpha1.ReasonInvalidConfigMap, "the last good ConfigMap cannot be stored: %v", a.storeErr))
+	}
+	if a.rerouteErr != nil {
+		warnings = append(warnings, failed(a.rerouteErr))
 	}
 	if a.metricsErr != nil {
 		warnings = append(warnings, plan.Problemf(v1alpha1.ReasonMetricsFailed, "metrics.port: %v", a.metricsErr))
@@ -109,8 +116,7 @@ func activePaths(report v1alpha1.NodeReport) map[plan.PolicyID]plan.PathID {
 }
 
 // sendReports stores the latest report. It runs by itself, so that a slow API server holds up no pod and no path.
-func (a *agent) sendReports(ctx context.Context, view *kube.NodeView) error {
-	var events eventLog
+func (a *agent) sendReports(ctx context.Context, view *kube.NodeView, events *kube.Events) error {
 	for {
 		select {
 		case <-ctx.Done():
@@ -124,7 +130,7 @@ func (a *agent) sendReports(ctx context.Context, view *kube.NodeView) error {
 		if err := view.Report(ctx, report); err != nil && !errors.Is(err, kube.ErrStale) && ctx.Err() == nil {
 			slog.Warn("storing the node's report; will try again", "error", err)
 		}
-		events = events.send(ctx, view, notices)
+		events.Send(ctx, notices)
 	}
 }
 

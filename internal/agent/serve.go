@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/netip"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/containernetworking/cni/pkg/types"
 	current "github.com/containernetworking/cni/pkg/types/100"
 
 	"sixlane.dev/sixlane/internal/cni"
+	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/ipam"
 	"sixlane.dev/sixlane/internal/nodeapi"
 )
@@ -32,6 +35,7 @@ var errNoNamespace = errors.New("the request brought no network namespace")
 func (a *agent) server() nodeapi.Server {
 	server := nodeapi.Server{}
 	nodeapi.Handle(server, nodeapi.Add, a.add)
+	nodeapi.Handle(server, nodeapi.AddTenant, a.add)
 	nodeapi.Handle(server, nodeapi.Del, a.del)
 	nodeapi.Handle(server, nodeapi.Check, a.check)
 	nodeapi.Handle(server, nodeapi.GC, a.collect)
@@ -46,7 +50,21 @@ func (a *agent) add(ctx context.Context, sandbox nodeapi.Sandbox, netns *os.File
 	if netns == nil {
 		return nil, errNoNamespace
 	}
-	if err := a.catchUp(ctx, sandbox.Pod); err != nil {
+	if err := a.ready(); err != nil {
+		return nil, notReady(err)
+	}
+	// A ready agent has its view for good.
+	wishes, err := a.wishesOf(ctx, sandbox)
+	if err != nil {
+		return nil, err
+	}
+	joining := a.beginJoining(sandbox, wishes.joins)
+	defer joining.end()
+	grants, err := joining.grants(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.view.CatchUp(ctx, sandbox.Pod, len(wishes.joins) > 0); err != nil {
 		return nil, notReady(err)
 	}
 	for deadline := time.Now().Add(blockWait); ; time.Sleep(blockPoll) {
@@ -54,8 +72,12 @@ func (a *agent) add(ctx context.Context, sandbox nodeapi.Sandbox, netns *os.File
 		if err != nil {
 			return nil, notReady(err)
 		}
-		result, err := a.attacher.Add(sandbox, netns, terms)
+		result, err := a.attacher.Add(sandbox, netns, terms, grants...)
 		if err == nil {
+			if err := a.awaitChains(ctx, wishes.pod, wishes.chains); err != nil {
+				_, delErr := a.del(ctx, sandbox, nil)
+				return nil, errors.Join(err, delErr)
+			}
 			slog.Info("attached", "pod", sandbox.Pod, "link", result.Interfaces[0].Name)
 			a.awaitPeers(sandbox.Pod)
 			return result, nil
@@ -70,19 +92,14 @@ func notReady(err error) error {
 	return types.NewError(types.ErrTryAgainLater, "the node is not ready: "+err.Error(), "")
 }
 
-func (a *agent) catchUp(ctx context.Context, pod string) error {
-	if err := a.ready(); err != nil {
-		return err
-	}
-	return a.view.CatchUp(ctx, pod) // a ready agent has its view for good
-}
-
 // awaitPeers lets a pod's first packets to selected peers through, and in their Lane. It is isolated either way, so the wait may fail.
 func (a *agent) awaitPeers(pod string) {
 	awaits := func() bool {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		return a.result.Rules.Awaits(pod) || a.result.Lanes.Awaits(pod)
+		return slices.ContainsFunc(a.snapshot.Attached, func(leg dataplane.Leg) bool {
+			return leg.Pod == pod && (a.result.Rules.Awaits(leg) || a.result.Lanes.Awaits(leg))
+		})
 	}
 	for deadline := time.Now().Add(peersWait); awaits(); time.Sleep(peersPoll) {
 		if time.Now().After(deadline) {
@@ -98,7 +115,12 @@ func (a *agent) terms() (cni.Terms, error) {
 	if a.problem != nil {
 		return cni.Terms{}, a.problem
 	}
-	return cni.Terms{Blocks: a.result.OpenBlocks, MTU: a.result.State.Node.MTU}, nil
+	r := a.result
+	terms := cni.Terms{Blocks: r.OpenBlocks, MTU: r.State.Node.MTU, Tenants: map[string][]netip.Prefix{}, PodRanges: r.PodRanges, ServiceRanges: r.ServiceRanges, Plugs: r.Chains.Leases}
+	for name, t := range r.Tenants {
+		terms.Tenants[name] = t.PodRoutes
+	}
+	return terms, nil
 }
 
 func (a *agent) del(_ context.Context, sandbox nodeapi.Sandbox, _ *os.File) (nodeapi.Nothing, error) {

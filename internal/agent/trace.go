@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/netpol"
 	"sixlane.dev/sixlane/internal/plan"
@@ -28,17 +29,23 @@ func (a *agent) trace(_ context.Context, packet trace.Packet, _ *os.File) (trace
 		return trace.Result{}, err
 	}
 	result.Node = a.snapshot.Node.Name
+	if packet.Proxy.IsValid() {
+		a.explainChain(&result)
+		return result, nil
+	}
 
 	destination := a.nameService(&result)
 	a.explainRules(&result, destination)
 	if result.Service != nil && result.Service.KubeProxy {
 		return result, nil
 	}
-	prefix, route, routed := a.result.State.Route(dataplane.DefaultNetwork, destination.Addr())
-	if routed {
-		result.Route = &trace.Route{Prefix: prefix, Node: route.Node, Pod: a.podWith(destination.Addr())}
+	prefix, route, routed := a.result.State.RoutesOf(a.networkOf(packet)).Lookup(destination.Addr())
+	if routed && route.Kind != dataplane.RouteService {
+		result.Route = &trace.Route{Prefix: prefix, Node: route.Node, Pod: a.legWith(packet, destination.Addr()).Pod}
 	}
-	if route.Kind == dataplane.RouteTunnel {
+	if ways := route.Ways(); ways != nil {
+		route = ways[result.Way%len(ways)]
+		a.nameNextHops(&result, ways, route)
 		a.explainSteering(&result, route)
 	}
 	if result.Encapsulation != nil {
@@ -50,12 +57,66 @@ func (a *agent) trace(_ context.Context, packet trace.Packet, _ *os.File) (trace
 	return result, nil
 }
 
-// explainSteering gives the SR policy that carries the packet, or else the one of its Lane that cannot.
+// explainChain is for one stretch of a chain. The command asks about each in turn.
+func (a *agent) explainChain(result *trace.Result) {
+	if port, known := a.result.Chains.Ports[result.Packet.Proxy]; known && port.Role == v1alpha1.RoleClient {
+		result.OutrankedBy = trace.Outranking(port.Wiring.Chain, result.Packet.Destination, a.result.PodRanges, a.result.ServiceRanges)
+	}
+	if !result.Neighbor.IsValid() || result.Verdict == trace.VerdictDeliver {
+		return
+	}
+	chains := a.result.State.Chains
+	proxy := chains.Proxies[result.Packet.Proxy]
+	route := dataplane.Route{Color: proxy.Color}
+	for _, neighbor := range chains.Reaches[proxy.Reach].Neighbors {
+		if neighbor.Tunnel.SID == result.Neighbor {
+			route.Tunnel, route.Node = neighbor.Tunnel, neighbor.Tunnel.Endpoint.String()
+		}
+	}
+	if port, known := a.result.Chains.Ports[result.Neighbor]; known {
+		route.Node = port.Node
+	}
+	a.explainSteering(result, route)
+	if result.Encapsulation == nil {
+		return
+	}
+	for i, segment := range result.Encapsulation.Segments {
+		result.Encapsulation.Segments[i] = a.nameSegment(segment.SID, route.Node)
+	}
+}
+
+func (a *agent) networkOf(packet trace.Packet) dataplane.Network {
+	network, _ := a.result.State.NetworkOf(packet.Network) // the data plane has checked it
+	return network
+}
+
+func (a *agent) isMember(node string) bool {
+	return slices.ContainsFunc(a.snapshot.SRNodes, func(n plan.SRNode) bool { return n.Name == node })
+}
+
+func (a *agent) nameNextHops(result *trace.Result, ways []dataplane.Route, chosen dataplane.Route) {
+	if result.Packet.Network == "" || a.isMember(chosen.Node) {
+		return
+	}
+	for _, way := range ways {
+		result.Route.NextHops = append(result.Route.NextHops, trace.NextHop{
+			Address: way.Tunnel.Endpoint, SID: way.Tunnel.SID, Color: way.Color, Chosen: way == chosen && result.Encapsulation != nil,
+		})
+	}
+}
+
+// explainSteering gives the SR policy that carries the packet, or else the one of its Lane or its route that cannot.
 func (a *agent) explainSteering(result *trace.Result, route dataplane.Route) {
-	colors := []uint32{0}
+	installed := func(color uint32) bool {
+		_, has := a.result.State.Policies[dataplane.PolicyKey{Endpoint: route.Tunnel.Endpoint, Color: color}]
+		return has
+	}
+	colors := []uint32{0, route.Color}
+	if installed(route.Color) {
+		colors = colors[1:]
+	}
 	if lane := result.Lane; lane != nil {
-		_, installed := a.result.State.Policies[dataplane.PolicyKey{Endpoint: route.Tunnel.Endpoint, Color: lane.Color}]
-		if lane.NoPath = !installed; installed || result.Verdict == trace.VerdictDrop {
+		if lane.NoPath = !installed(lane.Color); !lane.NoPath || result.Verdict == trace.VerdictDrop {
 			colors = nil
 		}
 		colors = append(colors, lane.Color)
@@ -84,10 +145,13 @@ func (a *agent) nameSegment(sid netip.Addr, node string) trace.Segment {
 
 // arrival is the question for the far node, if it is one of this cluster.
 func (a *agent) arrival(sent trace.Packet, to netip.AddrPort, node string) *trace.Arrival {
-	if !slices.ContainsFunc(a.snapshot.SRNodes, func(n plan.SRNode) bool { return n.Name == node }) {
+	if !a.isMember(node) {
 		return nil
 	}
-	arrives := trace.Packet{Source: sent.Source, Destination: to.Addr(), Protocol: sent.Protocol, SourcePort: sent.SourcePort, DestinationPort: to.Port(), DSCP: sent.DSCP}
+	arrives := trace.Packet{
+		Network: sent.Network, Source: sent.Source, Destination: to.Addr(), Protocol: sent.Protocol,
+		SourcePort: sent.SourcePort, DestinationPort: to.Port(), DSCP: sent.DSCP,
+	}
 	for _, own := range a.result.State.Stack.Addresses {
 		if sent.FromNode && own.Is4() == sent.Source.Is4() {
 			arrives.Source = own
@@ -103,7 +167,7 @@ func protocolOf(packet trace.Packet) dataplane.Protocol {
 // nameService returns where the packet really goes.
 func (a *agent) nameService(result *trace.Result) netip.AddrPort {
 	destination := netip.AddrPortFrom(result.Packet.Destination, result.Packet.DestinationPort)
-	service, found := a.result.State.Services[dataplane.Frontend{Address: destination, Protocol: protocolOf(result.Packet)}]
+	service, found := a.result.State.Services[dataplane.Frontend{Network: a.networkOf(result.Packet), Address: destination, Protocol: protocolOf(result.Packet)}]
 	if !found {
 		result.Service = nil // a direct flow that has had to move to another port
 		return destination
@@ -119,12 +183,12 @@ func (a *agent) nameService(result *trace.Result) netip.AddrPort {
 func (a *agent) explainRules(result *trace.Result, destination netip.AddrPort) {
 	source := result.Packet.Source
 	judge := func(own, peer netip.Addr, direction netpol.Direction, denial string) *trace.Judgement {
-		pod := a.podWith(own)
-		e := a.result.Rules.Explain(pod, direction, peer, protocolOf(result.Packet), destination.Port())
+		leg := a.legWith(result.Packet, own)
+		e := a.result.Rules.Explain(leg, direction, peer, protocolOf(result.Packet), destination.Port())
 		if len(e.IsolatedBy) == 0 {
 			return nil
 		}
-		return &trace.Judgement{Pod: pod, Allowed: result.Reason != denial, IsolatedBy: e.IsolatedBy, AllowedBy: e.AllowedBy, LeftOut: e.LeftOut}
+		return &trace.Judgement{Pod: leg.Pod, Allowed: result.Reason != denial, IsolatedBy: e.IsolatedBy, AllowedBy: e.AllowedBy, LeftOut: e.LeftOut}
 	}
 	if result.Verdict == trace.VerdictDrop && result.Reason != trace.ReasonEgressDenied && result.Reason != trace.ReasonIngressDenied {
 		return
@@ -135,11 +199,8 @@ func (a *agent) explainRules(result *trace.Result, destination netip.AddrPort) {
 	}
 }
 
-func (a *agent) podWith(addr netip.Addr) string {
-	for _, lease := range a.pool.Leases() {
-		if slices.Contains(lease.Addresses, addr) {
-			return lease.Pod
-		}
-	}
-	return ""
+// legWith returns the local pod that has an address on a packet's network, if any has.
+func (a *agent) legWith(packet trace.Packet, address netip.Addr) dataplane.Leg {
+	holder, _ := a.result.State.Holder(a.networkOf(packet), address)
+	return holder.Leg
 }

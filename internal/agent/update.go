@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/bgp"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/host"
 	"sixlane.dev/sixlane/internal/plan"
@@ -18,18 +19,19 @@ import (
 
 // findings are what the agent has last seen of its node, kept so that a quick update need not look again.
 type findings struct {
-	interfaces           []plan.Interface
-	firstSegments        []netip.Addr
-	announced            []dataplane.Interface
-	served               []v1alpha1.DataPlane
-	installed            bool
-	missingPlugins       []string
-	stats                dataplane.Stats
-	statsRead            time.Time
-	statsPolicies        int
-	speakerErr, storeErr error
-	metricsErr           error
-	targets              []probe.Target
+	interfaces             []plan.Interface
+	firstSegments          []netip.Addr
+	announced              []dataplane.Interface
+	served                 []v1alpha1.DataPlane
+	installed              bool
+	missingPlugins         []string
+	stats                  dataplane.Stats
+	statsRead              time.Time
+	statsPolicies          int
+	speakerErr, storeErr   error
+	metricsErr, rerouteErr error
+	targets                []probe.Target
+	work                   bgp.Config
 }
 
 // update takes the node from its inputs to its report. A thorough update trusts nothing that it has seen or written
@@ -41,8 +43,10 @@ func (a *agent) update(thorough bool) {
 		return
 	}
 
-	attachments := a.attacher.Attachments()
-	problem := cmp.Or(a.replan(attachments, thorough), a.apply(attachments, thorough))
+	attachments, claims := a.attacher.Attachments(), a.claims()
+	a.takeTenants(claims, attachments)
+	a.snapshot.Plugs = a.attacher.Plugs()
+	problem := cmp.Or(a.replan(thorough), a.apply(attachments, thorough))
 	if problem == nil {
 		problem = a.open(thorough)
 	}
@@ -52,8 +56,9 @@ func (a *agent) update(thorough bool) {
 		slog.Warn("the node is not ready", "reason", problem.Reason, "message", problem.Message)
 	}
 	a.problem = problem
-	a.report = a.composeReport()
+	a.report = a.composeReport(claims)
 	a.reportDue.Raise()
+	a.rerouteDue.Raise()
 }
 
 // program makes the data plane hold the attachments.
@@ -79,17 +84,12 @@ func failed(err error) *plan.Problem {
 }
 
 // replan brings the snapshot up to date, and plans from it.
-func (a *agent) replan(attachments []dataplane.Attachment, thorough bool) *plan.Problem {
+func (a *agent) replan(thorough bool) *plan.Problem {
 	s := &a.snapshot
 	if err := a.view.Fill(s); err != nil {
 		a.withdraw()
 		return &plan.Problem{Reason: v1alpha1.ReasonNodeDeleted, Message: err.Error()}
 	}
-	s.Attached = nil
-	for _, attachment := range attachments {
-		s.Attached = append(s.Attached, attachment.Pod)
-	}
-
 	if thorough || a.interfaces == nil {
 		interfaces, err := host.Interfaces()
 		if err != nil {

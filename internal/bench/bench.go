@@ -14,7 +14,7 @@ import (
 
 // Options say what to measure, and for how long.
 type Options struct {
-	// Variants and Tests are subsets. Empty means all.
+	// Variants and Tests are subsets. Empty means all, less the variants that run only on request.
 	Variants, Tests []string
 	// NoCluster leaves out the tests that need a lab.
 	NoCluster bool
@@ -76,6 +76,9 @@ func choose(options Options) (*benchmark, error) {
 		return nil, err
 	}
 	b := &benchmark{Options: options, variants: subset(variants, options.Variants), trafficTests: subset(trafficTests, options.Tests)}
+	if len(options.Variants) == 0 {
+		b.variants = slices.DeleteFunc(b.variants, func(v variant) bool { return v.onRequest })
+	}
 	if !options.NoCluster && slices.Contains(namesOf(b.variants), variantSRv6) {
 		b.clusterTests = subset(clusterTests, options.Tests)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,12 +20,13 @@ func TestEveryVariantCarriesTraffic(t *testing.T) {
 	if _, err := os.Stat(bridgeNetfilter); err != nil {
 		testenv.Unavailable(t, "needs br_netfilter: run `modprobe br_netfilter`")
 	}
-	results, err := Run(t.Context(), Options{Tests: []string{testTCP, testPPS, testRTT}, Rounds: 2, Duration: turnLength, Setting: quiet})
+	unchained := namesOf(slices.DeleteFunc(slices.Clone(variants), func(v variant) bool { return v.lineup != nil }))
+	results, err := Run(t.Context(), Options{Variants: unchained, Tests: []string{testTCP, testPPS, testRTT}, Rounds: 2, Duration: turnLength, Setting: quiet})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(results) != 12 {
-		t.Errorf("got %d results, want three tests of four variants", len(results))
+	if len(results) != 18 {
+		t.Errorf("got %d results, want three tests of six variants", len(results))
 	}
 	for _, result := range results {
 		if !(result.Value > 0) || result.VsRouted == nil || result.VsVXLAN == nil {
@@ -45,7 +47,7 @@ func TestAVariantThatIsNotWhatItClaimsFails(t *testing.T) {
 	testenv.RequireRoot(t)
 	b := &benchmark{
 		Options:      Options{Rounds: 2, Duration: turnLength, Setting: quiet},
-		variants:     []variant{{name: "impostor", install: installRouted, tunnel: capture.VXLAN, conntrack: [2]bool{true, true}}},
+		variants:     []variant{{name: "impostor", install: installRouted, tunnel: capture.VXLAN, conntrack: [mostNodes]bool{true, true}}},
 		trafficTests: []trafficTest{{name: testPPS, open: openPPS, usesGSO: true}},
 	}
 	_, wrongTunnel := b.measureTraffic(t.Context())

@@ -18,6 +18,8 @@ const (
 	testPolicyLatency  = "policy-latency"
 	testUplinkRecovery = "uplink-recovery"
 	testAgentMemory    = "agent-memory"
+	testChainStart     = "chain-start"
+	testChainFailover  = "chain-failover"
 	testServices10k    = "services-10k"
 	testInjectLatency  = "inject-latency"
 	testConfigMap      = "configmap"
@@ -25,12 +27,15 @@ const (
 	testLoad10k        = "load-10k"
 	testLoadLimited    = "load-100k-limited"
 	testLoad100k       = "load-100k"
+	testManyNetworks   = "networks-1000"
+	testVPNLoad        = "vpn-100k"
 )
 
 // The labs, in the order of their use. One is up at a time.
 var (
-	basicLab = lab.Options{Topology: "basic"}
-	bgpLab   = lab.Options{Topology: "backbone", Values: lab.Values{"controlPlane=bgp", "configMapPolicies.namespace=" + watchedNamespace}}
+	basicLab  = lab.Options{Topology: "basic"}
+	bgpLab    = lab.Options{Topology: "backbone", Values: lab.Values{"controlPlane=bgp", "configMapPolicies.namespace=" + watchedNamespace}}
+	tenantLab = lab.Options{Topology: "basic", Edges: 1, Values: lab.Values{"locators.routable=true"}}
 )
 
 // clusterTest measures the real agent, in a lab.
@@ -48,10 +53,12 @@ type series struct {
 
 // Idle memory comes once the agents have done some work, and before the loads. testServices10k must be its lab's last.
 var clusterTests = []clusterTest{
-	oneFigure(testCNIAdd, "ms", &basicLab, sampleCNIAdd),
-	oneFigure(testPolicyLatency, "ms", &basicLab, samplePolicyLatency),
-	oneFigure(testUplinkRecovery, "ms", &basicLab, sampleUplinkRecovery),
+	oneTime(testCNIAdd, &basicLab, sampleCNIAdd),
+	oneTime(testPolicyLatency, &basicLab, samplePolicyLatency),
+	oneTime(testUplinkRecovery, &basicLab, sampleUplinkRecovery),
 	{testAgentMemory, &basicLab, measureIdle},
+	{testChainStart, &basicLab, measureChainStart},
+	oneTime(testChainFailover, &basicLab, sampleChainFailover),
 	{testServices10k, &basicLab, measureManyServices},
 	{testInjectLatency, &bgpLab, measureInjection},
 	{testConfigMap, &bgpLab, measureConfigMaps},
@@ -59,12 +66,14 @@ var clusterTests = []clusterTest{
 	{testLoad10k, &bgpLab, policyLoad{name: testLoad10k, policies: 10_000, times: fewestForAnInterval}.measure},
 	{testLoadLimited, &bgpLab, policyLoad{name: testLoadLimited, policies: 100_000, times: 1}.measure},
 	{testLoad100k, &bgpLab, policyLoad{name: testLoad100k, policies: 100_000, times: 1, limit: 131_072}.measure},
+	{testManyNetworks, &tenantLab, measureManyNetworks},
+	{testVPNLoad, &tenantLab, measureVPNLoad},
 }
 
-func oneFigure(name, unit string, in *lab.Options, sample func(context.Context, *lab.Lab) ([]float64, error)) clusterTest {
+func oneTime(name string, in *lab.Options, sample func(context.Context, *lab.Lab) ([]float64, error)) clusterTest {
 	return clusterTest{name, in, func(ctx context.Context, l *lab.Lab) ([]series, error) {
 		samples, err := sample(ctx, l)
-		return []series{{name, unit, samples}}, err
+		return []series{{name, "ms", samples}}, err
 	}}
 }
 
@@ -79,7 +88,7 @@ func (s Setting) checkLabIsFree() error {
 }
 
 func (b *benchmark) measureCluster(ctx context.Context) (results []Result, err error) {
-	for _, options := range []*lab.Options{&basicLab, &bgpLab} {
+	for _, options := range []*lab.Options{&basicLab, &bgpLab, &tenantLab} {
 		tests := slices.DeleteFunc(slices.Clone(b.clusterTests), func(test clusterTest) bool { return test.lab != options })
 		if len(tests) == 0 {
 			continue

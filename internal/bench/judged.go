@@ -16,17 +16,21 @@ import (
 func (r *rig) checkTables() error {
 	s := r.variant.serving
 	for _, n := range r.nodes {
-		stats, err := n.plane.Stats()
-		if err != nil {
-			return err
-		}
 		for name, least := range map[string]int{"services": s.otherFrontends(), "backends": s.otherBackends(), "rules": s.otherPeers()} {
-			if !slices.ContainsFunc(stats.Tables, func(t dataplane.Table) bool { return t.Name == name && t.Used > least }) {
-				return fmt.Errorf("%s should hold more than %d %s, and has %v", n.name, least, name, stats.Tables)
+			if err := n.checkHolds(name, least); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (n *node) checkHolds(table string, least int) error {
+	stats, err := n.plane.Stats()
+	if err == nil && !slices.ContainsFunc(stats.Tables, func(t dataplane.Table) bool { return t.Name == table && t.Used > least }) {
+		return fmt.Errorf("%s should hold more than %d %s, and has %v", n.name, least, table, stats.Tables)
+	}
+	return err
 }
 
 // checkDenials makes sure that each end judges what goes through the Service.

@@ -63,7 +63,7 @@ func (p policyLoad) measure(ctx context.Context, l *lab.Lab) (measured []series,
 			return nil, err
 		}
 		if times = append(times, took.Seconds()); i == p.times-1 {
-			if measured, err = r.weigh(ctx); err != nil {
+			if measured, err = weighLoad(ctx, l, p.name, r.agent); err != nil {
 				return nil, err
 			}
 		}
@@ -144,14 +144,14 @@ func (r *loading) unload(ctx context.Context) error {
 	return r.awaitReport(ctx, 0)
 }
 
-// weigh returns the agent's peak over all the loads so far, and what the kernel holds for the last.
-func (r *loading) weigh(ctx context.Context) ([]series, error) {
+// weighLoad returns the peak of worker1's agent over all the loads so far, and what the kernel holds for the last.
+func weighLoad(ctx context.Context, l *lab.Lab, test, agent string) ([]series, error) {
 	if err := pause(ctx, recheckTime); err != nil {
 		return nil, err
 	}
-	peak, peakErr := peakMegabytes(r.agent)
-	maps, mapsErr := mapMegabytes(r.lab, topology.Worker1)
-	return []series{{r.name + peakMemory, "MB", []float64{peak}}, {r.name + mapMemory, "MB", []float64{maps}}}, errors.Join(peakErr, mapsErr)
+	peak, peakErr := peakMegabytes(agent)
+	maps, mapsErr := mapMegabytes(l, topology.Worker1)
+	return []series{{test + peakMemory, "MB", []float64{peak}}, {test + mapMemory, "MB", []float64{maps}}}, errors.Join(peakErr, mapsErr)
 }
 
 func (r *loading) awaitEntries(ctx context.Context, want int) error {

@@ -73,6 +73,29 @@ func countEntries(l *lab.Lab, node, name string) (int, error) {
 	return countKeys(m)
 }
 
+// countAllEntries counts those of all a node's maps but the LRUs and rings, which traffic fills.
+func countAllEntries(l *lab.Lab, node string) (total int, err error) {
+	pins, err := pinnedMaps(l, node, "*")
+	if err != nil {
+		return 0, err
+	}
+	for _, pin := range pins {
+		m, err := openMap(l, node, filepath.Base(pin))
+		if err != nil {
+			return 0, err
+		}
+		entries := 0
+		if m.Type() != ebpf.LRUHash && m.Type() != ebpf.RingBuf {
+			entries, err = countKeys(m)
+		}
+		if err := errors.Join(err, m.Close()); err != nil {
+			return 0, err
+		}
+		total += entries
+	}
+	return total, nil
+}
+
 // colorsThrough counts the distinct colours whose active path has a waypoint.
 func (t *policyTable) colorsThrough(waypoint netip.Addr) (int, error) {
 	colors := map[uint32]bool{}
@@ -110,6 +133,10 @@ func mapBytes(pin string) (uint64, error) {
 		return 0, err
 	}
 	defer m.Close()
+	return bytesOf(m)
+}
+
+func bytesOf(m *ebpf.Map) (uint64, error) {
 	info, err := m.Info()
 	if err != nil {
 		return 0, err

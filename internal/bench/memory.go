@@ -35,6 +35,11 @@ func sampleAgentMemory(ctx context.Context, l *lab.Lab) ([]float64, error) {
 	})
 }
 
+func sampleResident(ctx context.Context, process string) ([]float64, error) {
+	const samples, rest = 9, time.Second
+	return repeat(ctx, samples, rest, func() (float64, error) { return residentMegabytes(process) })
+}
+
 func measureIdle(ctx context.Context, l *lab.Lab) ([]series, error) {
 	return weighIdle(ctx, l, testAgentMemory)
 }

@@ -23,12 +23,11 @@ func (f figures) results(tests []trafficTest, variants []variant) []Result {
 			if values == nil {
 				continue
 			}
-			results = append(results, Result{
-				Variant: v.name, Test: test.name, Unit: test.unit, Estimate: geometricMean(values),
-				VsRouted: f.ratio(values, cell{variantRouted, test.name}),
-				VsVXLAN:  f.ratio(values, cell{variantVXLAN, test.name}),
-				Vs:       f.ratios(values, test.name, v.baselines),
-			})
+			result := Result{Variant: v.name, Test: test.name, Unit: test.unit, Estimate: geometricMean(values), Vs: f.ratios(values, test.name, v.baselines)}
+			if v.lineup == nil { // a chain has another path and another MTU
+				result.VsRouted, result.VsVXLAN = f.ratio(values, cell{variantRouted, test.name}), f.ratio(values, cell{variantVXLAN, test.name})
+			}
+			results = append(results, result)
 		}
 	}
 	return results

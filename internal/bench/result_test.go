@@ -62,7 +62,7 @@ func TestTheTableJudgesEachTarget(t *testing.T) {
 	got := strings.Join(strings.Fields(table.String()), " ")
 	for _, want := range []string{
 		"0.90 of routed 0.890 ± 0.020 missed, within the noise",
-		"kernel-vxlan 1.900 ± 0.100 met four",
+		"kernel-vxlan 1.900 ± 0.100 met a tenant",
 		"50 ms 70.0 ± 10.0 missed an SR policy",
 		"200 ms - not measured",
 		"60 MB 40 met",

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 
+	"sixlane.dev/sixlane/internal/cni"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/plan"
@@ -13,15 +14,20 @@ import (
 
 const (
 	underlayMTU = 1500
+	mostNodes   = 3
 	uplink      = "eth0" // of a node, and of a pod
 )
 
-// rig is one variant's network: pod, node, router, node, pod. The underlay is the same for every variant.
+// rig is one variant's network: pod, node, router, node, pod. The underlay is the same for every variant, but a
+// chain has one node or three.
 type rig struct {
 	variant variant
 	podMTU  int
 	router  namespace
-	nodes   [2]*node
+	tenancy tenancy
+	nodes   []*node
+	// stations are empty unless the variant has a lineup.
+	stations []station
 	closers
 }
 
@@ -29,6 +35,8 @@ type rig struct {
 type pod struct {
 	namespace
 	address netip.Addr
+	// link is the interface that has the address, unless that is the uplink.
+	link string
 }
 
 type node struct {
@@ -38,7 +46,9 @@ type node struct {
 	pod    pod
 	// The rest is empty unless the node runs Sixlane.
 	plane       dataplane.DataPlane
+	attacher    *cni.Attacher
 	snapshot    plan.Snapshot
+	result      plan.Result
 	attachments []dataplane.Attachment
 }
 
@@ -61,7 +71,13 @@ func newRig(v variant) (*rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &rig{variant: v, podMTU: podMTU, nodes: [2]*node{{name: "node1", number: 1}, {name: "node2", number: 2}}}
+	r, nodes := &rig{variant: v, podMTU: podMTU}, 2
+	if v.lineup != nil {
+		r.podMTU, nodes = v.lineup.mtu(podMTU), v.lineup.nodes()
+	}
+	for i := range nodes {
+		r.nodes = append(r.nodes, &node{name: fmt.Sprint("node", i+1), number: uint16(i + 1)})
+	}
 	if err := r.build(); err != nil {
 		return nil, errors.Join(fmt.Errorf("building %s: %w", v.name, err), r.Close())
 	}
@@ -69,7 +85,13 @@ func newRig(v variant) (*rig, error) {
 }
 
 func (r *rig) client() pod { return r.nodes[0].pod }
-func (r *rig) server() pod { return r.nodes[1].pod }
+
+func (r *rig) server() pod {
+	if len(r.stations) > 0 {
+		return *r.stations[len(r.stations)-1].pod
+	}
+	return r.nodes[1].pod
+}
 
 func (r *rig) peerOf(n *node) *node {
 	if n == r.nodes[0] {
@@ -93,30 +115,40 @@ func (r *rig) build() error {
 	if err := r.variant.install(r); err != nil {
 		return err
 	}
+	if r.variant.lineup != nil {
+		if err := r.equipFunctions(); err != nil {
+			return err
+		}
+	}
 	// TCP retries while neighbours are resolved, so that the tests start on a path that loses nothing.
 	first, err := openStream(r.client(), r.server())
 	if err != nil {
-		return err
+		return r.explain(err)
 	}
 	return first.Close()
 }
 
-func (r *rig) createNamespaces() (err error) {
-	a, b := r.nodes[0], r.nodes[1]
-	for _, n := range []*namespace{&r.router, &a.namespace, &a.pod.namespace, &b.namespace, &b.pod.namespace} {
-		if *n, err = newNamespace(); err != nil {
-			return err
-		}
-		r.add(*n)
-		// A new namespace inherits the machine's rp_filter, which costs the kernel's variants a lookup per hop.
-		if err := n.do(
-			sysctl("ipv4/conf/all/rp_filter", "0"), sysctl("ipv4/conf/default/rp_filter", "0"),
-			sysctl("ipv6/conf/default/accept_dad", "0"), bringUp("lo"),
-		); err != nil {
-			return err
-		}
+func (r *rig) createNamespaces() error {
+	err := r.createNamespace(&r.router)
+	for _, n := range r.nodes {
+		err = errors.Join(err, r.createNamespace(&n.namespace), r.createNamespace(&n.pod.namespace))
 	}
-	return nil
+	if err != nil || r.variant.lineup == nil {
+		return err
+	}
+	return r.createStations()
+}
+
+func (r *rig) createNamespace(n *namespace) (err error) {
+	if *n, err = newNamespace(); err != nil {
+		return err
+	}
+	r.add(*n)
+	// A new namespace inherits the machine's rp_filter, which costs the kernel's variants a lookup per hop.
+	return n.do(
+		sysctl("ipv4/conf/all/rp_filter", "0"), sysctl("ipv4/conf/default/rp_filter", "0"),
+		sysctl("ipv6/conf/default/accept_dad", "0"), bringUp("lo"),
+	)
 }
 
 func (r *rig) connect(n *node) error {

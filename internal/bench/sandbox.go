@@ -11,7 +11,6 @@ import (
 	"github.com/containernetworking/cni/pkg/invoke"
 	current "github.com/containernetworking/cni/pkg/types/100"
 
-	"sixlane.dev/sixlane/internal/cni"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/lab"
 	"sixlane.dev/sixlane/internal/lab/topology"
@@ -66,12 +65,12 @@ func (s *sandbox) Close() error {
 }
 
 func (s *sandbox) plugin() string {
-	return filepath.Join(s.root, config.Default().CNI.BinDir, cni.PluginName)
+	return filepath.Join(s.root, config.Default().CNI.BinDir, nodeapi.PluginName)
 }
 
 func (s *sandbox) configuration() []byte {
 	return fmt.Appendf(nil, `{"cniVersion": %q, "name": "sixlane", "type": %q, "socket": %q}`,
-		config.Default().CNI.Version, cni.PluginName, filepath.Join(s.root, nodeapi.Socket))
+		config.Default().CNI.Version, nodeapi.PluginName, filepath.Join(s.root, nodeapi.Socket))
 }
 
 func (s *sandbox) arguments(command string) *invoke.Args {

@@ -49,7 +49,7 @@ func measureManyServices(ctx context.Context, l *lab.Lab) (measured []series, er
 		sample       func(context.Context) ([]float64, error)
 	}{
 		{changeLatency, "ms", c.sampleChanges},
-		{restingMemory, "MB", c.sampleResident},
+		{restingMemory, "MB", func(ctx context.Context) ([]float64, error) { return sampleResident(ctx, c.agent) }},
 		{peakMemory, "MB", func(context.Context) ([]float64, error) { return once(peakMegabytes(c.agent)) }},
 		{mapMemory, "MB", func(context.Context) ([]float64, error) { return once(mapMegabytes(l, topology.Worker1)) }},
 	} {
@@ -108,10 +108,14 @@ func (c *crowdedLab) openMeasuredService(ctx context.Context) error {
 }
 
 func (c *crowdedLab) listen(pod string, address netip.AddrPort) (socket *net.UDPConn, err error) {
-	err = c.lab.Do("pod/"+pod, func() (err error) { socket, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(address)); return err })
-	if err == nil {
+	if socket, err = listenIn(c.lab, "pod/"+pod, address); err == nil {
 		c.add(socket)
 	}
+	return socket, err
+}
+
+func listenIn(l *lab.Lab, place string, address netip.AddrPort) (socket *net.UDPConn, err error) {
+	err = l.Do(place, func() (err error) { socket, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(address)); return err })
 	return socket, err
 }
 
@@ -145,9 +149,4 @@ func (c *crowdedLab) changeBackend(ctx context.Context) (float64, error) {
 	err := probeUntilHeard(c.client, net.UDPAddrFromAddrPort(frontendOf(udpPort)), c.servers[next], start.String())
 	latency := time.Since(start)
 	return milliseconds(latency), errors.Join(err, <-written)
-}
-
-func (c *crowdedLab) sampleResident(ctx context.Context) ([]float64, error) {
-	const samples, rest = 9, time.Second
-	return repeat(ctx, samples, rest, func() (float64, error) { return residentMegabytes(c.agent) })
 }

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/netpol"
 	"sixlane.dev/sixlane/internal/plan"
 )
@@ -116,7 +117,7 @@ func (n *node) learn(known plan.Snapshot) error {
 
 // replan puts another snapshot in force, once the pod is attached.
 func (n *node) replan(s plan.Snapshot) error {
-	s.Attached = []string{n.podName()}
+	s.Attached = []dataplane.Leg{{Pod: n.podName()}}
 	result, problem := new(plan.Planner).Plan(s)
 	if problem != nil {
 		return problem

@@ -39,15 +39,16 @@ func (r *rig) runSixlane(values config.Config) error {
 	var cluster []plan.SRNode
 	for _, n := range r.nodes {
 		srNode := n.allocation(values)
-		first, err := n.plan(values, []plan.SRNode{srNode})
+		first, err := n.plan(values, []plan.SRNode{srNode}, nil)
 		if err != nil {
 			return err
 		}
 		srNode.Spec.DataPlanes = []v1alpha1.DataPlane{first.Served}
 		cluster = append(cluster, srNode)
 	}
+	r.tenancy = r.newTenancy(values)
 	for _, n := range r.nodes {
-		result, err := n.plan(values, cluster)
+		result, err := n.plan(values, cluster, r.tenancy.networks)
 		if err != nil {
 			return err
 		}
@@ -74,7 +75,7 @@ func (n *node) allocation(values config.Config) plan.SRNode {
 	}}
 }
 
-func (n *node) plan(values config.Config, cluster []plan.SRNode) (plan.Result, error) {
+func (n *node) plan(values config.Config, cluster []plan.SRNode, tenants []plan.Tenant) (plan.Result, error) {
 	var interfaces []plan.Interface
 	if err := n.do(func() (err error) { interfaces, err = host.Interfaces(); return err }); err != nil {
 		return plan.Result{}, err
@@ -84,7 +85,7 @@ func (n *node) plan(values config.Config, cluster []plan.SRNode) (plan.Result, e
 	if problem != nil {
 		return plan.Result{}, problem
 	}
-	n.snapshot = plan.Snapshot{Config: values, Node: self, SRNodes: cluster, ServiceRanges: serviceRanges, Underlay: underlay}
+	n.snapshot = plan.Snapshot{Config: values, Node: self, SRNodes: cluster, Tenants: tenants, ServiceRanges: serviceRanges, Underlay: underlay}
 	result, problem := new(plan.Planner).Plan(n.snapshot)
 	if problem != nil {
 		return plan.Result{}, problem
@@ -120,22 +121,46 @@ func (r *rig) program(n *node, options ebpf.Options, result plan.Result) error {
 	if err != nil {
 		return err
 	}
-	var attacher *cni.Attacher
-	attacher, err = cni.NewAttacher(pool, func() error {
-		n.attachments = attacher.Attachments()
-		result.State.Attachments = n.attachments
-		return plane.Apply(result.State)
-	})
-	if err != nil {
+	n.result = result
+	if n.attacher, err = cni.NewAttacher(pool, n.apply); err != nil {
 		return err
 	}
-	sandbox := nodeapi.Sandbox{Configuration: "sixlane", ContainerID: n.name, Interface: uplink, Netns: pathOf(n.pod.File), Pod: n.podName()}
-	attached, err := attacher.Add(sandbox, n.pod.File, cni.Terms{Blocks: result.OpenBlocks, MTU: result.State.Node.MTU})
+	grants := r.tenancy.grants[n]
+	attached, err := n.attach(n.name, n.pod.namespace, grants...)
 	if err != nil {
 		return err
+	} else if len(grants) > 0 {
+		return n.useTenant(grants[0], r.variant.tenants)
 	}
 	n.pod.address, err = ipv4Of(attached)
 	return err
+}
+
+// apply plans again only for a chain, whose plan depends on the pods' interfaces.
+func (n *node) apply() error {
+	if len(n.snapshot.Wirings) > 0 {
+		n.snapshot.Plugs = n.attacher.Plugs()
+		result, problem := new(plan.Planner).Plan(n.snapshot)
+		if problem != nil {
+			return problem
+		}
+		n.result = result
+	}
+	n.attachments = n.attacher.Attachments()
+	n.result.State.Attachments = n.attachments
+	return n.plane.Apply(n.result.State)
+}
+
+func (n *node) terms() cni.Terms {
+	r := n.result
+	return cni.Terms{
+		Blocks: r.OpenBlocks, MTU: r.State.Node.MTU, Tenants: podRoutesOf(r), PodRanges: r.PodRanges, ServiceRanges: r.ServiceRanges, Plugs: r.Chains.Leases,
+	}
+}
+
+func (n *node) attach(name string, netns namespace, grants ...cni.Grant) (*current.Result, error) {
+	sandbox := nodeapi.Sandbox{Configuration: "sixlane", ContainerID: name, Interface: uplink, Netns: pathOf(netns.File), Pod: benchNamespace + "/" + name}
+	return n.attacher.Add(sandbox, netns.File, n.terms(), grants...)
 }
 
 func ipv4Of(attached *current.Result) (netip.Addr, error) {

@@ -13,6 +13,16 @@ type target struct {
 var targets = []target{
 	{"srv6-routable: tcp at least 0.90 of routed", cell{variantRoutable, testTCP}, vsRouted, atLeast(0.90)},
 	{"srv6-routable: pps at least 1.7 times kernel-vxlan", cell{variantRoutable, testPPS}, vsVXLAN, atLeast(1.7)},
+	{"a tenant network keeps 0.97 of the default one's tcp", cell{variantTenant, testTCP}, vs(variantSRv6), atLeast(0.97)},
+	{"  and of its pps", cell{variantTenant, testPPS}, vs(variantSRv6), atLeast(0.97)},
+	{"  with an rtt under 1.03 of it", cell{variantTenant, testRTT}, vs(variantSRv6), under(1.03)},
+	{"one of 1,000 on the same nodes keeps 0.97 of that tcp", cell{variantManyTenants, testTCP}, vs(variantSRv6), atLeast(0.97)},
+	{"  and of that pps", cell{variantManyTenants, testPPS}, vs(variantSRv6), atLeast(0.97)},
+	{"  with an rtt under 1.03 of that", cell{variantManyTenants, testRTT}, vs(variantSRv6), under(1.03)},
+	{"a chain on one node keeps 0.95 of bare veths' tcp", cell{variantChain, testTCP}, vs(variantChainVeth), atLeast(0.95)},
+	{"  and of their pps", cell{variantChain, testPPS}, vs(variantChainVeth), atLeast(0.95)},
+	{"a chain over three nodes keeps 0.85 of plain routing's tcp", cell{variantSpreadRoutable, testTCP}, vs(variantSpreadRouted), atLeast(0.85)},
+	{"  and of its pps", cell{variantSpreadRoutable, testPPS}, vs(variantSpreadRouted), atLeast(0.85)},
 	{"four compressed waypoints keep 0.97 of the headend's pps", cell{variantCompressed, testHeadendPPS}, vs(variantNoWaypoints), atLeast(0.97)},
 	{"  also when a Lane chooses them", cell{variantLane, testHeadendPPS}, vs(variantNoWaypoints), atLeast(0.97)},
 	{"a Service connects at least 1.3 times as fast as srv6-kube-proxy", cell{variantService, testServiceConnect}, vs(variantProxied), atLeast(1.3)},
@@ -31,6 +41,13 @@ var targets = []target{
 	{"100,000 load in under 100 s", cell{variantSRv6, testLoad100k}, itself, under(100)},
 	{"  into an agent that stays under 2,500 MB", cell{variantSRv6, testLoad100k + peakMemory}, itself, under(2500)},
 	{"a node's own ConfigMap wakes no other agent", cell{variantSRv6, perNodeConfigMaps.name + othersWoken}, itself, under(1)},
+	{"1,000 Networks add no entry to a node with no pod on them", cell{variantSRv6, testManyNetworks + idleEntries}, itself, under(1)},
+	{"  and under 2 MB to its agent", cell{variantSRv6, testManyNetworks + idleMemory}, itself, under(2)},
+	{"100,000 VPN routes load in under 30 s", cell{variantSRv6, testVPNLoad}, itself, under(30)},
+	{"  into an agent that stays under 500 MB", cell{variantSRv6, testVPNLoad + peakMemory}, itself, under(500)},
+	{"a chain carries traffic within 1 s of its last pod being ready", cell{variantSRv6, testChainStart + podLast}, itself, under(1000)},
+	{"  and of being created over running pods", cell{variantSRv6, testChainStart + chainLast}, itself, under(1000)},
+	{"new connections all succeed within 1 s of a replica's death", cell{variantSRv6, testChainFailover}, itself, under(1000)},
 }
 
 func vsRouted(r Result) *Estimate { return r.VsRouted }

@@ -8,6 +8,9 @@ const (
 	variantSRv6     = "srv6"
 	variantRoutable = "srv6-routable"
 
+	variantTenant      = "srv6-tenant"
+	variantManyTenants = "srv6-tenant-1000"
+
 	variantDirect        = "srv6-direct"
 	variantService       = "srv6-service"
 	variantProxied       = "srv6-kube-proxy"
@@ -28,18 +31,25 @@ type variant struct {
 	install func(*rig) error
 	serving serving
 	headend *headend
+	lineup  *lineup
+	// onRequest leaves it out of a run that names no variants.
+	onRequest bool
+	// tenants counts the tenant networks on its nodes. With any, the traffic is on one of them.
+	tenants int
 	// baselines are the variants that it is compared with, beside routed and kernel-vxlan.
 	baselines []string
 	// tunnel and conntrack, on each node, are what the variant claims, and what its traffic is checked against.
 	tunnel    capture.Tunnel
-	conntrack [2]bool
+	conntrack [mostNodes]bool
 }
 
-var variants = []variant{
+var variants = append([]variant{
 	{name: variantRouted, install: installRouted, tunnel: capture.NoTunnel},
-	{name: variantVXLAN, install: installFlannel, tunnel: capture.VXLAN, conntrack: [2]bool{true, true}},
+	{name: variantVXLAN, install: installFlannel, tunnel: capture.VXLAN, conntrack: [mostNodes]bool{true, true}},
 	{name: variantSRv6, install: installSixlane, tunnel: capture.WithSRH},
 	{name: variantRoutable, install: installRoutableSixlane, tunnel: capture.NoSRH},
+	{name: variantTenant, install: installSixlane, tunnel: capture.WithSRH, tenants: 1, baselines: []string{variantSRv6}},
+	{name: variantManyTenants, install: installSixlane, tunnel: capture.WithSRH, tenants: manyNetworks, baselines: []string{variantSRv6}},
 
 	{name: variantDirect, install: installSixlane, tunnel: capture.WithSRH, serving: serving{services: 1, kubeProxy: true, direct: true}},
 	{
@@ -47,11 +57,11 @@ var variants = []variant{
 		baselines: []string{variantDirect, variantProxied, variantRoutedProxied},
 	},
 	{
-		name: variantProxied, install: installSixlane, tunnel: capture.WithSRH, conntrack: [2]bool{true, false},
+		name: variantProxied, install: installSixlane, tunnel: capture.WithSRH, conntrack: [mostNodes]bool{true, false},
 		serving: serving{services: 1, kubeProxy: true, proxied: true},
 	},
 	{
-		name: variantRoutedProxied, install: installRouted, tunnel: capture.NoTunnel, conntrack: [2]bool{true, true},
+		name: variantRoutedProxied, install: installRouted, tunnel: capture.NoTunnel, conntrack: [mostNodes]bool{true, true},
 		serving: serving{services: 1, kubeProxy: true},
 	},
 	{name: variantOneOfEach, install: installSixlane, tunnel: capture.WithSRH, serving: oneOfEach, baselines: []string{variantService}},
@@ -61,7 +71,7 @@ var variants = []variant{
 	steered(variantPlain, capture.WithSRH, headend{firstSegment: "5f00:0:1::"}),
 	steered(variantCompressed, capture.NoSRH, headend{compressed: true, firstSegment: "5f00:0:1:2:3:4:1002:e004"}),
 	steered(variantLane, capture.NoSRH, headend{compressed: true, byLane: true, firstSegment: "5f00:0:1:2:3:4:1002:e004"}),
-}
+}, chainVariants()...)
 
 func steered(name string, tunnel capture.Tunnel, how headend) variant {
 	how.waypoints = true

@@ -18,9 +18,13 @@ type Config struct {
 	ListenPort uint16
 	Peers      []Peer
 
-	// Prefixes and Policies go to every peer that speaks their family. A speaker passes on nothing that it hears.
-	Prefixes []*Prefix
-	Policies []*Policy
+	// These go to every peer that speaks their family. A speaker passes on nothing that it hears.
+	Prefixes  []*Prefix
+	Policies  []*Policy
+	VPNRoutes []*VPNRoute
+
+	// ImportTargets are sorted. The RIB has only the VPN routes with one of them.
+	ImportTargets []Assigned
 }
 
 // Peer is the other end of a session. No two have the same address.
@@ -45,6 +49,8 @@ type Peer struct {
 	MaxPrefixes uint32
 	// PoliciesOnly leaves the unicast families out of the session.
 	PoliciesOnly bool
+	// VPN adds VPN-IPv4 and VPN-IPv6 to it.
+	VPN bool
 }
 
 // RIB is all that the peers have sent. It is read-only. Each list is in order of NLRI, then of peer, and stays the
@@ -52,14 +58,17 @@ type Peer struct {
 type RIB struct {
 	Prefixes []*Prefix `json:"prefixes,omitempty"`
 	Policies []*Policy `json:"policies,omitempty"`
+	// VPNRoutes are in order of prefix first, and only then of distinguisher.
+	VPNRoutes []*VPNRoute `json:"vpnRoutes,omitempty"`
 }
 
 // Session is how one peering stands.
 type Session struct {
 	State State
-	// RouterID is the peer's, and Policies says that both sides speak SR Policy. They are set while Established.
-	RouterID netip.Addr
-	Policies bool
+	// RouterID is the peer's. Policies and VPN say that both sides speak SR Policy, and a VPN family. They are set while
+	// Established.
+	RouterID      netip.Addr
+	Policies, VPN bool
 	// Cause says in words why the last session or attempt ended, if that is known. It is empty while Established.
 	Cause string
 }

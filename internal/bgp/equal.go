@@ -17,3 +17,15 @@ func (p *Policy) Equal(other *Policy) bool {
 func (l List) equal(other List) bool {
 	return l.Weight == other.Weight && l.MPLS == other.MPLS && slices.Equal(l.Segments, other.Segments)
 }
+
+// Equal says whether two routes are the same in every field.
+func (r *VPNRoute) Equal(other *VPNRoute) bool {
+	return r == other || r.Prefix == other.Prefix && r.Distinguisher == other.Distinguisher && r.VPNPath.Equal(other.VPNPath)
+}
+
+// Equal says whether two paths are the same in every field.
+func (p *VPNPath) Equal(other *VPNPath) bool {
+	return p == other || p != nil && other != nil && p.NextHop == other.NextHop && p.Via == other.Via &&
+		slices.Equal(p.Targets, other.Targets) && slices.Equal(p.Colors, other.Colors) &&
+		p.Unusable == other.Unusable && p.SID == other.SID && p.Behavior == other.Behavior && p.Structure == other.Structure
+}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
@@ -27,11 +27,15 @@ func newConvertCommand() *cobra.Command {
 	var nodes map[string]string
 	cmd := &cobra.Command{
 		Use:   "convert FILE...",
-		Short: "Make SRPolicies of SRv6-PI's and Calico-VPP's files, and a Topology of FRR's IS-IS database",
+		Short: "Make Sixlane's objects of Calico-VPP's and Network Service Mesh's, of SRv6-PI's files and of FRR's IS-IS database",
 		Long: "Turn SRv6-PI's files and Calico-VPP's ConfigMaps into SRPolicies that steer the same traffic the same way,\n" +
+			"Calico-VPP's Networks and NetworkAttachmentDefinitions into Sixlane's,\n" +
+			"Network Service Mesh's NetworkServices, with their endpoints' workloads, into ServiceChains,\n" +
 			"and the output of FRR's `show isis database detail` into a Topology.\n\n" +
 			"The file - is the standard input. What is not carried over is noted on the standard error. No cluster is needed.",
 		Example: "  sixlane convert configmap.yaml | kubectl apply -f -\n" +
+			"  kubectl get networks.projectcalico.org,net-attach-def -A -o yaml | sixlane convert -\n" +
+			"  sixlane convert networkservice.yaml endpoints.yaml\n" +
 			"  vtysh -c 'show isis hostname' -c 'show isis database detail' | sixlane convert - --node worker1=fd11::1000",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) (err error) {
@@ -47,7 +51,7 @@ func newConvertCommand() *cobra.Command {
 			}
 			objects := manifests(conversion)
 			if len(objects) == 0 {
-				fmt.Fprintln(cmd.ErrOrStderr(), "note: the input leaves no segment list to convert")
+				fmt.Fprintln(cmd.ErrOrStderr(), "note: nothing in the input needs converting")
 			}
 			return output.print(cmd.OutOrStdout(), objects)
 		},
@@ -73,14 +77,23 @@ func parseNodes(written map[string]string) (map[string]netip.Addr, error) {
 	return nodes, nil
 }
 
-// manifests puts the Topology first, since SRPolicies may name its routers.
-func manifests(conversion compat.Conversion) []runtime.Object {
-	objects := []runtime.Object{}
+// manifests puts the Topology first, since SRPolicies may name its routers, and Networks before their definitions.
+func manifests(conversion compat.Conversion) []metav1.Object {
+	objects := []metav1.Object{}
 	if conversion.Topology != nil {
 		objects = append(objects, conversion.Topology)
 	}
 	for i := range conversion.SRPolicies {
 		objects = append(objects, &conversion.SRPolicies[i])
+	}
+	for i := range conversion.Networks {
+		objects = append(objects, &conversion.Networks[i])
+	}
+	for i := range conversion.Attachments {
+		objects = append(objects, &conversion.Attachments[i])
+	}
+	for i := range conversion.Chains {
+		objects = append(objects, &conversion.Chains[i])
 	}
 	return objects
 }
@@ -147,16 +160,21 @@ func (f *manifestFormat) Set(value string) error {
 // manifestList is how kubectl puts several objects in one JSON value.
 type manifestList struct {
 	metav1.TypeMeta
-	Items []runtime.Object `json:"items"`
+	Items []metav1.Object `json:"items"`
 }
 
-func (f *manifestFormat) print(out io.Writer, objects []runtime.Object) error {
+func (f *manifestFormat) print(out io.Writer, objects []metav1.Object) error {
 	if *f == manifestJSON {
 		return printJSON(out, manifestList{metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, objects})
 	}
 	buffered := bufio.NewWriter(out)
 	for _, object := range objects {
-		text, err := yaml.Marshal(object)
+		// The library reads JSON as YAML, which refuses or folds the controls that JSON leaves unescaped.
+		var encoded bytes.Buffer
+		if err := printJSON(&encoded, object); err != nil {
+			return err
+		}
+		text, err := yaml.JSONToYAML(encoded.Bytes())
 		if err != nil {
 			return err
 		}

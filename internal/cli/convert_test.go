@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -72,20 +73,20 @@ func TestConvertGivesTheSameObjectsAsJSON(t *testing.T) {
 
 func TestConvertSaysWhenThereIsNothingToApply(t *testing.T) {
 	got := runConvert(t, "node: master", "-", "-o", "json")
-	if got.code != 0 || !strings.Contains(got.stdout, `"items": []`) || !strings.Contains(got.stderr, "no segment list to convert") {
+	if got.code != 0 || !strings.Contains(got.stdout, `"items": []`) || !strings.Contains(got.stderr, "nothing in the input needs converting") {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestConvertPrintsNothingAfterAFault(t *testing.T) {
 	for args, want := range map[string]string{
-		"-":                  `standard input: line 2: kind: "Pod" is not a kind`,
+		"-":                  `standard input: line 2: kind: "Secret" is not a kind`,
 		"absent.yaml":        "open absent.yaml: no such file",
 		"--headend=10.0.0.1": `--headend: "10.0.0.1" is not a node's name`,
 		"--node=a=10.0.0.1":  `--node a: "10.0.0.1" is not an IPv6 address`,
 		"--output=text":      "must be yaml or json",
 	} {
-		got := runConvert(t, "apiVersion: v1\nkind: Pod", exampleConfigMaps, args)
+		got := runConvert(t, "apiVersion: v1\nkind: Secret", exampleConfigMaps, args)
 		if got.code != 1 || got.stdout != "" || !strings.Contains(got.stderr, want) {
 			t.Errorf("%s: got %+v, want %q", args, got, want)
 		}
@@ -119,5 +120,59 @@ func TestConvertMakesTheLabsTopology(t *testing.T) {
 		if got.code != 0 || strings.ContainsAny(got.stdout+got.stderr, "\u009b\u202e\x1b") {
 			t.Errorf("%s: a hostname steers the terminal: %+q", output, got.stdout+got.stderr)
 		}
+	}
+}
+
+const calicoNetworks = "testdata/calico-vpp.yaml"
+
+func TestConvertMakesANetworkAndItsDefinition(t *testing.T) {
+	got := runConvert(t, "", calicoNetworks)
+	wantGolden(t, "networks.yaml", got.stdout)
+	if got.code != 0 || !strings.Contains(got.stderr, "Sixlane gives out the Network's addresses") {
+		t.Errorf("got %+v", got)
+	}
+	if again := runConvert(t, got.stdout, "-"); again.code != 0 || again.stdout != "" {
+		t.Errorf("its own output should need no change: %+v", again)
+	}
+}
+
+func TestConvertKeepsAnnotationsAsTheyAre(t *testing.T) {
+	const text = "yes: \u009b\u0085\u202e\x1b\n---\n<&>"
+	input := fmt.Sprintf("{apiVersion: projectcalico.org/v3, kind: Network, metadata: {name: 'no', annotations: {a: %+q}}, spec: {range: 10.0.0.0/8}}", text)
+	got := runConvert(t, input, "-")
+	var network v1alpha1.Network
+	if err := yaml.UnmarshalStrict([]byte(got.stdout), &network); err != nil || network.Name != "no" || network.Annotations["a"] != text {
+		t.Errorf("got %+v: %v", got, err)
+	}
+}
+
+func TestNetworksCannotBeInjected(t *testing.T) {
+	if _, err := readEdits([]string{calicoNetworks}, nil); err == nil || !strings.Contains(err.Error(), "line 1: only SRPolicies") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestConvertPrintsAServiceChain(t *testing.T) {
+	const service = `{apiVersion: networkservicemesh.io/v1, kind: NetworkService, metadata: {name: web, namespace: shop},
+  spec: {payload: IP, matches: [routes: [destination_selector: {app: gateway, version: 2}]]}}`
+	const want = `---
+apiVersion: sixlane.dev/v1alpha1
+kind: ServiceChain
+metadata:
+  name: web
+  namespace: shop
+spec:
+  cidrs:
+  - 172.16.1.0/24
+  hops:
+  - name: gateway-2
+    podSelector:
+      matchLabels:
+        app: gateway
+        version: "2"
+  payload: IP
+`
+	if got := runConvert(t, service, "-"); got.code != 0 || got.stdout != want || !strings.Contains(got.stderr, "IP_ADDRESS") {
+		t.Errorf("got %+v, want\n%s", got, want)
 	}
 }

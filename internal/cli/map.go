@@ -19,15 +19,15 @@ import (
 func newMapCommand(connect connector) *cobra.Command {
 	output, all := mapFormat(formatText), false
 	cmd := &cobra.Command{
-		Use:     "map [LANE...]",
-		Short:   "Draw the Topology, with each Lane's paths, the failed links and the measured delays",
-		Example: "  sixlane map\n  sixlane map video -o svg > map.svg",
-		RunE: func(cmd *cobra.Command, lanes []string) error {
+		Use:     "map [LANE|CHAIN...]",
+		Short:   "Draw the Topology, with each Lane's paths, the failed links and the measured delays, and the ServiceChains",
+		Example: "  sixlane map\n  sixlane map video -o svg > map.svg\n  sixlane map shop/intranet",
+		RunE: func(cmd *cobra.Command, names []string) error {
 			c, err := connect()
 			if err != nil {
 				return err
 			}
-			found, err := readMap(cmd.Context(), c, lanes)
+			found, err := readMap(cmd.Context(), c, names)
 			if err != nil {
 				return err
 			}
@@ -35,7 +35,7 @@ func newMapCommand(connect connector) *cobra.Command {
 		},
 	}
 	cmd.Flags().VarP(&output, "output", "o", "The output's format: text, svg or json")
-	cmd.Flags().BoolVar(&all, "all", false, "List every link and router in the text, however many there are")
+	cmd.Flags().BoolVar(&all, "all", false, "List every link, router, chain and pod in the text, however many there are")
 	return cmd
 }
 
@@ -66,26 +66,43 @@ func (f *mapFormat) print(out io.Writer, view mapView) error {
 	return err
 }
 
-func readMap(ctx context.Context, c cluster, laneNames []string) (netmap.Map, error) {
+var errNoTopology = errors.New("the cluster has no Topology: apply one, or make one from FRR's IS-IS database with `sixlane convert`")
+
+// readMap leaves the Topology out if the names are those of ServiceChains alone.
+func readMap(ctx context.Context, c cluster, names []string) (netmap.Map, error) {
 	var (
 		topologies v1alpha1.TopologyList
 		lanes      v1alpha1.LaneList
 		nodes      v1alpha1.SRNodeList
+		chains     v1alpha1.ServiceChainList
+		wirings    v1alpha1.ChainWiringList
 	)
 	if err := c.list(ctx, []client.ObjectList{&topologies, &lanes, &nodes}); err != nil {
 		return netmap.Map{}, err
 	}
-	if len(topologies.Items) == 0 {
-		return netmap.Map{}, errors.New("the cluster has no Topology: apply one, or make one from FRR's IS-IS database with `sixlane convert`")
-	}
-	chosen, err := chooseLanes(lanes.Items, laneNames)
+	forbidden, err := c.listChains(ctx, &wirings, &chains)
 	if err != nil {
 		return netmap.Map{}, err
 	}
-	m := mapOf(inForce(topologies.Items), nodes.Items)
-	for _, lane := range chosen {
-		m.Lanes = append(m.Lanes, laneOf(lane))
+	all := subjects{chains: chainsOf(chains.Items, wholeWirings(wirings.Items), lanes.Items), chainsForbidden: forbidden}
+	for _, lane := range slices.SortedFunc(slices.Values(lanes.Items), func(a, b v1alpha1.Lane) int { return cmp.Compare(a.Name, b.Name) }) {
+		all.lanes = append(all.lanes, laneOf(lane))
 	}
+	chosen, err := all.choose(names, c.namespace)
+
+	m := netmap.Map{Routers: []netmap.Router{}, Links: []netmap.Link{}, Lanes: []netmap.Lane{}}
+	switch wantsLanes := len(names) > 0 && len(chosen.lanes) > 0; {
+	case len(topologies.Items) == 0 && forbidden:
+		return netmap.Map{}, fmt.Errorf("you may not list ServiceChains, and %w", errNoTopology)
+	case len(topologies.Items) == 0 && (wantsLanes || len(all.chains) == 0):
+		return netmap.Map{}, errNoTopology
+	case err != nil:
+		return netmap.Map{}, err
+	case len(topologies.Items) > 0 && (wantsLanes || len(names) == 0):
+		m = mapOf(inForce(topologies.Items), nodes.Items)
+		m.Lanes = append(m.Lanes, chosen.lanes...)
+	}
+	m.Chains, m.ChainsForbidden = chosen.chains, chosen.chainsForbidden
 	return m, nil
 }
 
@@ -96,25 +113,43 @@ func inForce(topologies []v1alpha1.Topology) v1alpha1.Topology {
 	})
 }
 
-// chooseLanes returns the named ones in the order given, or else all by name.
-func chooseLanes(lanes []v1alpha1.Lane, names []string) ([]v1alpha1.Lane, error) {
-	slices.SortFunc(lanes, func(a, b v1alpha1.Lane) int { return cmp.Compare(a.Name, b.Name) })
+// subjects are what a map can be asked for by name.
+type subjects struct {
+	lanes           []netmap.Lane
+	chains          []netmap.Chain
+	chainsForbidden bool
+}
+
+// choose returns the named ones in the order given, or else all. A bare name is a Lane's before it is a chain's.
+func (all subjects) choose(names []string, namespace string) (subjects, error) {
 	if len(names) == 0 {
-		return lanes, nil
+		return all, nil
 	}
 	var known []string
-	for _, lane := range lanes {
+	for _, lane := range all.lanes {
 		known = append(known, lane.Name)
 	}
-	var chosen []v1alpha1.Lane
-	for n, name := range names {
+	for _, chain := range all.chains {
+		known = append(known, chain.Name)
+	}
+	chosen, taken := subjects{chains: []netmap.Chain{}}, map[int]bool{}
+	for _, name := range names {
 		i := slices.Index(known, name)
 		if i < 0 {
-			return nil, fmt.Errorf("there is no Lane %q; the cluster has %s", name, cmp.Or(someOf(known), "none"))
+			i = slices.Index(known, namespace+"/"+name)
 		}
-		if !slices.Contains(names[:n], name) {
-			chosen = append(chosen, lanes[i])
+		switch {
+		case i < 0 && all.chainsForbidden:
+			return subjects{}, fmt.Errorf("there is no Lane %q, and you may not list ServiceChains", name)
+		case i < 0:
+			return subjects{}, fmt.Errorf("there is no Lane or ServiceChain %q; the cluster has %s", name, cmp.Or(someOf(known), "none"))
+		case taken[i]:
+		case i < len(all.lanes):
+			chosen.lanes = append(chosen.lanes, all.lanes[i])
+		default:
+			chosen.chains = append(chosen.chains, all.chains[i-len(all.lanes)])
 		}
+		taken[i] = true
 	}
 	return chosen, nil
 }

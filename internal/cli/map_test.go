@@ -93,7 +93,7 @@ func TestMapErrors(t *testing.T) {
 		commandLine, want string
 	}{
 		{[]client.Object{videoLane()}, "map", "the cluster has no Topology"},
-		{[]client.Object{square(), videoLane()}, "map vidoe", `there is no Lane "vidoe"; the cluster has video`},
+		{[]client.Object{square(), videoLane()}, "map vidoe", `there is no Lane or ServiceChain "vidoe"; the cluster has video`},
 		{[]client.Object{square()}, "map video", "the cluster has none"},
 		{nil, "map -o png", "must be text, svg or json"},
 	} {

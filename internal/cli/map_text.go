@@ -18,6 +18,13 @@ type mapView struct {
 }
 
 func (v mapView) writeText(p *page) {
+	if v.Topology != "" {
+		v.writeTopology(p)
+	}
+	v.writeChains(p)
+}
+
+func (v mapView) writeTopology(p *page) {
 	p.row("Topology " + v.Topology + ": " + v.Summary())
 	if v.Problem != "" {
 		p.row("  Invalid: " + v.Problem)

@@ -120,6 +120,8 @@ func readEdits(files []string, stdin io.Reader) ([]injection.Edit, error) {
 				return nil, fmt.Errorf("%s: a ConfigMap cannot be sent in BGP: apply it, or make SRPolicies of it with `sixlane convert`", edit.Place)
 			case document.ISIS != nil:
 				return nil, fmt.Errorf("%s: an IS-IS database cannot be sent in BGP: make a Topology of it with `sixlane convert`", name)
+			case given == nil && document.SRPolicy == nil:
+				return nil, fmt.Errorf("%s: only SRPolicies and SRv6-PI's files can be sent in BGP", edit.Place)
 			case given != nil && given.Withdraw:
 				edit.Withdraw = &injection.Subject{NLRI: given.Route.PolicyKey}
 			case given != nil:

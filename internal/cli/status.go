@@ -21,10 +21,11 @@ func newStatusCommand(connect connector) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show the nodes, the BGP sessions, the Lanes, the SR policies, and every problem with its cause",
-		Long: "Show the nodes, the BGP sessions, the Lanes, the SR policies, and every problem with its cause.\n\n" +
-			"The exit code is 1 unless the controller, every node, the Topology, every Lane and every SRPolicy is ready.\n" +
-			"A failed link, a peer that is down, an invalid path from BGP and a broken ConfigMap are warnings, which do not count.",
+		Short: "Show the nodes, the BGP sessions, the Networks, the ServiceChains, the Lanes, the SR policies, and every problem with its cause",
+		Long: "Show the nodes, the BGP sessions, the Networks, the ServiceChains, the Lanes, the SR policies, and every problem with its cause.\n\n" +
+			"The exit code is 1 unless the controller, every node, every Network, every ServiceChain, the Topology, every Lane and every\n" +
+			"SRPolicy is ready. A failed link, a peer that is down, an invalid path from BGP, a degraded Network or ServiceChain\n" +
+			"and a broken ConfigMap are warnings, which do not count.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := connect()

@@ -16,14 +16,18 @@ import (
 type status struct {
 	Ready bool `json:"ready"`
 	// Problems keep Sixlane from being ready. Warnings do not.
-	Problems   []problem        `json:"problems"`
-	Warnings   []problem        `json:"warnings"`
-	Agents     replicas         `json:"agents"`
-	Controller replicas         `json:"controller"`
-	Nodes      []nodeStatus     `json:"nodes"`
-	SRPolicies []srPolicyStatus `json:"srPolicies"`
-	BGPPeers   []bgpPeerStatus  `json:"bgpPeers"`
-	Lanes      []laneStatus     `json:"lanes"`
+	Problems      []problem        `json:"problems"`
+	Warnings      []problem        `json:"warnings"`
+	Agents        replicas         `json:"agents"`
+	Controller    replicas         `json:"controller"`
+	Nodes         []nodeStatus     `json:"nodes"`
+	SRPolicies    []srPolicyStatus `json:"srPolicies"`
+	BGPPeers      []bgpPeerStatus  `json:"bgpPeers"`
+	Lanes         []laneStatus     `json:"lanes"`
+	Networks      []networkStatus  `json:"networks"`
+	ServiceChains []chainStatus    `json:"serviceChains"`
+	// ServiceChainsForbidden says that the user may not list them.
+	ServiceChainsForbidden bool `json:"serviceChainsForbidden,omitempty"`
 	// Topology is the one in force, if there is any.
 	Topology *topologyStatus `json:"topology,omitempty"`
 }
@@ -67,12 +71,13 @@ const (
 	reasonAgentNotReady        = "AgentNotReady"
 )
 
-// summarize judges a snapshot. Causes come before their effects: the controller, the nodes, the Topology,
-// the Lanes, then the SRPolicies.
+// summarize judges a snapshot. Causes come before their effects: the controller, the nodes, the Networks, the
+// Topology, the Lanes, the SRPolicies, then the ServiceChains.
 func summarize(objects snapshot) status {
 	s := status{
 		Problems: []problem{}, Warnings: []problem{},
 		Nodes: []nodeStatus{}, SRPolicies: []srPolicyStatus{}, BGPPeers: []bgpPeerStatus{}, Lanes: []laneStatus{},
+		Networks: []networkStatus{}, ServiceChains: []chainStatus{}, ServiceChainsForbidden: objects.chainsForbidden,
 	}
 	if !objects.installed() {
 		s.fail("namespace/"+objects.namespace, reasonNotInstalled,
@@ -82,6 +87,7 @@ func summarize(objects snapshot) status {
 	s.addController(objects)
 	s.addNodes(objects)
 	s.addAgents(objects)
+	s.addNetworks(objects.networks.Items)
 	s.addTopology(objects.topologies.Items)
 	for _, lane := range objects.lanes.Items {
 		s.addLane(lane)
@@ -95,6 +101,7 @@ func summarize(objects snapshot) status {
 		s.addBGPPeer(peer)
 	}
 	slices.SortFunc(s.BGPPeers, func(a, b bgpPeerStatus) int { return cmp.Compare(a.Name, b.Name) })
+	s.addChains(objects.chains.Items)
 	s.Ready = len(s.Problems) == 0
 	return s
 }

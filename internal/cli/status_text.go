@@ -21,6 +21,8 @@ func (v statusView) writeText(p *page) {
 	v.writeBGPPeers(p)
 	v.writeSessions(p)
 	v.writeConfigMaps(p)
+	v.writeNetworks(p)
+	v.writeChains(p)
 	v.writeTopology(p)
 	v.writeLanes(p)
 	v.writeSRPolicyObjects(p)
@@ -142,6 +144,12 @@ func (s status) verdict() string {
 	policies := count(written, func(policy srPolicyStatus) bool { return policy.Ready })
 	verdict += fmt.Sprintf(": controller %d/%d, nodes %d/%d, SRPolicies %d/%d",
 		s.Controller.Ready, s.Controller.Desired, nodes, len(s.Nodes), policies, len(written))
+	if len(s.Networks) > 0 {
+		verdict += fmt.Sprintf(", Networks %d/%d", count(s.Networks, func(network networkStatus) bool { return network.Ready }), len(s.Networks))
+	}
+	if len(s.ServiceChains) > 0 {
+		verdict += fmt.Sprintf(", ServiceChains %d/%d", count(s.ServiceChains, func(chain chainStatus) bool { return chain.Ready }), len(s.ServiceChains))
+	}
 	if len(s.Lanes) > 0 {
 		verdict += fmt.Sprintf(", Lanes %d/%d", count(s.Lanes, func(lane laneStatus) bool { return lane.Ready }), len(s.Lanes))
 	}

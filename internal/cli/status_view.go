@@ -13,6 +13,8 @@ const (
 	shownRows     = 40
 	shownPolicies = 20
 	shownCauses   = 20
+	shownChains   = 10
+	shownReplicas = 10
 )
 
 // viewFlags choose what is shown. They never change the verdict.
@@ -22,7 +24,7 @@ type viewFlags struct {
 }
 
 func (v *viewFlags) addTo(flags *pflag.FlagSet) {
-	flags.BoolVar(&v.all, "all", false, "Show every SR policy, BGP session and warning, however many there are")
+	flags.BoolVar(&v.all, "all", false, "Show every SR policy, BGP session, replica and warning, however many there are")
 	flags.StringVar(&v.node, "node", "", "Show this node alone")
 }
 
@@ -52,8 +54,10 @@ func (v viewFlags) of(s status) (statusView, error) {
 }
 
 // room returns how many of so many items are shown.
-func (v statusView) room(items, limit int) int {
-	if v.all {
+func (v statusView) room(items, limit int) int { return room(items, limit, v.all) }
+
+func room(items, limit int, all bool) int {
+	if all {
 		return items
 	}
 	return min(items, limit)
@@ -61,10 +65,7 @@ func (v statusView) room(items, limit int) int {
 
 // boundedTable adds a table of the first rows, and says how many it has left out.
 func (p *page) boundedTable(header []string, rows [][]string, all bool) {
-	shown := len(rows)
-	if !all {
-		shown = min(shown, shownRows)
-	}
+	shown := room(len(rows), shownRows, all)
 	p.table(header, rows[:shown])
 	if shown < len(rows) {
 		p.row(fmt.Sprintf("... and %d more; --all shows them.", len(rows)-shown))

@@ -22,20 +22,29 @@ type traces struct {
 // MarshalJSON gives a list even for one family, so that a script sees one shape.
 func (t traces) MarshalJSON() ([]byte, error) { return json.Marshal(t.results) }
 
+// carrier is the tenant network or the ServiceChain that the user has named, if any.
+type carrier struct{ network, chain string }
+
 func newTraceCommand(connect connector) *cobra.Command {
 	var (
 		output format
 		packet packetFlags
+		by     carrier
 	)
 	cmd := &cobra.Command{
 		Use:   "trace POD POD|SERVICE|ADDRESS",
 		Short: "Ask a pod's node what it would do with a packet",
 		Long: "Ask a pod's node what it would do with a packet. The node's data plane handles it in a dry run, so\n" +
 			"nothing is sent. A pod is NAME or NAMESPACE/NAME, and a Service NAME.svc or NAME.NAMESPACE.svc. Each family\n" +
-			"that both ends have is traced.",
+			"that both ends have is traced.\n\n" +
+			"On a tenant network, POD@INTERFACE chooses among a pod's interfaces there.\n\n" +
+			"A ServiceChain is traced hop by hop. It is chosen by --chain, by POD@INTERFACE, or by an address that the source\n" +
+			"routes into it. A destination pod then stands for the hop that it serves.",
 		Example: "  sixlane trace client server\n" +
 			"  sixlane trace shop/web db/postgres-0 -6 --port 5432\n" +
-			"  sixlane trace client kube-dns.kube-system.svc --protocol udp --port 53",
+			"  sixlane trace client kube-dns.kube-system.svc --protocol udp --port 53\n" +
+			"  sixlane trace --network blue upf@eth2 10.20.0.1\n" +
+			"  sixlane trace --chain intranet client gateway",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 2 {
 				return errors.New("give a source and a destination: sixlane trace POD POD|SERVICE|ADDRESS")
@@ -43,6 +52,9 @@ func newTraceCommand(connect connector) *cobra.Command {
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if by.network != "" && by.chain != "" {
+				return errors.New("give --network or --chain, and not both")
+			}
 			if err := packet.check(cmd.Flags()); err != nil {
 				return err
 			}
@@ -50,7 +62,7 @@ func newTraceCommand(connect connector) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			found, err := c.trace(cmd.Context(), args[0], args[1], packet)
+			found, err := c.trace(cmd.Context(), args[0], args[1], by, packet)
 			if err != nil {
 				return err
 			}
@@ -58,11 +70,13 @@ func newTraceCommand(connect connector) *cobra.Command {
 		},
 	}
 	addFormatFlag(cmd, &output)
+	cmd.Flags().StringVar(&by.network, "network", "", "The tenant network to send on (default: a Service's own, or else the pod network)")
+	cmd.Flags().StringVar(&by.chain, "chain", "", "The ServiceChain to send by: NAME in the source's namespace, or NAMESPACE/NAME")
 	packet.addTo(cmd.Flags())
 	return cmd
 }
 
-func (c cluster) trace(ctx context.Context, from, to string, flags packetFlags) (traces, error) {
+func (c cluster) trace(ctx context.Context, from, to string, by carrier, flags packetFlags) (traces, error) {
 	source, err := c.findSource(ctx, from)
 	if err != nil {
 		return traces{}, err
@@ -71,6 +85,33 @@ func (c cluster) trace(ctx context.Context, from, to string, flags packetFlags) 
 	if err != nil {
 		return traces{}, err
 	}
+	if by.network == "" {
+		if named, err := c.namedChain(ctx, by.chain, source, destination); err != nil {
+			return traces{}, err
+		} else if named != nil {
+			return c.traceNamedChain(ctx, *named, source, destination, flags)
+		}
+	}
+	if err := c.putOnNetwork(ctx, by.network, &source, &destination); err != nil {
+		return traces{}, err
+	}
+	if source.network == "" && destination.isAddress() {
+		if found, err := c.traceRoutedChain(ctx, source, destination, flags); err != nil || found.results != nil {
+			return found, err
+		}
+	}
+	found, err := c.askSource(ctx, source, destination, flags)
+	for i, result := range found.results {
+		if result.Arrival != nil {
+			result.Arrival.Packet.Network = source.network
+			c.followToFarNode(ctx, &found.results[i])
+		}
+	}
+	return found, err
+}
+
+// askSource asks the source's node about a packet of each family.
+func (c cluster) askSource(ctx context.Context, source, destination end, flags packetFlags) (traces, error) {
 	packets, err := flags.packets(source, destination)
 	if err != nil {
 		return traces{}, err
@@ -85,9 +126,6 @@ func (c cluster) trace(ctx context.Context, from, to string, flags packetFlags) 
 		if err != nil {
 			return traces{}, fmt.Errorf("tracing %s to %s on node %s: %w", packet.Source, packet.Destination, source.node, err)
 		}
-		if result.Arrival != nil {
-			c.followToFarNode(ctx, &result)
-		}
 		found.results = append(found.results, result)
 	}
 	return found, nil
@@ -96,16 +134,20 @@ func (c cluster) trace(ctx context.Context, from, to string, flags packetFlags) 
 // followToFarNode asks the node that judges ingress. If it cannot answer, the first half is still worth having.
 func (c cluster) followToFarNode(ctx context.Context, result *trace.Result) {
 	arrival := result.Arrival
-	var far trace.Result
-	agent, err := c.findAgent(ctx, arrival.Node)
-	if err == nil {
-		far, err = c.ask(ctx, agent, arrival.Packet)
-	}
+	far, err := c.askNode(ctx, arrival.Node, arrival.Packet)
 	if err != nil {
 		arrival.Explanation = err.Error()
 		return
 	}
 	result.Ingress, arrival.Verdict, arrival.Reason, arrival.Explanation = far.Ingress, far.Verdict, far.Reason, far.Explanation
+}
+
+func (c cluster) askNode(ctx context.Context, node string, packet trace.Packet) (trace.Result, error) {
+	agent, err := c.findAgent(ctx, node)
+	if err != nil {
+		return trace.Result{}, err
+	}
+	return c.ask(ctx, agent, packet)
 }
 
 func (c cluster) findAgent(ctx context.Context, node string) (*corev1.Pod, error) {

@@ -13,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sixlane.dev/sixlane/internal/tenant"
 )
 
 // end is a trace's source or destination.
@@ -22,6 +24,14 @@ type end struct {
 	node      string
 	addresses []netip.Addr
 	onHost    bool
+	// network is the tenant network that the addresses are on, if any.
+	network string
+	// proxy is the SID of the interface that they are on, if that is a chain's.
+	proxy netip.Addr
+	// pod is nil for a Service or an address, and podInterface is the one that the user has named, if any.
+	pod          *corev1.Pod
+	podInterface string
+	isService    bool
 	// ports are a Service's.
 	ports []corev1.ServicePort
 }
@@ -60,7 +70,7 @@ func (c cluster) findService(ctx context.Context, key client.ObjectKey) (end, er
 	} else if err != nil {
 		return end{}, fmt.Errorf("reading Service %s: %w", key, err)
 	}
-	found := end{name: key.Name + "." + key.Namespace + ".svc", ports: service.Spec.Ports}
+	found := end{name: key.Name + "." + key.Namespace + ".svc", isService: true, network: tenant.Of(service.Annotations), ports: service.Spec.Ports}
 	for _, ip := range service.Spec.ClusterIPs {
 		if address, err := netip.ParseAddr(ip); err == nil {
 			found.addresses = append(found.addresses, address)
@@ -73,7 +83,8 @@ func (c cluster) findService(ctx context.Context, key client.ObjectKey) (end, er
 }
 
 func (c cluster) findPod(ctx context.Context, arg string) (end, error) {
-	key, err := parsePodName(arg, c.namespace)
+	name, podInterface, _ := strings.Cut(arg, "@")
+	key, err := parsePodName(name, c.namespace)
 	if err != nil {
 		return end{}, err
 	}
@@ -90,7 +101,7 @@ func (c cluster) findPod(ctx context.Context, arg string) (end, error) {
 	if len(pod.Status.PodIPs) == 0 {
 		return end{}, fmt.Errorf("pod %s has no address yet; see `kubectl describe pod -n %s %s`", key, key.Namespace, key.Name)
 	}
-	found := end{name: key.String(), node: pod.Spec.NodeName, onHost: pod.Spec.HostNetwork}
+	found := end{name: key.String(), node: pod.Spec.NodeName, onHost: pod.Spec.HostNetwork, pod: &pod, podInterface: podInterface}
 	for _, ip := range pod.Status.PodIPs {
 		address, err := netip.ParseAddr(ip.IP)
 		if err != nil {
@@ -112,6 +123,8 @@ func parsePodName(arg, namespace string) (client.ObjectKey, error) {
 	}
 	return key, nil
 }
+
+func (e end) isAddress() bool { return e.pod == nil && !e.isService }
 
 func (e end) addressIn(f family) (netip.Addr, bool) {
 	for _, address := range e.addresses {

@@ -32,7 +32,7 @@ type packetFlags struct {
 	ipv4, ipv6             bool
 	protocol               string
 	sourcePort, port, size uint16
-	dscp                   uint8
+	dscp                   dscp
 	// A Service supplies what was not given.
 	protocolGiven, portGiven bool
 }
@@ -43,7 +43,7 @@ func (p *packetFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&p.protocol, "protocol", "tcp", "tcp, udp, sctp or icmp")
 	flags.Uint16Var(&p.port, "port", 80, "The destination port; for a Service, its first")
 	flags.Uint16Var(&p.sourcePort, "source-port", 40000, "The source port; vary it to see flows spread over segment lists")
-	flags.Uint8Var(&p.dscp, "dscp", 0, "The packet's DSCP, such as 46 for EF")
+	flags.Var(&p.dscp, "dscp", "The packet's DSCP: a number, or a name such as EF or AF41")
 	flags.Uint16Var(&p.size, "size", 0, "The length of the IP packet (default: as small as can be)")
 }
 
@@ -56,8 +56,6 @@ func (p *packetFlags) check(flags *pflag.FlagSet) error {
 		return fmt.Errorf("--protocol: %q is not tcp, udp, sctp or icmp", p.protocol)
 	case p.protocol == "icmp" && (flags.Changed("port") || flags.Changed("source-port")):
 		return errors.New("icmp has no ports")
-	case p.dscp > trace.LargestDSCP:
-		return fmt.Errorf("--dscp: %d is not from 0 to %d", p.dscp, trace.LargestDSCP)
 	case p.port == 0 || p.sourcePort == 0:
 		return errors.New("a port is from 1 to 65535")
 	}
@@ -101,7 +99,7 @@ func (p *packetFlags) packets(source, destination end) ([]trace.Packet, error) {
 		from, sourceHas := source.addressIn(f)
 		to, destinationHas := destination.addressIn(f)
 		if sourceHas && destinationHas {
-			packets = append(packets, p.packet(from, to, source.onHost))
+			packets = append(packets, p.packet(source, from, to))
 		}
 	}
 	if len(packets) == 0 {
@@ -110,8 +108,11 @@ func (p *packetFlags) packets(source, destination end) ([]trace.Packet, error) {
 	return packets, nil
 }
 
-func (p *packetFlags) packet(from, to netip.Addr, fromNode bool) trace.Packet {
-	packet := trace.Packet{Source: from, Destination: to, Protocol: p.protocol, DSCP: p.dscp, Size: int(p.size), FromNode: fromNode}
+func (p *packetFlags) packet(source end, from, to netip.Addr) trace.Packet {
+	packet := trace.Packet{
+		Network: source.network, Proxy: source.proxy, Source: from, Destination: to,
+		Protocol: p.protocol, DSCP: uint8(p.dscp), Size: int(p.size), FromNode: source.onHost,
+	}
 	if p.protocol != "icmp" {
 		packet.SourcePort, packet.DestinationPort = p.sourcePort, p.port
 	}

@@ -46,19 +46,19 @@ func podsAPI(t *testing.T) client.Reader {
 
 func TestTraceAsksTheSourcesNode(t *testing.T) {
 	for args, want := range map[string]string{
-		"client shop/server":    "worker1 {10.244.1.2 10.244.2.2 tcp 40000 80 0 0 false};worker1 {fd00:244::1:2 fd00:244::2:2 tcp 40000 80 0 0 false};",
-		"shop/server client -4": "worker2 {10.244.2.2 10.244.1.2 tcp 40000 80 0 0 false};",
-		"client shop/server -6 --protocol udp --port 53 --source-port 9 --size 1400": "worker1 {fd00:244::1:2 fd00:244::2:2 udp 9 53 0 1400 false};",
-		"client 2001:db8::1 --protocol icmp":                                         "worker1 {fd00:244::1:2 2001:db8::1 icmp 0 0 0 0 false};",
-		"client web.shop.svc -6":                                                     "worker1 {fd00:244::1:2 fd00:96::7 tcp 40000 80 0 0 false};",
-		"client web.shop.svc.cluster.local -4 --port 443":                            "worker1 {10.244.1.2 10.96.0.7 udp 40000 443 0 0 false};",
-		"client web.shop.svc -4 --protocol udp":                                      "worker1 {10.244.1.2 10.96.0.7 udp 40000 443 0 0 false};",
-		"client ::ffff:192.0.2.1":                                                    "worker1 {10.244.1.2 192.0.2.1 tcp 40000 80 0 0 false};",
-		"host shop/server":                                                           "worker1 {fd11::1000 fd00:244::2:2 tcp 40000 80 0 0 true};",
+		"client shop/server":    "worker1 { 10.244.1.2 10.244.2.2 tcp 40000 80 0 0 false};worker1 { fd00:244::1:2 fd00:244::2:2 tcp 40000 80 0 0 false};",
+		"shop/server client -4": "worker2 { 10.244.2.2 10.244.1.2 tcp 40000 80 0 0 false};",
+		"client shop/server -6 --protocol udp --port 53 --source-port 9 --size 1400": "worker1 { fd00:244::1:2 fd00:244::2:2 udp 9 53 0 1400 false};",
+		"client 2001:db8::1 --protocol icmp":                                         "worker1 { fd00:244::1:2 2001:db8::1 icmp 0 0 0 0 false};",
+		"client web.shop.svc -6":                                                     "worker1 { fd00:244::1:2 fd00:96::7 tcp 40000 80 0 0 false};",
+		"client web.shop.svc.cluster.local -4 --port 443":                            "worker1 { 10.244.1.2 10.96.0.7 udp 40000 443 0 0 false};",
+		"client web.shop.svc -4 --protocol udp":                                      "worker1 { 10.244.1.2 10.96.0.7 udp 40000 443 0 0 false};",
+		"client ::ffff:192.0.2.1":                                                    "worker1 { 10.244.1.2 192.0.2.1 tcp 40000 80 0 0 false};",
+		"host shop/server":                                                           "worker1 { fd11::1000 fd00:244::2:2 tcp 40000 80 0 0 true};",
 	} {
 		asked := ""
 		got := run(t, podsAPI(t), func(node string, packet trace.Packet) (trace.Result, error) {
-			asked += fmt.Sprintf("%s %v;", node, packet)
+			asked += strings.Replace(fmt.Sprintf("%s %v;", node, packet), " invalid IP", "", 1) // it has no proxy
 			return trace.Result{Packet: packet}, nil
 		}, "trace "+args)
 		if got.code != 0 || asked != want {

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"strings"
 
+	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/trace"
 )
 
@@ -13,12 +14,23 @@ func (t traces) writeText(p *page) {
 	for _, result := range t.results {
 		p.paragraph()
 		p.row(fmt.Sprintf("%s -> %s, %s, on node %s", t.source, t.destination, familyOf(result.Packet.Source), result.Node))
-		writeResult(p, result)
+		if result.Chain != nil {
+			writeChainResult(p, result)
+		} else {
+			writeResult(p, result)
+		}
+	}
+	if t.results[0].Chain != nil {
+		p.paragraph()
+		p.row(functionsAreNotTraced)
 	}
 }
 
 // writeResult follows the packet through the data plane, and ends in the verdict.
 func writeResult(p *page, result trace.Result) {
+	if network := result.Packet.Network; network != "" {
+		p.field("Network", network)
+	}
 	p.field("Packet", describePacket(result.Packet))
 	if result.Service != nil {
 		p.field("Service", describeService(*result.Service))
@@ -27,20 +39,11 @@ func writeResult(p *page, result trace.Result) {
 	if result.Arrival == nil {
 		p.field("Ingress", judgementLines(result.Ingress)...)
 	}
-	p.field("Route", describeRoute(result.Route))
+	p.field("Route", routeLines(result.Route, result.Packet.Network)...)
 	if result.Lane != nil {
 		p.field("Lane", describeLane(*result.Lane))
 	}
-	if policy := result.Policy; policy != nil {
-		p.field("SR policy", append([]string{policyTitle(result.Node, *policy)}, policyLines(*policy)...)...)
-	} else if result.Encapsulation != nil {
-		p.field("SR policy", "none, so the underlay's own path")
-	}
-	if outer := result.Encapsulation; outer != nil {
-		p.field("Segments", segmentLines(outer.Segments)...)
-		p.field("Header", fmt.Sprintf("%s from %s, %d bytes, flow label 0x%05x", outer.Behavior, outer.Source, outer.Overhead, outer.FlowLabel))
-		p.field("Next hop", describeNextHop(*outer))
-	}
+	writeTunnel(p, "", result.Node, result.Policy, result.Encapsulation)
 	if result.MTU != 0 {
 		p.field("MTU", fmt.Sprint(result.MTU))
 	}
@@ -48,6 +51,19 @@ func writeResult(p *page, result trace.Result) {
 	if far := result.Arrival; far != nil {
 		p.field("Ingress", judgementLines(result.Ingress)...)
 		p.field("Arrival", fmt.Sprintf("on node %s, %s", far.Node, describeVerdict(cmp.Or(far.Verdict, "unknown"), far.Reason, far.Explanation)))
+	}
+}
+
+func writeTunnel(p *page, indent, headend string, policy *v1alpha1.PolicyReport, outer *trace.Encapsulation) {
+	if policy != nil {
+		p.field(indent+"SR policy", append([]string{policyTitle(headend, *policy)}, policyLines(*policy)...)...)
+	} else if outer != nil {
+		p.field(indent+"SR policy", "none, so the underlay's own path")
+	}
+	if outer != nil {
+		p.field(indent+"Segments", segmentLines(outer.Segments)...)
+		p.field(indent+"Header", fmt.Sprintf("%s from %s, %d bytes, flow label 0x%05x", outer.Behavior, outer.Source, outer.Overhead, outer.FlowLabel))
+		p.field(indent+"Next hop", describeNextHop(*outer))
 	}
 }
 
@@ -112,10 +128,31 @@ func describePacket(packet trace.Packet) string {
 	return text
 }
 
-func describeRoute(route *trace.Route) string {
+func routeLines(route *trace.Route, network string) []string {
 	switch {
+	case route == nil && network == "":
+		return []string{"none in the pod network"}
 	case route == nil:
-		return "none in the pod network"
+		return []string{"none in Network " + network}
+	}
+	lines := []string{describeRoute(*route)}
+	for _, hop := range route.NextHops {
+		line := fmt.Sprintf("next hop %s, SID %s", hop.Address, hop.SID)
+		if hop.Color != 0 {
+			line += fmt.Sprintf(", colour %d", hop.Color)
+		}
+		if hop.Chosen {
+			line += " (this flow's)"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func describeRoute(route trace.Route) string {
+	switch {
+	case len(route.NextHops) > 0:
+		return fmt.Sprintf("%s, from the VPN", route.Prefix)
 	case route.Pod != "":
 		return fmt.Sprintf("%s, pod %s", route.Prefix, route.Pod)
 	case isIPv6Address(route.Node):

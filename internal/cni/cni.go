@@ -3,9 +3,10 @@
 package cni
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
+	"net"
 	"net/netip"
 	"os"
 	"slices"
@@ -24,6 +25,18 @@ import (
 type Terms struct {
 	Blocks []netip.Prefix
 	MTU    int
+	// Tenants has what the pods of each tenant network send by it. PodRanges and ServiceRanges are the default one's.
+	Tenants                  map[string][]netip.Prefix
+	PodRanges, ServiceRanges []netip.Prefix
+	// Plugs are the interfaces that running pods should have on chains.
+	Plugs []ipam.Lease
+}
+
+// Grant is a Join that the controller has given its addresses.
+type Grant struct {
+	nodeapi.Join
+	Number dataplane.Network
+	Claim  string
 }
 
 // Attacher keeps the node's leases and pod interfaces in step. It is safe for concurrent use.
@@ -37,68 +50,130 @@ type Attacher struct {
 
 	mu       sync.Mutex
 	attached map[ipam.Holder]dataplane.Attachment
+	// routed has what each sandbox with further interfaces was last given.
+	routed map[string]routing
+	// unpluggable says why some ports of chains have no interface.
+	unpluggable map[string]failure
 }
 
 // NewAttacher returns an Attacher that knows the pods which outlived the last one.
 func NewAttacher(pool *ipam.Pool, program func() error) (*Attacher, error) {
-	a := &Attacher{pool: pool, program: program}
+	a := &Attacher{pool: pool, program: program, routed: map[string]routing{}, unpluggable: map[string]failure{}}
 	return a, a.Collect()
 }
 
-// Attachments returns the pod interfaces, in a steady order.
-func (a *Attacher) Attachments() []dataplane.Attachment {
+// Attachments returns the pods' interfaces on networks, in a steady order.
+func (a *Attacher) Attachments() (attachments []dataplane.Attachment) {
+	for _, lease := range a.pool.Leases() {
+		if attachment, exists := a.Attachment(lease.Holder); exists && lease.Plug == nil {
+			attachments = append(attachments, attachment)
+		}
+	}
+	slices.SortFunc(attachments, func(x, y dataplane.Attachment) int { return x.Link.Index - y.Link.Index })
+	return attachments
+}
+
+// Attachment returns one holder's, if its interface exists.
+func (a *Attacher) Attachment(holder ipam.Holder) (dataplane.Attachment, bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return slices.SortedFunc(maps.Values(a.attached), func(x, y dataplane.Attachment) int { return x.Link.Index - y.Link.Index })
+	attachment, exists := a.attached[holder]
+	return attachment, exists
 }
 
 func holderOf(sandbox nodeapi.Sandbox) ipam.Holder {
 	return ipam.Holder{ContainerID: sandbox.ContainerID, Interface: sandbox.Interface}
 }
 
-// Add gives a sandbox its interface, whole or not at all.
-func (a *Attacher) Add(sandbox nodeapi.Sandbox, netns *os.File, terms Terms) (*current.Result, error) {
+// Add gives a sandbox the interface that the runtime asks for and those of the grants, all of them whole or none at all.
+// On a tenant network, the first is among the grants.
+func (a *Attacher) Add(sandbox nodeapi.Sandbox, netns *os.File, terms Terms, grants ...Grant) (*current.Result, error) {
 	a.settled.RLock()
 	defer a.settled.RUnlock()
 
-	lease, err := a.pool.Acquire(ipam.Lease{
-		Holder: holderOf(sandbox), Configuration: sandbox.Configuration, Pod: sandbox.Pod, Netns: sandbox.Netns,
-		LimitsIngress: sandbox.LimitsIngress, LimitsEgress: sandbox.LimitsEgress,
-	}, terms.Blocks)
-	if err != nil {
-		return nil, err
+	leases, err := a.lease(sandbox, terms, grants)
+	if err == nil {
+		err = a.wire(leases, grants, netns, terms)
 	}
-	attachment, err := a.wire(lease, netns, terms.MTU)
 	if err != nil {
-		return nil, errors.Join(err, a.remove(lease.Holder))
+		return nil, errors.Join(err, a.removeAll(leases))
 	}
-	return resultOf(lease, attachment, terms.MTU), nil
+	attachment, _ := a.Attachment(holderOf(sandbox))
+	return resultOf(leases[0], attachment, terms.MTU), nil
 }
 
-// wire brings the pod's end up last, so that the data plane sees the pod's very first packet.
-func (a *Attacher) wire(lease ipam.Lease, netns *os.File, mtu int) (dataplane.Attachment, error) {
-	attachment, err := createLinks(lease, netns, mtu)
-	if err != nil {
-		return attachment, fmt.Errorf("creating interface %s: %w", lease.Interface, err)
+// lease returns those that it has made, even with an error.
+func (a *Attacher) lease(sandbox nodeapi.Sandbox, terms Terms, grants []Grant) (leases []ipam.Lease, err error) {
+	common := ipam.Lease{Holder: holderOf(sandbox), Configuration: sandbox.Configuration, Pod: sandbox.Pod, PodUID: sandbox.PodUID, Netns: sandbox.Netns}
+	parent := ""
+	if sandbox.Join == nil {
+		primary := common
+		primary.LimitsIngress, primary.LimitsEgress = sandbox.LimitsIngress, sandbox.LimitsEgress
+		if primary, err = a.pool.Acquire(primary, terms.Blocks); err != nil {
+			return nil, err
+		}
+		leases, parent = append(leases, primary), primary.Interface
 	}
-	a.mu.Lock()
-	a.attached[lease.Holder] = attachment
-	a.mu.Unlock()
+	for _, grant := range grants {
+		lease := common
+		lease.Interface, lease.Addresses, lease.Tenant = grant.Interface, grant.Addresses, &ipam.Tenancy{
+			Network: grant.Network, Number: uint16(grant.Number), Claim: grant.Claim, PodUID: sandbox.PodUID, Parent: parent,
+			Routes: grant.Routes, Announced: grant.Announce,
+		}
+		if lease, err = a.pool.Record(lease); err != nil {
+			return leases, err
+		}
+		leases = append(leases, lease)
+	}
+	return leases, nil
+}
 
+// wire brings the pod's ends up last, so that the data plane sees the pod's very first packet.
+func (a *Attacher) wire(leases []ipam.Lease, grants []Grant, netns *os.File, terms Terms) error {
+	macs := map[string]net.HardwareAddr{}
+	for _, grant := range grants {
+		macs[grant.Interface] = grant.MAC
+	}
+	for _, lease := range leases {
+		attachment, err := createLinks(lease, macs[lease.Interface], netns, terms.MTU)
+		if err != nil {
+			return fmt.Errorf("creating interface %s: %w", lease.Interface, err)
+		}
+		a.mu.Lock()
+		a.attached[lease.Holder] = attachment
+		a.mu.Unlock()
+	}
 	if err := a.program(); err != nil {
-		return attachment, fmt.Errorf("programming the data plane: %w", err)
+		return fmt.Errorf("programming the data plane: %w", err)
 	}
-	if err := host.InNamespace(netns, func() error { return configurePod(lease) }); err != nil {
-		return attachment, fmt.Errorf("configuring interface %s: %w", lease.Interface, err)
+	for _, lease := range leases {
+		if err := host.InNamespace(netns, func() error { return configurePod(lease) }); err != nil {
+			return fmt.Errorf("configuring interface %s: %w", lease.Interface, err)
+		}
 	}
-	return attachment, nil
+	if !slices.ContainsFunc(leases, needsRouting) {
+		return nil
+	}
+	return a.route(leases[0].ContainerID, netns, a.routings(terms)[leases[0].ContainerID])
 }
 
-// Del takes a sandbox's interface away. It is no error if there is none.
+// Del takes a sandbox's interface away, with those that came with it. It is no error if there is none.
 func (a *Attacher) Del(sandbox nodeapi.Sandbox) error {
 	a.settled.RLock()
 	defer a.settled.RUnlock()
-	return a.remove(holderOf(sandbox))
+	return errors.Join(a.removeAll(a.ownedBy(holderOf(sandbox))), a.remove(holderOf(sandbox)))
+}
+
+// ownedBy returns the holder's own lease first.
+func (a *Attacher) ownedBy(holder ipam.Holder) []ipam.Lease {
+	return slices.DeleteFunc(slices.Clone(a.pool.Leases()), func(lease ipam.Lease) bool { return lease.Owner() != holder })
+}
+
+func (a *Attacher) removeAll(leases []ipam.Lease) (err error) {
+	for _, lease := range leases {
+		err = errors.Join(err, a.remove(lease.Holder))
+	}
+	return err
 }
 
 // remove frees the addresses only once nothing can use them. The data plane forgets them at its next Apply, which
@@ -118,19 +193,25 @@ func (a *Attacher) Check(sandbox nodeapi.Sandbox, netns *os.File) (*current.Resu
 	a.settled.RLock()
 	defer a.settled.RUnlock()
 
-	leases := a.pool.Leases()
-	i := slices.IndexFunc(leases, func(lease ipam.Lease) bool { return lease.Holder == holderOf(sandbox) })
-	if i < 0 {
+	leases := a.ownedBy(holderOf(sandbox))
+	if len(leases) == 0 || leases[0].Holder != holderOf(sandbox) {
 		return nil, types.NewError(types.ErrUnknownContainer, fmt.Sprintf("sandbox %s has no interface %s", sandbox.ContainerID, sandbox.Interface), "")
 	}
-	attachment, mtu, err := checkLinks(leases[i])
-	if err != nil {
-		return nil, err
+	var result *current.Result
+	for _, lease := range leases {
+		if lease.Plug != nil { // the pod may do with it as it likes
+			continue
+		}
+		attachment, mtu, err := checkLinks(lease)
+		if err != nil {
+			return nil, err
+		}
+		if err := host.InNamespace(netns, func() error { return checkPod(lease) }); err != nil {
+			return nil, err
+		}
+		result = cmp.Or(result, resultOf(lease, attachment, mtu))
 	}
-	if err := host.InNamespace(netns, func() error { return checkPod(leases[i]) }); err != nil {
-		return nil, err
-	}
-	return resultOf(leases[i], attachment, mtu), nil
+	return result, nil
 }
 
 // GC removes a configuration's attachments that the runtime no longer knows.
@@ -140,7 +221,7 @@ func (a *Attacher) GC(survivors nodeapi.Survivors) error {
 
 	var problems []error
 	for _, lease := range a.pool.Leases() {
-		known := slices.Contains(survivors.Attachments, types.GCAttachment{ContainerID: lease.ContainerID, IfName: lease.Interface})
+		known := slices.Contains(survivors.Attachments, types.GCAttachment{ContainerID: lease.ContainerID, IfName: lease.Owner().Interface})
 		if lease.Configuration == survivors.Configuration && !known {
 			problems = append(problems, a.remove(lease.Holder))
 		}

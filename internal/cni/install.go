@@ -12,10 +12,8 @@ import (
 	"github.com/google/renameio/v2"
 
 	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/nodeapi"
 )
-
-// PluginName is the name of the program that the runtime calls.
-const PluginName = "sixlane-cni"
 
 // The runtime takes the first configuration by name, and most plugins start theirs with 10.
 const configName = "05-sixlane.conflist"
@@ -35,11 +33,14 @@ func (i *Installer) Install() (missing []string, err error) {
 	if err := i.installProgram(); err != nil {
 		return nil, err
 	}
+	path := filepath.Join(i.CNI.ConfDir, configName)
+	if i.CNI.Secondary {
+		return nil, os.RemoveAll(path)
+	}
 	text, missing, err := i.configuration()
 	if err != nil {
 		return nil, err
 	}
-	path := filepath.Join(i.CNI.ConfDir, configName)
 	if held, err := os.ReadFile(path); err == nil && bytes.Equal(held, text) {
 		return missing, nil
 	}
@@ -47,7 +48,7 @@ func (i *Installer) Install() (missing []string, err error) {
 }
 
 func (i *Installer) installProgram() error {
-	path := filepath.Join(i.CNI.BinDir, PluginName)
+	path := filepath.Join(i.CNI.BinDir, nodeapi.PluginName)
 	if held, err := os.Stat(path); err == nil && os.SameFile(held, i.installed) && held.ModTime().Equal(i.installed.ModTime()) {
 		return nil
 	}
@@ -69,7 +70,7 @@ type pluginConfig struct {
 }
 
 func (i *Installer) configuration() (text []byte, missing []string, err error) {
-	plugins := []pluginConfig{{Type: PluginName}}
+	plugins := []pluginConfig{{Type: nodeapi.PluginName}}
 	chain := func(wanted bool, name, capability string) bool {
 		if !wanted {
 			return false
@@ -97,7 +98,7 @@ func (i *Installer) configuration() (text []byte, missing []string, err error) {
 
 // Uninstall removes the two files, the configuration first.
 func Uninstall(cni config.CNI) error {
-	return errors.Join(os.RemoveAll(filepath.Join(cni.ConfDir, configName)), os.RemoveAll(filepath.Join(cni.BinDir, PluginName)))
+	return errors.Join(os.RemoveAll(filepath.Join(cni.ConfDir, configName)), os.RemoveAll(filepath.Join(cni.BinDir, nodeapi.PluginName)))
 }
 
 // replace renames a new file into place, so that a call which is running keeps the old one, and no call sees half

@@ -12,6 +12,7 @@ import (
 	"github.com/containernetworking/cni/libcni"
 
 	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/nodeapi"
 	"sixlane.dev/sixlane/internal/testenv"
 )
 
@@ -42,7 +43,7 @@ func install(t *testing.T, installer *Installer) (missing []string) {
 func TestTheProgramIsReplacedWhileACallRuns(t *testing.T) {
 	installer := newInstaller(t, "bash")
 	install(t, installer)
-	plugin := filepath.Join(installer.CNI.BinDir, PluginName)
+	plugin := filepath.Join(installer.CNI.BinDir, nodeapi.PluginName)
 
 	var output strings.Builder
 	call := exec.Command(plugin, "-c", "read -r line; echo $line")
@@ -79,11 +80,11 @@ func TestOnlyPluginsThatTheNodeHasAreChained(t *testing.T) {
 	}
 
 	must(t, os.WriteFile(filepath.Join(installer.CNI.BinDir, "portmap"), nil, 0o755))
-	if missing := install(t, installer); !slices.Equal(missing, []string{"bandwidth"}) || !slices.Equal(chain(), []string{PluginName, "portmap"}) {
+	if missing := install(t, installer); !slices.Equal(missing, []string{"bandwidth"}) || !slices.Equal(chain(), []string{nodeapi.PluginName, "portmap"}) {
 		t.Errorf("chained %v, and missed %v", chain(), missing)
 	}
 	must(t, os.WriteFile(filepath.Join(installer.CNI.BinDir, "bandwidth"), nil, 0o755))
-	if missing := install(t, installer); missing != nil || !slices.Equal(chain(), []string{PluginName, "portmap", "bandwidth"}) {
+	if missing := install(t, installer); missing != nil || !slices.Equal(chain(), []string{nodeapi.PluginName, "portmap", "bandwidth"}) {
 		t.Errorf("chained %v, and missed %v", chain(), missing)
 	}
 

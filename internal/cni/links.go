@@ -21,11 +21,15 @@ func afterShaperName(veth string) string { return veth + "s" }
 // createLinks makes the veth, with the node's end up and the pod's end down.
 //
 // Both ends get the same MAC, and ARP is off. The pod then addresses every frame to its own MAC, which is right,
-// and there is no neighbour to resolve, to wait for or to lose.
-func createLinks(lease ipam.Lease, netns *os.File, mtu int) (dataplane.Attachment, error) {
-	mac := make(net.HardwareAddr, 6)
-	rand.Read(mac)
-	mac[0] = 0x02 // local, unicast
+// and there is no neighbour to resolve, to wait for or to lose. Only on a chain of Ethernet does the pod keep its ARP.
+func createLinks(lease ipam.Lease, mac net.HardwareAddr, netns *os.File, mtu int) (dataplane.Attachment, error) {
+	if lease.Plug != nil {
+		mac, mtu = lease.Plug.MAC[:], lease.Plug.MTU
+	} else if mac == nil {
+		mac = make(net.HardwareAddr, 6)
+		rand.Read(mac)
+		mac[0] = 0x02 // local, unicast
+	}
 
 	veth := netlink.NewVeth(netlink.LinkAttrs{Name: nodeapi.LinkName(lease.ContainerID, lease.Interface), MTU: mtu, HardwareAddr: mac})
 	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = lease.Interface, mac, netlink.NsFd(netns.Fd())
@@ -33,6 +37,9 @@ func createLinks(lease ipam.Lease, netns *os.File, mtu int) (dataplane.Attachmen
 		return dataplane.Attachment{}, errors.New("the sandbox already has an interface of that name")
 	} else if err != nil {
 		return dataplane.Attachment{}, err
+	}
+	if lease.Plug != nil && lease.Plug.IsPlain() {
+		return attachmentOf(lease, veth, nil), host.TurnOffloadsOff(veth.Name)
 	}
 	if !lease.LimitsEgress {
 		return attachmentOf(lease, veth, nil), nil
@@ -59,7 +66,10 @@ func addSilentLink(link netlink.Link) error {
 // attachmentOf describes a lease's interfaces. afterShaper may be nil.
 func attachmentOf(lease ipam.Lease, veth, afterShaper netlink.Link) dataplane.Attachment {
 	attachment := dataplane.Attachment{
-		Pod: lease.Pod, Network: dataplane.DefaultNetwork, Addresses: lease.Addresses, Link: interfaceOf(veth), Shaped: lease.LimitsIngress,
+		Leg: dataplane.Leg{Pod: lease.Pod}, Addresses: lease.Addresses, Link: interfaceOf(veth), Shaped: lease.LimitsIngress,
+	}
+	if t := lease.Tenant; t != nil {
+		attachment.Tenant, attachment.Network, attachment.Announces = t.Network, dataplane.Network(t.Number), len(t.Announced) > 0
 	}
 	copy(attachment.MAC[:], veth.Attrs().HardwareAddr)
 	if afterShaper != nil {

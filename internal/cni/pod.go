@@ -1,6 +1,7 @@
 package cni
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -18,7 +19,7 @@ import (
 	"sixlane.dev/sixlane/internal/ipam"
 )
 
-// defaultRoute is a pod's only route of a family. No one holds the gateway's address; it just has to have one.
+// defaultRoute is a pod's only route of a family on the default network. No one holds the gateway's address; it just has to have one.
 func defaultRoute(addr netip.Addr) types.Route {
 	if addr.Is4() {
 		return types.Route{Dst: *netipx.PrefixIPNet(netip.MustParsePrefix("0.0.0.0/0")), GW: net.ParseIP("169.254.1.1")}
@@ -39,8 +40,8 @@ func configurePod(lease ipam.Lease) error {
 	if err := errors.Join(
 		host.SetIPv6(lease.Interface, "disable_ipv6", disableIPv6),
 		host.SetIPv6(lease.Interface, "accept_ra", "0"),
-		host.SegmentTunnelsEarly(lease.Interface),
-		netlink.LinkSetARPOff(link),
+		host.SetIPv6(lease.Interface, "keep_addr_on_down", "1"),
+		configureLink(lease, link),
 		netlink.LinkSetUp(link),
 	); err != nil {
 		return err
@@ -49,6 +50,9 @@ func configurePod(lease ipam.Lease) error {
 	for _, addr := range lease.Addresses {
 		if err := netlink.AddrAdd(link, &netlink.Addr{IPNet: netipx.AddrIPNet(addr), Flags: unix.IFA_F_NODAD}); err != nil {
 			return fmt.Errorf("address %s: %w", addr, err)
+		}
+		if !lease.IsDefault() {
+			continue // its routes depend on the pod's other interfaces
 		}
 		route := defaultRoute(addr)
 		// Appended, since another plugin may have given the sandbox a default route already.
@@ -59,6 +63,29 @@ func configurePod(lease ipam.Lease) error {
 		}
 	}
 	return nil
+}
+
+func configureLink(lease ipam.Lease, link netlink.Link) (err error) {
+	plug := cmp.Or(lease.Plug, &ipam.Plug{})
+	if err = host.SegmentTunnelsEarly(lease.Interface); plug.IsPlain() {
+		err = host.TurnOffloadsOff(lease.Interface)
+	}
+	if !plug.Ethernet {
+		err = errors.Join(err, netlink.LinkSetARPOff(link))
+	} else if len(lease.Addresses) > 0 {
+		// A hop's replicas share their MAC, and so their link-local address, which each would take for a duplicate.
+		err = errors.Join(err, host.SetIPv6(lease.Interface, "accept_dad", "0"))
+	}
+	if lease.Plug == nil {
+		return err
+	}
+	if !plug.Ethernet {
+		err = errors.Join(err, netlink.LinkSetMulticastOff(link)) // or a router would report its groups, to be counted as drops
+		// In a pod with rules, Linux would look up each packet's source only to see that it is not the pod's own. On a
+		// chain of IP, no client can send from that.
+		err = errors.Join(err, host.SetIPv4(lease.Interface, "accept_local", "1"))
+	}
+	return errors.Join(err, configureFunction(lease, link))
 }
 
 // checkPod runs in the pod's namespace.
@@ -77,7 +104,7 @@ func checkPod(lease ipam.Lease) error {
 			return fmt.Errorf("interface %s has lost its address %s", lease.Interface, addr)
 		}
 		gateway := defaultRoute(addr).GW
-		if !slices.ContainsFunc(routes, func(held netlink.Route) bool { return held.Gw.Equal(gateway) }) {
+		if lease.Tenant == nil && !slices.ContainsFunc(routes, func(held netlink.Route) bool { return held.Gw.Equal(gateway) }) {
 			return fmt.Errorf("interface %s has lost its route via %s", lease.Interface, gateway)
 		}
 	}
@@ -95,9 +122,11 @@ func resultOf(lease ipam.Lease, attachment dataplane.Attachment, mtu int) *curre
 		},
 	}
 	for _, addr := range lease.Addresses {
-		route := defaultRoute(addr)
-		result.IPs = append(result.IPs, &current.IPConfig{Interface: current.Int(podEnd), Address: *netipx.AddrIPNet(addr), Gateway: route.GW})
-		result.Routes = append(result.Routes, &route)
+		ip := &current.IPConfig{Interface: current.Int(podEnd), Address: *netipx.AddrIPNet(addr)}
+		if result.IPs = append(result.IPs, ip); lease.Tenant == nil {
+			route := defaultRoute(addr)
+			ip.Gateway, result.Routes = route.GW, append(result.Routes, &route)
+		}
 	}
 	return result
 }

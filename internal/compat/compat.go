@@ -39,7 +39,7 @@ type Tunnel struct {
 	BindingSID netip.Addr
 }
 
-// Document is one document of a file. One of its pointers is set.
+// Document is one document of a file. One of its pointers is set, or none if it has nothing to convert.
 type Document struct {
 	// Line is where it starts in the file.
 	Line      int
@@ -47,6 +47,21 @@ type Document struct {
 	SRPolicy  *v1alpha1.SRPolicy
 	ConfigMap *ConfigMap
 	ISIS      *isis.Database
+	// Network and Attachment are made of Calico-VPP's.
+	Network    *v1alpha1.Network
+	Attachment *Attachment
+	// NetworkService and Workload are Network Service Mesh's.
+	NetworkService *NetworkService
+	Workload       *Workload
+	// Remarks say what was lost in the reading.
+	Remarks []Remark
+}
+
+// Remark is one case of a note.
+type Remark struct{ Subject, Instance string }
+
+func (d *Document) remark(subject, instance string) {
+	d.Remarks = append(d.Remarks, Remark{subject, instance})
 }
 
 // Injection is a file of the SRv6 Policy Injector.

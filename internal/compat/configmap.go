@@ -1,10 +1,6 @@
 package compat
 
-import (
-	"strings"
-
-	"go.yaml.in/yaml/v3"
-)
+import "strings"
 
 func isOurConfigMap(name string) bool {
 	return name == SharedConfigMap || strings.HasPrefix(name, NodeConfigMap(""))
@@ -38,15 +34,9 @@ func readConfigMap(object mapping) *ConfigMap {
 	return configMap
 }
 
-// readValue reads the entry that a ConfigMap holds as text. Only a literal block has the same lines as the file.
+// readValue reads the entry that a ConfigMap holds as text.
 func readValue(node string, field value) entry {
-	if field.given() && field.node.Kind != yaml.ScalarNode {
-		field.failf(`must be text: put "|" after the key`)
-	}
-	inner := source{within: field.place() + ": "}
-	if field.given() && field.node.Style&yaml.LiteralStyle != 0 {
-		inner = source{linesAbove: field.node.Line}
-	}
+	inner := field.embedded()
 	e := inner.readEntry(node, field.text())
 	field.source.fail(inner.err)
 	return e

@@ -3,9 +3,7 @@ package compat
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/netip"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,7 +35,10 @@ type ConvertOptions struct {
 type Conversion struct {
 	SRPolicies []v1alpha1.SRPolicy
 	// Topology is nil unless a file is an IS-IS database.
-	Topology *v1alpha1.Topology
+	Topology    *v1alpha1.Topology
+	Networks    []v1alpha1.Network
+	Attachments []Attachment
+	Chains      []v1alpha1.ServiceChain
 	// Notes say what was not carried over, and what may not work, in a line each.
 	Notes []string
 }
@@ -54,8 +55,9 @@ type offer struct {
 
 func (o offer) lastSID() netip.Addr { return o.Segments[len(o.Segments)-1] }
 
-// Convert turns ConfigMaps and the injector's files into SRPolicies, and an IS-IS database into a Topology. The files
-// count as if they were applied or injected in order. SRPolicies among them are passed on.
+// Convert turns ConfigMaps and the injector's files into SRPolicies, an IS-IS database into a Topology,
+// Calico-VPP's Networks and attachment definitions into ours, and NetworkServices into ServiceChains. The files count
+// as if they were applied or injected in order. SRPolicies among them are passed on.
 func Convert(files []File, options ConvertOptions) (Conversion, error) {
 	var remarks notes
 	in := gather(files, &remarks)
@@ -65,10 +67,9 @@ func Convert(files []File, options ConvertOptions) (Conversion, error) {
 		return Conversion{}, err
 	}
 
-	var policies []v1alpha1.SRPolicy
-	taken := names{}
-	for _, name := range slices.Sorted(maps.Keys(in.srPolicies)) {
-		policies, taken[name] = append(policies, *in.srPolicies[name]), 1
+	policies, taken := inOrder(in.srPolicies), names{}
+	for _, policy := range policies {
+		taken[policy.Name] = 1
 	}
 	for _, p := range rank(pathsOf(offers, nodes, &remarks)) {
 		if err := p.check(); err != nil {
@@ -84,7 +85,12 @@ func Convert(files []File, options ConvertOptions) (Conversion, error) {
 			return Conversion{}, err
 		}
 	}
-	return Conversion{policies, topology, remarks.lines()}, nil
+	in.checkAttachments(&remarks)
+	chains, err := in.chains(&remarks)
+	if err != nil {
+		return Conversion{}, err
+	}
+	return Conversion{policies, topology, inOrder(in.networks), inOrder(in.attachments), chains, remarks.lines()}, nil
 }
 
 // path is an SRPolicy in the making. It stands for one offer, or for one of each family.

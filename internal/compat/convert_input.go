@@ -18,6 +18,14 @@ type input struct {
 	// injected has the replaced and withdrawn routes too, for what they say about their SIDs.
 	injected []offer
 	database placedDatabase
+
+	networks map[string]*v1alpha1.Network
+	// attachments is by namespace and name.
+	attachments map[string]*Attachment
+
+	// services is by namespace and name, and workloads by kind too.
+	services  map[string]placedService
+	workloads map[string]*Workload
 }
 
 type placedConfigMap struct {
@@ -32,11 +40,18 @@ type nodeEntry struct {
 }
 
 func gather(files []File, remarks *notes) input {
-	in := input{routes: map[bgp.PolicyKey]offer{}, srPolicies: map[string]*v1alpha1.SRPolicy{}}
+	in := input{
+		routes: map[bgp.PolicyKey]offer{}, srPolicies: map[string]*v1alpha1.SRPolicy{},
+		networks: map[string]*v1alpha1.Network{}, attachments: map[string]*Attachment{},
+		services: map[string]placedService{}, workloads: map[string]*Workload{},
+	}
 	configMaps := map[string]placedConfigMap{}
 	for _, file := range files {
 		for _, document := range file.Documents {
 			place := fmt.Sprintf("%s: line %d", file.Name, document.Line)
+			for _, remark := range document.Remarks {
+				remarks.add(remark.Subject, remark.Instance)
+			}
 			switch {
 			case document.Injection != nil:
 				in.inject(*document.Injection, place, remarks)
@@ -47,6 +62,16 @@ func gather(files []File, remarks *notes) input {
 					remarks.add("a cluster has one Topology, so IS-IS databases are left out where another follows", in.database.file)
 				}
 				in.database = placedDatabase{document.ISIS, file.Name}
+			case document.Network != nil:
+				replace(in.networks, document.Network.Name, document.Network, remarks)
+			case document.Attachment != nil:
+				replace(in.attachments, document.Attachment.key(), document.Attachment, remarks)
+			case document.NetworkService != nil:
+				service := document.NetworkService
+				replace(in.services, qualified(service.Namespace, service.Name), placedService{service, file.Name, place}, remarks)
+			case document.Workload != nil:
+				replace(in.workloads, document.Workload.Name, document.Workload, remarks)
+			case document.ConfigMap == nil: // it has only its remarks
 			case isOurConfigMap(document.ConfigMap.Name):
 				replace(configMaps, document.ConfigMap.Name, placedConfigMap{document.ConfigMap, file.Name, place}, remarks)
 			default:

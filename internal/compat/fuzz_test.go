@@ -39,9 +39,10 @@ func FuzzParseNodeConfig(f *testing.F) {
 	})
 }
 
-// Whatever can be read and converted must give SRPolicies that pass the checks of the CRD.
+// Whatever can be read and converted must give SRPolicies and ServiceChains that pass the checks of the CRD.
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{routeText, policyText, entryText, joined(ownManifest("alpha", entryText), routeText),
+	for _, seed := range []string{routeText, policyText, entryText, listingText, joined(networkText, attachmentText), joined(ownManifest("alpha", entryText), routeText),
+		serviceText, legacyServiceText, joined(serviceText, endpointsText), joined(legacyServiceText, legacyEndpointsText),
 		`{"kind": "List", "items": [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "srv6-config"}, "data": {"a": "policies:"}}]}`} {
 		f.Add([]byte(seed))
 	}
@@ -58,6 +59,9 @@ func FuzzParse(f *testing.F) {
 				t.Fatal(err)
 			}
 			mustParse(t, "apiVersion: sixlane.dev/v1alpha1\nkind: SRPolicy\nmetadata: {name: '"+policy.Name+"'}\nspec: "+string(text))
+		}
+		for _, converted := range conversion.Chains {
+			checkChain(t, converted)
 		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -49,7 +50,7 @@ func Parse(file []byte) ([]Document, error) {
 func readDocument(m mapping) []Document {
 	document := Document{Line: m.line}
 	switch {
-	case m.get("kind").word() == "List":
+	case strings.HasSuffix(m.get("kind").word(), "List"):
 		return readList(m)
 	case m.has("kind") || m.has("apiVersion"):
 		document = readObject(m)
@@ -79,15 +80,31 @@ func readList(list mapping) []Document {
 
 func readObject(object mapping) Document {
 	document := Document{Line: object.line}
-	switch kind := object.get("kind").required(); kind.word() {
-	case "ConfigMap":
-		object.get("apiVersion").required().oneOf("v1")
+	kind, apiVersion := object.get("kind").required().word(), object.get("apiVersion").required()
+	_, unchanged := unchangedKinds[kind]
+	switch ours := v1alpha1.GroupVersion.String(); {
+	case kind == "ConfigMap":
+		apiVersion.oneOf("v1")
 		document.ConfigMap = readConfigMap(object)
-	case "SRPolicy":
-		object.get("apiVersion").required().oneOf(v1alpha1.GroupVersion.String())
+	case kind == "SRPolicy":
+		apiVersion.oneOf(ours)
 		document.SRPolicy = readSRPolicy(object)
+	case kind == "Network" && apiVersion.oneOf(calicoAPIVersion, ours) == calicoAPIVersion:
+		return readCalicoNetwork(object)
+	case kind == attachmentType.Kind:
+		apiVersion.oneOf(attachmentType.APIVersion)
+		return readAttachment(object)
+	case kind == "NetworkService":
+		apiVersion.oneOf("networkservicemesh.io/v1", "networkservicemesh.io/v1alpha1")
+		return readNetworkService(object)
+	case strings.HasSuffix(kind, "NetworkPolicy") && strings.Contains(apiVersion.word(), "projectcalico.org/"):
+		object.get("kind").failf("Sixlane neither enforces nor converts Calico's own policies; write a NetworkPolicy of networking.k8s.io "+
+			"for each network, with the annotation %s", v1alpha1.AnnotationNetwork)
+	case unchanged || kind == "Network":
+		return readUnchanged(object, kind)
 	default:
-		kind.failf("%s is not a kind that Sixlane reads; it reads ConfigMap, SRPolicy, List, SRv6-PI's files and FRR's IS-IS database", quote(kind.word()))
+		object.get("kind").failf("%s is not a kind that Sixlane reads; it reads ConfigMap, SRPolicy, Calico-VPP's Network, "+
+			"NetworkAttachmentDefinition, NetworkService, List, SRv6-PI's files and FRR's IS-IS database", quote(kind))
 	}
 	return document
 }

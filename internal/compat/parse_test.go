@@ -121,7 +121,7 @@ func TestABrokenFileNamesItsLineAndField(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{"# nothing\n---\n", "the file holds no documents"},
 		{"- nlri: {}", "line 1: must be a mapping, not a list"},
-		{joined(routeText, "apiVersion: v1\nkind: Pod"), `line 26: kind: "Pod" is not a kind that Sixlane reads`},
+		{joined(routeText, "apiVersion: v1\nkind: Secret"), `line 26: kind: "Secret" is not a kind that Sixlane reads`},
 		{"kind: List\nitems:\n- {apiVersion: v1}", "line 3: items[0].kind: is missing"},
 		{joined(routeText, routeText, route("  safi", " safi"), routeText), "line 60: not valid YAML"},
 		{"{\n\"nlri\": {\n\"color\": 1\n\"endpoint\": \"fd0b::1\"\n}\n}", "line 3: not valid YAML: did not find expected ','"},

@@ -52,6 +52,17 @@ func (v value) required() value {
 	return v
 }
 
+// embedded returns the source of a field that holds a file as text. Only a literal block has the same lines as ours.
+func (v value) embedded() *source {
+	if v.given() && v.node.Kind != yaml.ScalarNode {
+		v.failf(`must be text: put "|" after the key`)
+	}
+	if v.given() && v.node.Style&yaml.LiteralStyle != 0 {
+		return &source{linesAbove: v.node.Line}
+	}
+	return &source{within: v.place() + ": "}
+}
+
 var kindNames = map[yaml.Kind]string{yaml.ScalarNode: "a single value", yaml.SequenceNode: "a list", yaml.MappingNode: "a mapping"}
 
 // holds says whether there is something of a kind to read. Something of another kind is a fault.

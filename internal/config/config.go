@@ -29,6 +29,7 @@ type Config struct {
 	SRDomain    SRDomain    `json:"srDomain"`
 	Masquerade  Masquerade  `json:"masquerade"`
 	CNI         CNI         `json:"cni"`
+	Chains      Chains      `json:"chains"`
 	Limits      Limits      `json:"limits"`
 }
 
@@ -157,12 +158,22 @@ type Masquerade struct {
 
 // CNI says where the runtime looks for plugins, and which to chain after ours.
 type CNI struct {
+	// Secondary leaves the default pod network to another plugin.
+	Secondary bool `json:"secondary"`
 	// Version is the configuration's cniVersion, which the runtime and every chained plugin must know.
-	Version   string `json:"version"`
-	BinDir    string `json:"binDir"`
-	ConfDir   string `json:"confDir"`
+	Version string `json:"version"`
+	BinDir  string `json:"binDir"`
+	ConfDir string `json:"confDir"`
+	// NetnsDir is only mounted: each lease names its own namespace.
+	NetnsDir  string `json:"netnsDir"`
 	Portmap   bool   `json:"portmap"`
 	Bandwidth bool   `json:"bandwidth"`
+}
+
+// Chains is about all ServiceChains.
+type Chains struct {
+	// NSMAnnotations makes clients of the pods that have Network Service Mesh's annotations.
+	NSMAnnotations bool `json:"nsmAnnotations"`
 }
 
 // Limits are the sizes of the data plane's tables.
@@ -170,6 +181,8 @@ type Limits struct {
 	Flows    uint32 `json:"flows"`
 	Routes   uint32 `json:"routes"`
 	Policies uint32 `json:"policies"`
+	// TenantRoutes counts those of all the tenant networks on which a node has pods.
+	TenantRoutes uint32 `json:"tenantRoutes"`
 	// Services counts each port of each ClusterIP, and Backends the endpoints of those ports.
 	Services   uint32 `json:"services"`
 	Backends   uint32 `json:"backends"`
@@ -196,6 +209,9 @@ func Parse(text []byte) (Config, error) {
 	}
 	if err := config.validate(); err != nil {
 		return Config{}, fmt.Errorf("chart values: %w", err)
+	}
+	if config.CNI.Secondary {
+		config.Pods.CIDRs = nil
 	}
 	return config, nil
 }

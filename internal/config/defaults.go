@@ -36,7 +36,10 @@ func Default() Config {
 		},
 		MaxSegments: 6,
 		Masquerade:  Masquerade{Enabled: true},
-		CNI:         CNI{Version: "1.0.0", BinDir: "/opt/cni/bin", ConfDir: "/etc/cni/net.d", Portmap: true, Bandwidth: true},
-		Limits:      Limits{Flows: 65536, Routes: 65536, Policies: 16384, Services: 65536, Backends: 131072, Affinities: 16384, Rules: 262144},
+		CNI:         CNI{Version: "1.0.0", BinDir: "/opt/cni/bin", ConfDir: "/etc/cni/net.d", NetnsDir: "/var/run/netns", Portmap: true, Bandwidth: true},
+		Chains:      Chains{NSMAnnotations: true},
+		Limits: Limits{
+			Flows: 65536, Routes: 65536, TenantRoutes: 262144, Policies: 16384, Services: 65536, Backends: 131072, Affinities: 16384, Rules: 262144,
+		},
 	}
 }

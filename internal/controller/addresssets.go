@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -18,31 +19,32 @@ import (
 	"sixlane.dev/sixlane/internal/lane"
 	"sixlane.dev/sixlane/internal/netpol"
 	"sixlane.dev/sixlane/internal/plan"
+	"sixlane.dev/sixlane/internal/wake"
 )
 
 // shardSize is about the most addresses in one AddressSet, and so in what one pod's coming sends to a node.
 const shardSize = 1000
 
-// resolveSelectors has a loop of its own, since pods change far more often than anything else.
-// It tells where the Lanes' pods are only after writing their sets, so that no Lane is Ready before that.
-func resolveSelectors(ctx context.Context, kubernetes *kube.Config, tell func(placements)) error {
-	view, err := kube.WatchSelectors(ctx, kubernetes)
-	if err != nil {
-		return err
+// resolveSelectors makes one pass over the AddressSets. It tells where the Lanes' pods are only after writing their sets, so
+// that no Lane is Ready before that.
+func (c *controller) resolveSelectors(ctx context.Context, lanesDue wake.Signal) error {
+	w := c.workloads.Read()
+	legs := legsOf(w)
+	lanes := lane.Cluster{Lanes: w.Lanes, Pods: w.Pods, Namespaces: w.Namespaces, Legs: legs}
+	sets, err := planSets(netpol.Cluster{Policies: w.Policies, Pods: w.Pods, Namespaces: w.Namespaces, Legs: legs}, lanes, w.AddressSets, time.Now())
+	err = errors.Join(err, sets.write(ctx, c.view.Save, c.view.Delete))
+	if placed := place(lanes, w); !reflect.DeepEqual(c.placements.Swap(&placed), &placed) {
+		lanesDue.Raise()
 	}
-	return loop(ctx, view.Changed, func(ctx context.Context) (time.Duration, error) {
-		cluster, lanes, stored := view.Read()
-		sets, err := planSets(cluster, lanes, stored, time.Now())
-		err = errors.Join(err, sets.write(ctx, view.Save, view.Delete))
-		tell(place(lanes))
-		return longestSleep, err
-	})
+	return err
 }
 
-func place(cluster lane.Cluster) placements {
+func place(cluster lane.Cluster, workloads kube.Workloads) placements {
 	placed, byName := placements{}, cluster.Placements()
 	for _, l := range cluster.Lanes {
-		placed[l.Source] = byName[l.Source.Name]
+		placement := byName[l.Source.Name]
+		placement.NoNetwork = l.Tenant() != "" && workloads.Network(l.Tenant()) == nil
+		placed[l.Source] = placement
 	}
 	return placed
 }
@@ -100,6 +102,7 @@ func planSets(cluster netpol.Cluster, lanes lane.Cluster, stored []*v1alpha1.Add
 
 func shardName(query netpol.Query, shard int) string {
 	identity := fmt.Appendf(nil, "%q", []string{query.Namespace, query.NamespaceSelector, query.PodSelector, query.PortName, query.Protocol})
+	identity = append(identity, query.Network...)
 	return fmt.Sprintf("%016x-%d", dataplane.IDOf(identity), shard)
 }
 

@@ -1,5 +1,6 @@
 // Package controller does what needs a view of the whole cluster: it gives nodes their blocks and locators,
-// publishes what they serve, sums up their reports, resolves selectors, and turns Lanes into SRPolicies.
+// publishes what they serve, sums up their reports, resolves selectors, shares out tenant networks, wires chains,
+// and turns Lanes into SRPolicies.
 package controller
 
 import (
@@ -11,6 +12,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -41,9 +44,10 @@ func Run(ctx context.Context, kubernetes *kube.Config, namespace string, cfg con
 }
 
 type controller struct {
-	config config.Config
-	view   *kube.ClusterView
-	// placements go from the selectors' loop, which alone watches pods, to the Lanes'.
+	config    config.Config
+	view      *kube.ClusterView
+	workloads *kube.WorkloadView
+	// placements go from the selectors' loop to the Lanes'.
 	placements atomic.Pointer[placements]
 
 	// These belong to the nodes' loop,
@@ -52,33 +56,71 @@ type controller struct {
 	// and these to the Lanes'.
 	lanes    *lanePlanner
 	lanePace pacer
+	// events belong to the tenants' loop.
+	events *kube.Events
+	// These belong to the chains'.
+	chainEvents *kube.Events
+	chainWrites map[string]time.Time
 }
 
 // run gives each job a loop of its own, so that no new node or pod waits behind thousands of SRPolicies.
 func (c *controller) run(ctx context.Context, kubernetes *kube.Config) error {
-	nodes, lanes, summaries := wake.New(), wake.New(), wake.New()
+	nodes, lanes, summaries, claims := wake.New(), wake.New(), wake.New(), wake.New()
+	selectors, networks, tenants, chains := wake.New(), wake.New(), wake.New(), wake.New()
 	c.placements.Store(&placements{})
-
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return loop(ctx, nodes, c.updateNodes) })
-	group.Go(func() error { return loop(ctx, lanes, c.updateLanes) })
-	group.Go(func() error { return loop(ctx, summaries, c.updateSummaries) })
-	group.Go(func() error {
-		return resolveSelectors(ctx, kubernetes, func(placed placements) {
-			if !reflect.DeepEqual(c.placements.Swap(&placed), &placed) {
-				lanes.Raise()
-			}
-		})
-	})
-	group.Go(func() error {
-		return loop(ctx, c.view.Changed, func(context.Context) (time.Duration, error) {
-			nodes.Raise()
-			lanes.Raise()
-			summaries.Raise()
-			return longestSleep, nil
-		})
+	start := func(changed wake.Signal, update func(context.Context) (time.Duration, error)) {
+		group.Go(func() error { return loop(ctx, changed, update) })
+	}
+	start(nodes, c.updateNodes)
+	start(lanes, c.updateLanes)
+	start(summaries, c.updateSummaries)
+	start(c.view.Changed, raising(nodes, lanes, summaries, claims, chains))
+	start(claims, c.raisingForTenants(networks, tenants))
+	// No node waits for the pods to be read.
+	group.Go(func() (err error) {
+		if c.workloads, err = kube.WatchWorkloads(ctx, kubernetes); err != nil {
+			return err
+		}
+		c.events = c.workloads.Events(leaseName, "")
+		c.chainEvents, c.chainWrites = c.workloads.Events(leaseName, ""), map[string]time.Time{}
+		start(selectors, func(ctx context.Context) (time.Duration, error) { return longestSleep, c.resolveSelectors(ctx, lanes) })
+		start(networks, c.updateNetworks)
+		start(tenants, c.updateTenants)
+		start(chains, c.updateChains)
+		start(c.workloads.Changed, raising(selectors, networks, tenants, chains))
+		return nil
 	})
 	return group.Wait()
+}
+
+// raising passes a change on to the loops that it concerns.
+func raising(loops ...wake.Signal) func(context.Context) (time.Duration, error) {
+	return func(context.Context) (time.Duration, error) {
+		for _, changed := range loops {
+			changed.Raise()
+		}
+		return longestSleep, nil
+	}
+}
+
+// raisingForTenants passes on only the changes that bear on tenant networks. Most are of nodes' counters.
+func (c *controller) raisingForTenants(loops ...wake.Signal) func(context.Context) (time.Duration, error) {
+	var last kube.Cluster
+	return func(ctx context.Context) (time.Duration, error) {
+		cluster := c.view.Read()
+		bearing := kube.Cluster{Nodes: cluster.Nodes, SRNodes: cluster.SRNodes, Lost: cluster.Lost}
+		for _, report := range cluster.Reports {
+			bearing.Reports = append(bearing.Reports, &v1alpha1.SRNodeStatus{
+				ObjectMeta: metav1.ObjectMeta{Name: report.Name}, Status: v1alpha1.NodeReport{Networks: report.Status.Networks},
+			})
+		}
+		if reflect.DeepEqual(bearing, last) {
+			return longestSleep, nil
+		}
+		last = bearing
+		return raising(loops...)(ctx)
+	}
 }
 
 // loop calls update after each change, and when the time that it asks for has passed.

@@ -13,6 +13,7 @@ import (
 	"sixlane.dev/sixlane/internal/kube"
 	"sixlane.dev/sixlane/internal/lane"
 	"sixlane.dev/sixlane/internal/plan"
+	"sixlane.dev/sixlane/internal/tenant"
 )
 
 // placements says where the pods are, for each version of a Lane that the selector loop has seen.
@@ -118,6 +119,8 @@ func groupLanes(objects []*v1alpha1.Lane, placed placements) (lanes []placedLane
 		case owner != nil:
 			l.refusal = plan.Problemf(v1alpha1.ReasonColorTaken,
 				"the older Lane %s asks for another path with colour %d, so %s", owner.Source.Name, color, fateOf(object))
+		case l.NoNetwork:
+			l.refusal = plan.Problemf(v1alpha1.ReasonUnknownNetwork, "%v %s", tenant.ErrUnknown, l.Spec.Network)
 		case l.Spec.Path != nil:
 			groups[color] = cmp.Or(groups[color], &laneGroup{})
 			groups[color].lanes = append(groups[color].lanes, l)

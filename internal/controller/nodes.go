@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/kube"
 	"sixlane.dev/sixlane/internal/plan"
@@ -89,7 +90,7 @@ func gatherShares(cluster kube.Cluster) (shares []*share, orphans []kube.Object)
 			s = &share{name: srNode.Name}
 			shares = append(shares, s)
 		}
-		s.have, s.blocks, s.locator = srNode, plan.ParseCIDRs(srNode.Spec.PodBlocks), locatorOf(srNode.Spec.DataPlanes)
+		s.have, s.blocks, s.locator = srNode, cidr.Parse(srNode.Spec.PodBlocks), locatorOf(srNode.Spec.DataPlanes)
 	}
 	return shares, orphans
 }

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/kube"
 	"sixlane.dev/sixlane/internal/plan"
@@ -34,7 +35,7 @@ func newWorld(nodes ...string) *world {
 }
 
 func (w *world) join(name string, podCIDRs ...string) {
-	w.Nodes = append(w.Nodes, plan.Node{Name: name, PodCIDRs: plan.ParseCIDRs(podCIDRs)})
+	w.Nodes = append(w.Nodes, plan.Node{Name: name, PodCIDRs: cidr.Parse(podCIDRs)})
 }
 
 func (w *world) leave(name string) {
@@ -176,7 +177,7 @@ func TestARangeThatWouldCutSomethingOffIsNotUsed(t *testing.T) {
 	w.settle().expect(t, "c", "[10.9.0.0/24 ", "Degraded=True RangesOverlap: pods.cidrs 10.244.0.0/16")
 
 	w = newWorld("a")
-	w.ServiceRanges = plan.ParseCIDRs([]string{"fd00:244::/112"})
+	w.ServiceRanges = cidr.Parse([]string{"fd00:244::/112"})
 	w.settle().expect(t, "a", "[10.244.0.0/24]", "overlaps the Service range fd00:244::/112")
 }
 
@@ -225,7 +226,7 @@ func TestNothingIsEverGivenTwiceOrTakenFromALiveNode(t *testing.T) {
 }
 
 func holdings(node *v1alpha1.SRNode) []netip.Prefix {
-	held := plan.ParseCIDRs(node.Spec.PodBlocks)
+	held := cidr.Parse(node.Spec.PodBlocks)
 	if locator := locatorOf(node.Spec.DataPlanes); locator.IsValid() {
 		held = append(held, locator.Prefix)
 	}

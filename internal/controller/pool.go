@@ -8,6 +8,7 @@ import (
 	"go4.org/netipx"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/ipam"
 	"sixlane.dev/sixlane/internal/kube"
@@ -36,9 +37,9 @@ func newPool(cfg config.Config, cluster kube.Cluster, shares []*share) *pool {
 		config: cfg, cluster: cluster, shares: shares,
 		locators: map[srv6.Locator]bool{}, rangeProblems: map[netip.Prefix]*plan.Problem{},
 	}
-	for _, cidr := range cfg.Pods.CIDRs {
-		if p.rangeProblems[cidr] = p.clash("pods.cidrs", cidr); p.rangeProblems[cidr] == nil {
-			p.free.AddPrefix(cidr)
+	for _, prefix := range cfg.Pods.CIDRs {
+		if p.rangeProblems[prefix] = p.clash("pods.cidrs", prefix); p.rangeProblems[prefix] == nil {
+			p.free.AddPrefix(prefix)
 		}
 	}
 	for _, s := range shares {
@@ -48,8 +49,8 @@ func newPool(cfg config.Config, cluster kube.Cluster, shares []*share) *pool {
 		}
 	}
 	for _, node := range cluster.Nodes {
-		for _, cidr := range node.PodCIDRs {
-			p.free.RemovePrefix(cidr)
+		for _, prefix := range node.PodCIDRs {
+			p.free.RemovePrefix(prefix)
 			p.fromTop = true
 		}
 	}
@@ -57,23 +58,23 @@ func newPool(cfg config.Config, cluster kube.Cluster, shares []*share) *pool {
 }
 
 // clash says why pods cannot have a range: routing it would cut off a node, or the Services.
-func (p *pool) clash(what string, cidr netip.Prefix) *plan.Problem {
+func (p *pool) clash(what string, prefix netip.Prefix) *plan.Problem {
 	for _, services := range slices.Concat(p.cluster.ServiceRanges, p.config.Services.CIDRs) {
-		if cidr.Overlaps(services) {
-			return plan.Problemf(v1alpha1.ReasonRangesOverlap, "%s %s overlaps the Service range %s", what, cidr, services)
+		if prefix.Overlaps(services) {
+			return plan.Problemf(v1alpha1.ReasonRangesOverlap, "%s %s overlaps the Service range %s", what, prefix, services)
 		}
 	}
 	for _, node := range p.cluster.Nodes {
-		if i := slices.IndexFunc(node.Addresses, cidr.Contains); i >= 0 {
-			return plan.Problemf(v1alpha1.ReasonRangesOverlap, "%s %s holds %s, the address of node %s", what, cidr, node.Addresses[i], node.Name)
+		if i := slices.IndexFunc(node.Addresses, prefix.Contains); i >= 0 {
+			return plan.Problemf(v1alpha1.ReasonRangesOverlap, "%s %s holds %s, the address of node %s", what, prefix, node.Addresses[i], node.Name)
 		}
 	}
 	return nil
 }
 
-func (p *pool) holderOf(cidr netip.Prefix) *share {
+func (p *pool) holderOf(prefix netip.Prefix) *share {
 	for _, s := range p.shares {
-		if slices.ContainsFunc(s.blocks, cidr.Overlaps) {
+		if slices.ContainsFunc(s.blocks, prefix.Overlaps) {
 			return s
 		}
 	}
@@ -101,25 +102,29 @@ func (p *pool) recover(s *share) {
 }
 
 func (p *pool) adoptPodCIDRs(s *share) {
-	for _, cidr := range s.node.PodCIDRs {
-		if slices.Contains(s.blocks, cidr) {
+	if p.config.CNI.Secondary { // they are the other plugin's
+		s.blocks = nil
+		return
+	}
+	for _, prefix := range s.node.PodCIDRs {
+		if slices.Contains(s.blocks, prefix) {
 			continue
 		}
 		// Kubernetes knows no hold time: it gives a deleted node's podCIDR to the next at once.
-		for holder := p.holderOf(cidr); holder != nil && holder.node == nil; holder = p.holderOf(cidr) {
-			holder.blocks = slices.DeleteFunc(holder.blocks, cidr.Overlaps)
+		for holder := p.holderOf(prefix); holder != nil && holder.node == nil; holder = p.holderOf(prefix) {
+			holder.blocks = slices.DeleteFunc(holder.blocks, prefix.Overlaps)
 		}
 
-		problem := p.clash("podCIDR", cidr)
-		if holder := p.holderOf(cidr); holder != nil {
-			problem = plan.Problemf(v1alpha1.ReasonRangesOverlap, "podCIDR %s overlaps a block of node %s, and is not used", cidr, holder.name)
-		} else if ipam.Size(cidr) == 0 {
-			problem = plan.Problemf(v1alpha1.ReasonRangeExhausted, "podCIDR %s is too small for a node and a pod, and is not used", cidr)
+		problem := p.clash("podCIDR", prefix)
+		if holder := p.holderOf(prefix); holder != nil {
+			problem = plan.Problemf(v1alpha1.ReasonRangesOverlap, "podCIDR %s overlaps a block of node %s, and is not used", prefix, holder.name)
+		} else if ipam.Size(prefix) == 0 {
+			problem = plan.Problemf(v1alpha1.ReasonRangeExhausted, "podCIDR %s is too small for a node and a pod, and is not used", prefix)
 		}
 		if problem != nil {
 			s.warnings = append(s.warnings, problem)
 		} else {
-			p.give(s, cidr)
+			p.give(s, prefix)
 		}
 	}
 }
@@ -130,8 +135,8 @@ func (p *pool) fill(s *share) {
 		s.problem = p.giveLocator(s)
 	}
 	for _, family := range []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()} {
-		ranges := plan.OfFamily(p.config.Pods.CIDRs, family)
-		open := plan.OfFamily(plan.OpenBlocks(s.blocks, s.node.PodCIDRs, ranges), family)
+		ranges := cidr.OfFamily(p.config.Pods.CIDRs, family)
+		open := cidr.OfFamily(plan.OpenBlocks(s.blocks, s.node.PodCIDRs, ranges), family)
 		if len(ranges) == 0 || slices.ContainsFunc(open, s.hasRoomIn) {
 			continue
 		}
@@ -142,8 +147,8 @@ func (p *pool) fill(s *share) {
 		}
 	}
 	// A bad range shows even where podCIDRs, or another range, have spared the node.
-	for _, cidr := range p.config.Pods.CIDRs {
-		if problem := p.rangeProblems[cidr]; problem != nil && problem != s.problem && !slices.Contains(s.warnings, problem) {
+	for _, prefix := range p.config.Pods.CIDRs {
+		if problem := p.rangeProblems[prefix]; problem != nil && problem != s.problem && !slices.Contains(s.warnings, problem) {
 			s.warnings = append(s.warnings, problem)
 		}
 	}
@@ -179,7 +184,7 @@ func (p *pool) giveBlock(s *share, ranges []netip.Prefix) *plan.Problem {
 	if p.fromTop {
 		slices.Reverse(gaps)
 	}
-	for _, gap := range plan.OfFamily(gaps, ranges[0].Addr()) {
+	for _, gap := range cidr.OfFamily(gaps, ranges[0].Addr()) {
 		if gap.Bits() > bits {
 			continue
 		}
@@ -191,8 +196,8 @@ func (p *pool) giveBlock(s *share, ranges []netip.Prefix) *plan.Problem {
 		return nil
 	}
 
-	for _, cidr := range ranges {
-		if problem := p.rangeProblems[cidr]; problem != nil {
+	for _, prefix := range ranges {
+		if problem := p.rangeProblems[prefix]; problem != nil {
 			return problem
 		}
 	}

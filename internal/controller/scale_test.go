@@ -118,7 +118,7 @@ func (w *laneWorld) computeAll() policyPlan {
 	if _, err := planSets(netpol.Cluster{Pods: w.pods, Namespaces: namespaces}, lanes, nil, w.now); err != nil {
 		w.t.Fatal(err)
 	}
-	planned := w.lanes.plan(w.Cluster, place(lanes), w.now)
+	planned := w.lanes.plan(w.Cluster, place(lanes, kube.Workloads{}), w.now)
 	for name, status := range planned.statuses {
 		named(w.Lanes, name).Status = status
 	}

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/kube"
 	"sixlane.dev/sixlane/internal/lane"
 	"sixlane.dev/sixlane/internal/netpol"
 	"sixlane.dev/sixlane/internal/plan"
@@ -138,7 +139,7 @@ func (w *laneWorld) placements() placements {
 	for _, object := range w.Lanes {
 		cluster.Lanes = append(cluster.Lanes, lane.Read(object))
 	}
-	return place(cluster)
+	return place(cluster, kube.Workloads{})
 }
 
 func (w *laneWorld) nodesPass() {

@@ -29,7 +29,7 @@ func (c *controller) updateLanes(ctx context.Context) (time.Duration, error) {
 	write := func(policies []*v1alpha1.SRPolicy, request func(context.Context, kube.Object) error) error {
 		policies = policies[:min(len(policies), room)]
 		room -= len(policies)
-		return writePolicies(ctx, policies, request)
+		return writeAll(ctx, "SRPolicy", policies, request)
 	}
 	policies := planned.policies
 	problems := []error{write(policies.update, c.view.Save), write(policies.create, c.view.Save), write(policies.obsolete, c.view.Delete)}
@@ -92,17 +92,17 @@ func (c *controller) updateSummaries(ctx context.Context) (time.Duration, error)
 			break
 		}
 	}
-	return longestSleep, writePolicies(ctx, changed, c.view.SaveStatus)
+	return longestSleep, writeAll(ctx, "SRPolicy", changed, c.view.SaveStatus)
 }
 
-// writePolicies tries each, and returns one error, since thousands may fail alike. What it writes wakes the loop again.
-func writePolicies(ctx context.Context, policies []*v1alpha1.SRPolicy, request func(context.Context, kube.Object) error) error {
+// writeAll tries each, and returns one error, since thousands may fail alike. What it writes wakes the loop again.
+func writeAll[O kube.Object](ctx context.Context, kind string, objects []O, request func(context.Context, kube.Object) error) error {
 	var group errgroup.Group
 	group.SetLimit(writers)
-	for _, policy := range policies {
+	for _, object := range objects {
 		group.Go(func() error {
-			if err := request(ctx, policy.DeepCopy()); err != nil && !errors.Is(err, kube.ErrStale) {
-				return fmt.Errorf("SRPolicy %s: %w", policy.Name, err)
+			if err := request(ctx, object.DeepCopyObject().(O)); err != nil && !errors.Is(err, kube.ErrStale) {
+				return fmt.Errorf("%s %s: %w", kind, object.GetName(), err)
 			}
 			return nil
 		})

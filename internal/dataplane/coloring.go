@@ -8,8 +8,8 @@ import (
 
 // Coloring is the Lanes, as they apply to what the node's pods send into tunnels.
 type Coloring struct {
-	// Pods has those that some Lane concerns, by Attachment.Pod.
-	Pods        map[string]ClassifierID
+	// Pods has those that some Lane concerns.
+	Pods        map[Leg]ClassifierID
 	Classifiers map[ClassifierID]Classifier
 }
 

@@ -1,6 +1,10 @@
 package dataplane
 
-import "sixlane.dev/sixlane/internal/trace"
+import (
+	"net/netip"
+
+	"sixlane.dev/sixlane/internal/trace"
+)
 
 // DataPlane forwards packets as a State says, and goes on doing so when the process is gone.
 // Only Steer is safe for concurrent use.
@@ -26,6 +30,8 @@ type Stats struct {
 	Tables []Table
 	// Repairs counts what Apply found changed by someone else.
 	Repairs int64
+	// Proxies are by their SIDs.
+	Proxies map[netip.Addr]ProxyCounts
 }
 
 // Table says how full one table is.

@@ -11,8 +11,8 @@ import (
 
 // Firewall is NetworkPolicy, as it applies to the node's pods.
 type Firewall struct {
-	// Guards has the isolated pods, by Attachment.Pod.
-	Guards map[string]Guard
+	// Guards has the isolated pods.
+	Guards map[Leg]Guard
 	Rules  map[RulesID]Rules
 }
 

@@ -21,11 +21,13 @@ const (
 // Protocols has them by Kubernetes' names.
 var Protocols = map[string]Protocol{"TCP": TCP, "UDP": UDP, "SCTP": SCTP}
 
-// Frontend is one port of one ClusterIP.
+// Frontend is one port of one address of a Service.
 type Frontend struct {
 	Network  Network
 	Address  netip.AddrPort
 	Protocol Protocol
+	// FromTunnel is for the clients in a tenant's VPN, and not for the node's pods.
+	FromTunnel bool
 }
 
 // Service says where a frontend's flows go. With no backends in its pool, it refuses them.

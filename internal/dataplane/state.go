@@ -3,6 +3,7 @@ package dataplane
 
 import (
 	"net/netip"
+	"slices"
 
 	"sixlane.dev/sixlane/internal/srv6"
 )
@@ -18,14 +19,17 @@ type State struct {
 	Node        Node
 	Stack       Stack
 	Attachments []Attachment
-	Routes      map[RouteKey]Route
-	Policies    map[PolicyKey]Policy
-	SIDs        map[netip.Addr]SID
+	// Routes are the default network's.
+	Routes       Routes
+	TenantRoutes map[Network]Routes
+	Policies     map[PolicyKey]Policy
+	SIDs         map[netip.Addr]SID
 	// Domain lists the sources that may address the SIDs.
 	Domain   []netip.Prefix
 	Services map[Frontend]Service
 	Firewall Firewall
 	Coloring Coloring
+	Chains   Chains
 }
 
 // Node is this node's place in the underlay.
@@ -54,6 +58,8 @@ type Stack struct {
 	// Masquerade hides pods behind the node's address, except towards MasqueradeExcept.
 	Masquerade       bool
 	MasqueradeExcept []netip.Prefix
+	// Shared says that another plugin's pods send through the stack, which must then keep them out of the SR domain.
+	Shared bool
 }
 
 // StackRoute is a pod or Service range, and the address from which the node speaks to it.
@@ -62,12 +68,21 @@ type StackRoute struct {
 	Source netip.Addr
 }
 
+// Leg is a pod on one network, however many interfaces it has there.
+type Leg struct {
+	// Pod is NAMESPACE/NAME, or empty for a sandbox that is not Kubernetes'.
+	Pod string
+	// Tenant is the Network's name, or empty for the default network.
+	Tenant string
+}
+
 // Attachment is one interface of a local pod.
 type Attachment struct {
-	// Pod is NAMESPACE/NAME, or empty for a sandbox that is not Kubernetes'.
-	Pod       string
+	Leg
 	Network   Network
 	Addresses []netip.Addr
+	// Announces lets it send from the prefixes that are routed via it.
+	Announces bool
 	// Link is the node's end of the pod's veth. Both ends have the same MAC.
 	Link Interface
 	MAC  [6]byte
@@ -75,37 +90,6 @@ type Attachment struct {
 	Shaped bool
 	// AfterShaper, when the bandwidth plugin limits what the pod sends, is where its packets come back from there.
 	AfterShaper Interface
-}
-
-// RouteKey is a prefix of one network.
-type RouteKey struct {
-	Network Network
-	Prefix  netip.Prefix
-}
-
-// RouteKind is what a route does. A packet with no route goes to the node's stack.
-type RouteKind uint8
-
-// The kinds of route.
-const (
-	// RouteLocal leads to this node and its pods.
-	RouteLocal RouteKind = iota + 1
-	// RouteTunnel leads to another node.
-	RouteTunnel
-	// RouteUnreachable covers pod addresses that no node has.
-	RouteUnreachable
-	// RouteForbidden keeps pods away from SIDs.
-	RouteForbidden
-)
-
-// Route says where a prefix is.
-type Route struct {
-	Kind RouteKind
-	// Node is the name of the node that has the prefix, if any has. One of another cluster goes by its address.
-	Node   string
-	Tunnel srv6.Tunnel
-	// Family is that of the PolicyKey which steers the tunnel's uncoloured traffic.
-	Family srv6.Family
 }
 
 // PolicyKey names an SR policy of this headend. Colour 0 carries the uncoloured traffic.
@@ -134,13 +118,21 @@ type SID struct {
 	Family srv6.Family
 }
 
-// Route returns the longest route that covers an address.
-func (s State) Route(network Network, addr netip.Addr) (netip.Prefix, Route, bool) {
-	for bits := addr.BitLen(); bits >= 0; bits-- {
-		prefix := netip.PrefixFrom(addr, bits).Masked()
-		if route, ok := s.Routes[RouteKey{network, prefix}]; ok {
-			return prefix, route, true
+// NetworkOf returns the number of a network on which the node has a pod. The default one has no name.
+func (s State) NetworkOf(tenant string) (Network, bool) {
+	if i := slices.IndexFunc(s.Attachments, func(a Attachment) bool { return a.Tenant == tenant }); i >= 0 {
+		return s.Attachments[i].Network, true
+	}
+	return DefaultNetwork, tenant == ""
+}
+
+// Holder returns the interface that has an address, or else the one that is the router for it.
+func (s State) Holder(network Network, address netip.Addr) (Attachment, bool) {
+	_, route, _ := s.RoutesOf(network).Lookup(address)
+	for _, own := range []netip.Addr{address, route.Via} {
+		if i := slices.IndexFunc(s.Attachments, func(a Attachment) bool { return a.Network == network && slices.Contains(a.Addresses, own) }); i >= 0 {
+			return s.Attachments[i], true
 		}
 	}
-	return netip.Prefix{}, Route{}, false
+	return Attachment{}, false
 }

@@ -23,7 +23,7 @@ const (
 	slowDelay = 5 * time.Millisecond
 )
 
-func (d *Demo) applyLane(ctx context.Context) (err error) {
+func (d *Paths) applyLane(ctx context.Context) (err error) {
 	d.heading("6. Say what a workload needs instead: kubectl apply -f examples/video-lane.yaml")
 	if err := d.lab.SetDelay(slowLink.from, slowLink.to, slowDelay); err != nil {
 		return err
@@ -44,7 +44,7 @@ func (d *Demo) applyLane(ctx context.Context) (err error) {
 	return d.pause(ctx)
 }
 
-func (d *Demo) showBothPods(ctx context.Context) error {
+func (d *Paths) showBothPods(ctx context.Context) error {
 	d.heading("7. Ping server from both pods of worker1, and capture")
 	d.say("From client:\n")
 	seen, err := d.watchPings(ctx, d.client)
@@ -65,7 +65,7 @@ func (d *Demo) showBothPods(ctx context.Context) error {
 	return d.pause(ctx)
 }
 
-func (d *Demo) showMap(ctx context.Context) error {
+func (d *Paths) showMap(ctx context.Context) error {
 	d.heading("8. See what the nodes have measured: sixlane map")
 	text, err := d.command(ctx, "", "sixlane", "map")
 	if err != nil {
@@ -75,7 +75,7 @@ func (d *Demo) showMap(ctx context.Context) error {
 	return d.pause(ctx)
 }
 
-func (d *Demo) failSilently(ctx context.Context) error {
+func (d *Paths) failSilently(ctx context.Context) error {
 	d.heading(fmt.Sprintf("9. Break the Lane's path, with no loss of carrier: sixlane-lab link %s %s drop", failingLink.from, failingLink.to))
 	report, err := d.measureFailure(ctx)
 	if err != nil {
@@ -98,7 +98,7 @@ func (d *Demo) failSilently(ctx context.Context) error {
 	return d.pause(ctx)
 }
 
-func (d *Demo) measureFailure(ctx context.Context) (report outage.Report, err error) {
+func (d *Paths) measureFailure(ctx context.Context) (report outage.Report, err error) {
 	stream, err := outage.Start(ctx, d.lab, d.video.end(), d.server.end())
 	if err != nil {
 		return report, err

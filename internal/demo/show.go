@@ -4,29 +4,12 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/fatih/color"
 )
 
-// Colour is left out where the output is not a terminal, or NO_COLOR is set.
-var (
-	bold   = color.New(color.Bold)
-	lit    = color.New(color.Bold, color.FgGreen)
-	quoted = color.New(color.FgCyan)
-)
-
-func (d *Demo) heading(text string) { fmt.Fprintf(d.Out, "\n%s\n\n", bold.Sprint(text)) }
-
-// say prints indented lines.
-func (d *Demo) say(format string, arguments ...any) {
-	for line := range strings.SplitSeq(fmt.Sprintf(format, arguments...), "\n") {
-		fmt.Fprintln(d.Out, strings.TrimRight("   "+line, " "))
-	}
-}
-
 // showSighting draws the requests' path, and counts the packets on each link between routers.
-func (d *Demo) showSighting(seen sighting) {
+func (d *Paths) showSighting(seen sighting) {
 	names, requests, replies := "link    ", "requests", "replies "
 	for _, link := range d.lab.Topology.Links {
 		if link.Metric > 0 {
@@ -46,7 +29,7 @@ func countCell(count int, style *color.Color) string {
 }
 
 // showPacket prints the headers of the first request that made a hop.
-func (d *Demo) showPacket(seen sighting, h hop) {
+func (d *Paths) showPacket(seen sighting, h hop) {
 	packet := seen.requests[h][0]
 	next := packet.Outer.Destination
 	d.say("A request as captured on %s, with its segments in the order of travel:", h)
@@ -63,7 +46,7 @@ func (d *Demo) showPacket(seen sighting, h hop) {
 }
 
 // ownerOf names a segment. The one that is no host's address ends the tunnel.
-func (d *Demo) ownerOf(segment netip.Addr) string {
+func (d *Paths) ownerOf(segment netip.Addr) string {
 	network := d.lab.Topology
 	for _, host := range network.Hosts {
 		if slices.Contains(host.Loopback, segment) || slices.Contains(network.Addresses(host.Name), segment) {

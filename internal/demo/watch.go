@@ -47,7 +47,7 @@ type crossings map[hop][]capture.Packet
 type sighting struct{ requests, replies crossings }
 
 // watchPings pings from a pod to the server, and shows where the packets went.
-func (d *Demo) watchPings(ctx context.Context, from pod) (seen sighting, err error) {
+func (d *Paths) watchPings(ctx context.Context, from pod) (seen sighting, err error) {
 	taps, err := d.tapLinks()
 	defer func() {
 		for _, tap := range taps {
@@ -73,7 +73,7 @@ func (d *Demo) watchPings(ctx context.Context, from pod) (seen sighting, err err
 }
 
 // tapLinks starts a capture on every link, at the end that is always a router. The key is the hop out of that router.
-func (d *Demo) tapLinks() (map[hop]*capture.Capture, error) {
+func (d *Paths) tapLinks() (map[hop]*capture.Capture, error) {
 	taps := map[hop]*capture.Capture{}
 	for _, link := range d.lab.Topology.Links {
 		if err := d.lab.Do(link.B.Host, func() error {

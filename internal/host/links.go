@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"regexp"
 
 	"github.com/safchain/ethtool"
 	"github.com/vishvananda/netlink"
@@ -34,18 +35,38 @@ func DeleteLink(name string) error {
 
 // SegmentTunnelsEarly makes the kernel segment other tunnels' GSO packets before they leave by an interface.
 // It could not do so once they are inside ours as well. SCTP's go the same way: eBPF may not encapsulate them.
-func SegmentTunnelsEarly(name string) error {
+func SegmentTunnelsEarly(name string) error { return setFeatures(name, tunnelOffloads, false) }
+
+// PassTunnelledGSO undoes that for IP in IPv6. Older kernels go on taking a packet for such after it has left our tunnel.
+func PassTunnelledGSO(name string) error { return setFeatures(name, ownTunnelOffload, true) }
+
+// TurnOffloadsOff makes an interface send each packet as a wire would carry it.
+func TurnOffloadsOff(name string) error { return setFeatures(name, allOffloads, false) }
+
+// These match ethtool's names, of which each kernel has a few more.
+var (
+	tunnelOffloads   = regexp.MustCompile(`^tx-(gre|ipxip[46]|udp_tnl|sctp)-(csum-)?segmentation$`)
+	ownTunnelOffload = regexp.MustCompile(`^tx-ipxip6-segmentation$`)
+	allOffloads      = regexp.MustCompile(`^tx-(.*-segmentation|gso-list|checksum-.*)$`)
+)
+
+func setFeatures(name string, features *regexp.Regexp, on bool) error {
 	tool, err := ethtool.NewEthtool()
 	if err != nil {
 		return err
 	}
 	defer tool.Close()
-	return tool.Change(name, map[string]bool{
-		"tx-gre-segmentation": false, "tx-gre-csum-segmentation": false,
-		"tx-ipxip4-segmentation": false, "tx-ipxip6-segmentation": false,
-		"tx-udp_tnl-segmentation": false, "tx-udp_tnl-csum-segmentation": false,
-		"tx-sctp-segmentation": false,
-	})
+	all, err := tool.FeatureNames(name)
+	if err != nil {
+		return err
+	}
+	chosen := map[string]bool{}
+	for feature := range all {
+		if features.MatchString(feature) {
+			chosen[feature] = on
+		}
+	}
+	return tool.Change(name, chosen)
 }
 
 // wholeDump repeats a listing that the kernel interrupted, since a partial one would make live things look gone.

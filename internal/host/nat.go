@@ -28,7 +28,32 @@ var (
 		Table: natTable, Name: "postrouting", Type: nftables.ChainTypeNAT,
 		Hooknum: nftables.ChainHookPostrouting, Priority: nftables.ChainPriorityRef(*nftables.ChainPriorityNATSource + 10),
 	}
+	guardChain = &nftables.Chain{
+		Table: natTable, Name: "forward", Type: nftables.ChainTypeFilter, Hooknum: nftables.ChainHookForward, Priority: nftables.ChainPriorityFilter,
+	}
 )
+
+// chainOf returns the table's one chain, and its rules.
+func chainOf(want request) (*nftables.Chain, []rule) {
+	if want.Shared {
+		return guardChain, guardRules(want.uplinks)
+	}
+	return natChain, natRules(want.Stack)
+}
+
+// guardRules do for another plugin's pods what could_be_srv6 does in the data plane for ours.
+func guardRules(uplinks []dataplane.Interface) (rules []rule) {
+	for _, uplink := range uplinks {
+		rules = append(rules, rule{"the node may be a waypoint", []clause{cameInBy(uplink.Name), accept()}})
+	}
+	const why = "masqueraded, a pod's tunnel would look like the node's own"
+	rules = append(rules, rule{why, []clause{isIPv6(), hasExtension(unix.IPPROTO_ROUTING), drop()}})
+	rules = append(rules, rule{why, []clause{isIPv6(), hasExtension(unix.IPPROTO_AH), drop()}})
+	for _, payload := range []byte{unix.IPPROTO_IPIP, unix.IPPROTO_IPV6, unix.IPPROTO_ETHERNET} {
+		rules = append(rules, rule{why, []clause{isIPv6(), protocolIs(payload), drop()}})
+	}
+	return rules
+}
 
 func natRules(stack dataplane.Stack) []rule {
 	var rules []rule
@@ -71,24 +96,25 @@ type natContents struct {
 }
 
 // readNAT returns nothing for a table that has gone.
-func readNAT(conn *nftables.Conn) (natContents, error) {
+func readNAT(conn *nftables.Conn, chain *nftables.Chain) (natContents, error) {
 	table, tableErr := conn.ListTableOfFamily(natTable.Name, natTable.Family)
 	chains, chainsErr := conn.ListChainsOfTableFamily(natTable.Family)
-	chains = slices.DeleteFunc(chains, func(chain *nftables.Chain) bool { return chain.Table.Name != natTable.Name })
-	rules, rulesErr := conn.GetRules(natTable, natChain)
+	chains = slices.DeleteFunc(chains, func(c *nftables.Chain) bool { return c.Table.Name != natTable.Name })
+	rules, rulesErr := conn.GetRules(natTable, chain)
 	if err := errors.Join(tableErr, chainsErr, rulesErr); !errors.Is(err, unix.ENOENT) {
 		return natContents{table, chains, rules}, err
 	}
 	return natContents{}, nil
 }
 
-func (n *nat) ensure(fixes *fixer, stack dataplane.Stack, changed bool) error {
+func (n *nat) ensure(fixes *fixer, want request, changed bool) error {
+	chain, rules := chainOf(want)
 	conn, err := nftables.New()
 	if err != nil {
 		return err
 	}
 	if !changed {
-		held, err := readNAT(conn)
+		held, err := readNAT(conn, chain)
 		if err != nil {
 			return err
 		}
@@ -100,17 +126,17 @@ func (n *nat) ensure(fixes *fixer, stack dataplane.Stack, changed bool) error {
 	// One transaction, so no packet meets half a table. Open flows keep their translations, which conntrack holds.
 	deleteTable(conn)
 	conn.AddTable(natTable)
-	conn.AddChain(natChain)
-	for _, rule := range natRules(stack) {
+	conn.AddChain(chain)
+	for _, rule := range rules {
 		conn.AddRule(&nftables.Rule{
-			Table: natTable, Chain: natChain, Exprs: rule.expressions(),
+			Table: natTable, Chain: chain, Exprs: rule.expressions(),
 			UserData: userdata.AppendString(nil, userdata.TypeComment, rule.comment),
 		})
 	}
 	if err := fixes.did(conn.Flush()); err != nil {
 		return err
 	}
-	n.written, err = readNAT(conn)
+	n.written, err = readNAT(conn, chain)
 	return err
 }
 

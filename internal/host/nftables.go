@@ -30,7 +30,9 @@ func interfaceName(name string) []byte {
 	return padded
 }
 
-func cameInByDoor() clause            { return metaIs(expr.MetaKeyIIFNAME, interfaceName(doorName)) }
+func cameInByDoor() clause            { return cameInBy(doorName) }
+func cameInBy(name string) clause     { return metaIs(expr.MetaKeyIIFNAME, interfaceName(name)) }
+func isIPv6() clause                  { return metaIs(expr.MetaKeyNFPROTO, []byte{unix.NFPROTO_IPV6}) }
 func leavesBy(name string) clause     { return metaIs(expr.MetaKeyOIFNAME, interfaceName(name)) }
 func protocolIs(protocol byte) clause { return metaIs(expr.MetaKeyL4PROTO, []byte{protocol}) }
 
@@ -54,6 +56,13 @@ func keepBits(mask []byte) *expr.Bitwise {
 	return &expr.Bitwise{SourceRegister: 1, DestRegister: 1, Len: uint32(len(mask)), Mask: mask, Xor: make([]byte, len(mask))}
 }
 
+func hasExtension(kind byte) clause {
+	return clause{
+		&expr.Exthdr{DestRegister: 1, Op: expr.ExthdrOpIpv6, Type: kind, Len: 1, Flags: unix.NFT_EXTHDR_F_PRESENT},
+		&expr.Cmp{Register: 1, Data: []byte{1}},
+	}
+}
+
 func wasDNATed() clause {
 	const statusDNAT = 1 << 5 // IPS_DST_NAT
 	return clause{
@@ -64,6 +73,7 @@ func wasDNATed() clause {
 }
 
 func accept() clause     { return clause{&expr.Verdict{Kind: expr.VerdictAccept}} }
+func drop() clause       { return clause{&expr.Verdict{Kind: expr.VerdictDrop}} }
 func masquerade() clause { return clause{&expr.Masq{}} }
 
 func moveSourcePort(first, last uint16) clause {

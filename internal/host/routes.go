@@ -15,7 +15,7 @@ import (
 
 // Our routes have a protocol number that tells them from a stranger's, and a metric at which they replace none.
 const (
-	routeProtocol = 0x5f
+	RouteProtocol = 0x5f
 	routeMetric   = 0x5f
 )
 
@@ -45,7 +45,7 @@ func ensureAddresses(fixes *fixer, door Door, want []netip.Addr) error {
 func ensureRoutes(fixes *fixer, door Door, want []dataplane.StackRoute) error {
 	listed, err := wholeDump(func() ([]netlink.Route, error) {
 		return netlink.RouteListFiltered(netlink.FAMILY_ALL,
-			&netlink.Route{Protocol: routeProtocol, LinkIndex: door.Index}, netlink.RT_FILTER_PROTOCOL|netlink.RT_FILTER_OIF)
+			&netlink.Route{Protocol: RouteProtocol, LinkIndex: door.Index}, netlink.RT_FILTER_PROTOCOL|netlink.RT_FILTER_OIF)
 	})
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func ensureRoutes(fixes *fixer, door Door, want []dataplane.StackRoute) error {
 func routeInto(door Door, route dataplane.StackRoute) *netlink.Route {
 	into := &netlink.Route{
 		LinkIndex: door.Index, Dst: netipx.PrefixIPNet(route.Prefix), Src: route.Source.AsSlice(),
-		Protocol: routeProtocol, Priority: routeMetric,
+		Protocol: RouteProtocol, Priority: routeMetric,
 	}
 	if route.Prefix.Addr().Is4() {
 		into.Via = &netlink.Via{AddrFamily: netlink.FAMILY_V6, Addr: peerAddress} // RFC 8950's form

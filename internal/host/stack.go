@@ -22,7 +22,8 @@ type Stack struct {
 
 type request struct {
 	dataplane.Stack
-	mtu int
+	mtu     int
+	uplinks []dataplane.Interface
 }
 
 // NewStack returns a Stack that remembers in stateDir what the node's sysctls were.
@@ -32,8 +33,8 @@ func NewStack(stateDir string) *Stack {
 
 // Apply brings the node's stack in line. Unless told to recheck, it does nothing for the request of last time.
 // Even after an error, the Door is valid if its indexes are set.
-func (s *Stack) Apply(stack dataplane.Stack, mtu int, recheck bool) (Door, error) {
-	want := request{stack, mtu}
+func (s *Stack) Apply(stack dataplane.Stack, node dataplane.Node, recheck bool) (Door, error) {
+	want := request{stack, node.MTU, node.Uplinks}
 	same := s.applied != nil && reflect.DeepEqual(*s.applied, want)
 	if same && !recheck {
 		return s.door, nil
@@ -41,14 +42,14 @@ func (s *Stack) Apply(stack dataplane.Stack, mtu int, recheck bool) (Door, error
 
 	var fixes fixer
 	s.applied = nil
-	door, err := ensureDoor(&fixes, mtu)
+	door, err := ensureDoor(&fixes, node.MTU)
 	if err != nil {
 		return Door{}, fmt.Errorf("%s: %w", doorName, err)
 	}
 	err = errors.Join(
 		annotate("addresses of "+doorName, ensureAddresses(&fixes, door, stack.Addresses)),
 		annotate("routes into "+doorName, ensureRoutes(&fixes, door, stack.Routes)),
-		annotate("nftables", s.nat.ensure(&fixes, stack, !same)),
+		annotate("nftables", s.nat.ensure(&fixes, want, !same)),
 		annotate("forwarding", s.sysctls.ensureForwarding(&fixes, stack.Addresses)),
 	)
 	if same {

@@ -58,7 +58,7 @@ func newNode(t *testing.T) {
 func apply(t *testing.T, s *Stack, stack dataplane.Stack) (repairs int64) {
 	t.Helper()
 	before := s.Repairs()
-	_, err := s.Apply(stack, podMTU, true)
+	_, err := s.Apply(stack, dataplane.Node{MTU: podMTU}, true)
 	must(t, err)
 	return s.Repairs() - before
 }

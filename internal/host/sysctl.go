@@ -22,6 +22,16 @@ func SetIPv6(name, setting, value string) error {
 	return sysctl{filepath.Join(ipv6Settings, name, setting), value}.write()
 }
 
+// SetIPv4 sets one of an interface's IPv4 sysctls.
+func SetIPv4(name, setting, value string) error {
+	return sysctl{filepath.Join(ipv4Settings, name, setting), value}.write()
+}
+
+// Forward makes a pod's namespace a router.
+func Forward() error {
+	return errors.Join(SetIPv4("all", "forwarding", "1"), SetIPv6("all", "forwarding", "1"))
+}
+
 type sysctl struct {
 	Path  string `json:"path"`
 	Value string `json:"value"`

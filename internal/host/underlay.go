@@ -9,6 +9,7 @@ import (
 
 	mdnetlink "github.com/mdlayher/netlink"
 	"github.com/vishvananda/netlink"
+	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
 	"sixlane.dev/sixlane/internal/nodeapi"
@@ -99,8 +100,9 @@ func Announce(address netip.Addr, uplink int) error {
 	)
 }
 
-// Watch calls changed whenever an interface, an address or a route may have changed, until the context ends.
-func Watch(ctx context.Context, changed func()) error {
+// Watch calls changed whenever an interface, an address or a route may have changed, until the context ends. It gives the
+// indexes of the interfaces that are known to have.
+func Watch(ctx context.Context, changed func(links []int)) error {
 	const groups = unix.RTMGRP_LINK | unix.RTMGRP_IPV4_IFADDR | unix.RTMGRP_IPV6_IFADDR | unix.RTMGRP_IPV4_ROUTE | unix.RTMGRP_IPV6_ROUTE
 	conn, err := mdnetlink.Dial(unix.NETLINK_ROUTE, &mdnetlink.Config{Groups: groups})
 	if err != nil {
@@ -108,12 +110,19 @@ func Watch(ctx context.Context, changed func()) error {
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	for {
-		// What an event says does not matter, so neither does losing some to a full buffer.
-		if _, err := conn.Receive(); ctx.Err() != nil {
+		// Losing events to a full buffer does no harm to whoever then looks at everything.
+		events, err := conn.Receive()
+		if ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil && !errors.Is(err, unix.ENOBUFS) {
 			return errors.Join(err, conn.Close())
 		}
-		changed()
+		var links []int
+		for _, event := range events {
+			if event.Header.Type == unix.RTM_NEWLINK {
+				links = append(links, int(nl.DeserializeIfInfomsg(event.Data).Index))
+			}
+		}
+		changed(links)
 	}
 }

@@ -96,7 +96,8 @@ func TestWatchReportsChangesUntilItsContextEnds(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	namespace, ended := openNamespace(t), make(chan error, 1)
 	var changes atomic.Int64
-	go func() { ended <- InNamespace(namespace, func() error { return Watch(ctx, func() { changes.Add(1) }) }) }()
+	count := func([]int) { changes.Add(1) }
+	go func() { ended <- InNamespace(namespace, func() error { return Watch(ctx, count) }) }()
 
 	for _, change := range []string{
 		"link set far mtu 1400\nlink set far mtu 1500",

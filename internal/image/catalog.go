@@ -14,6 +14,7 @@ import (
 // The names of the images that only the lab uses.
 const (
 	ToolsName   = "sixlane.local/tools:latest"
+	GatewayName = "sixlane.local/gateway:latest"
 	PauseName   = "sixlane.local/pause:1"
 	CoreDNSName = "sixlane.local/coredns:1"
 )
@@ -32,17 +33,27 @@ func Sixlane(programs string) (Image, error) {
 }
 
 // Tools builds the image of test pods, from the paths of a static busybox and of iperf3.
-func Tools(busybox, iperf3 string) (Image, error) {
+func Tools(busybox, iperf3 string) (Image, error) { return withShell(ToolsName, busybox, iperf3) }
+
+// Gateway builds the image of the VPN gateway's pods, from the paths of a static busybox and of the programs it needs.
+func Gateway(busybox, wireguard, wg, nft string) (Image, error) {
+	return withShell(GatewayName, busybox, wireguard, wg, nft)
+}
+
+// withShell builds an image that has busybox and other programs in /bin, and by default does nothing.
+func withShell(name, busybox string, programs ...string) (Image, error) {
 	files, err := Busybox(busybox)
 	if err != nil {
 		return Image{}, err
 	}
-	iperfFiles, err := Program("/bin/iperf3", iperf3)
-	if err != nil {
-		return Image{}, err
+	for _, program := range programs {
+		more, err := Program("/bin/"+filepath.Base(program), program)
+		if err != nil {
+			return Image{}, err
+		}
+		files = append(files, more...)
 	}
-	files = append(append(files, iperfFiles...), File{Path: "/tmp"})
-	return Build(ToolsName, v1.Config{Cmd: idle, Env: []string{"PATH=/bin"}}, files)
+	return Build(name, v1.Config{Cmd: idle, Env: []string{"PATH=/bin"}}, append(files, File{Path: "/tmp"}))
 }
 
 // Pause builds the image that holds a pod's namespaces open.

@@ -18,28 +18,8 @@ import (
 // ErrExhausted means that the blocks of one family have no free address.
 var ErrExhausted = errors.New("no free address")
 
-// Holder is one interface of one sandbox. A pod's name is no part of it: a new pod may take an old one's name
-// before the old one's DEL has come.
-type Holder struct {
-	ContainerID string `json:"containerID"`
-	Interface   string `json:"interface"`
-}
-
-// Lease is a holder's addresses, and what else must be known of it after a restart.
-type Lease struct {
-	Holder
-	Addresses []netip.Addr `json:"addresses"`
-	// Configuration is the name of the CNI configuration that made it.
-	Configuration string `json:"configuration"`
-	// Pod is NAMESPACE/NAME.
-	Pod   string `json:"pod,omitempty"`
-	Netns string `json:"netns"`
-	// LimitsIngress and LimitsEgress say what the bandwidth plugin does to the interface.
-	LimitsIngress bool `json:"limitsIngress,omitempty"`
-	LimitsEgress  bool `json:"limitsEgress,omitempty"`
-}
-
-// ledger is version 1 of leases.json.
+// ledger is version 3 of leases.json. Version 1 had no tenants and 2 no chains, and their agents would put those on the
+// default network.
 type ledger struct {
 	Leases []Lease `json:"leases"`
 	// Latest are the addresses given last. The search goes on from there, so that a freed address rests as long as
@@ -55,7 +35,7 @@ type Pool struct {
 }
 
 func ledgerIn(stateDir string) statefile.File[ledger] {
-	return statefile.File[ledger]{Path: filepath.Join(stateDir, "leases.json"), Version: 1}
+	return statefile.File[ledger]{Path: filepath.Join(stateDir, "leases.json"), Version: 3, Earlier: []int{1, 2}}
 }
 
 // Remove forgets the leases that are kept in a folder.
@@ -76,13 +56,13 @@ func (p *Pool) Acquire(lease Lease, blocks []netip.Prefix) (Lease, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
+	if err := p.checkNew(lease); err != nil {
+		return Lease{}, err
+	}
 	taken := map[netip.Addr]bool{}
 	for _, held := range p.ledger.Leases {
-		if held.Holder == lease.Holder {
-			return Lease{}, fmt.Errorf("sandbox %s already has an interface %s", lease.ContainerID, lease.Interface)
-		}
 		for _, addr := range held.Addresses {
-			taken[addr] = true
+			taken[addr] = taken[addr] || held.IsDefault()
 		}
 	}
 
@@ -102,6 +82,47 @@ func (p *Pool) Acquire(lease Lease, blocks []netip.Prefix) (Lease, error) {
 		return Lease{}, fmt.Errorf("%w: this node has no pod block", ErrExhausted)
 	}
 	return lease, p.store(ledger{Leases: append(slices.Clone(p.ledger.Leases), lease), Latest: lease.Addresses})
+}
+
+func (p *Pool) checkNew(lease Lease) error {
+	if slices.ContainsFunc(p.ledger.Leases, func(held Lease) bool { return held.Holder == lease.Holder }) {
+		return fmt.Errorf("sandbox %s already has an interface %s", lease.ContainerID, lease.Interface)
+	}
+	return nil
+}
+
+// Record stores a lease on a tenant network or a chain, in the first slot that its sandbox has free.
+func (p *Pool) Record(lease Lease) (Lease, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.checkNew(lease); err != nil {
+		return Lease{}, err
+	}
+	slot := 1
+	for slices.ContainsFunc(p.ledger.Leases, func(held Lease) bool { return held.ContainerID == lease.ContainerID && held.Slot() == slot }) {
+		slot++
+	}
+	if slot > MaxSlots {
+		return Lease{}, fmt.Errorf("a pod can have %d interfaces on tenant networks and chains", MaxSlots)
+	}
+	lease = lease.inSlot(slot)
+	return lease, p.store(ledger{Leases: append(slices.Clone(p.ledger.Leases), lease), Latest: p.ledger.Latest})
+}
+
+// Amend replaces some leases with others of the same holders.
+func (p *Pool) Amend(leases ...Lease) error {
+	if len(leases) == 0 {
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	amended := slices.Clone(p.ledger.Leases)
+	for _, lease := range leases {
+		if i := slices.IndexFunc(amended, func(held Lease) bool { return held.Holder == lease.Holder }); i >= 0 {
+			amended[i] = lease
+		}
+	}
+	return p.store(ledger{Leases: amended, Latest: p.ledger.Latest})
 }
 
 // firstFree goes once round the blocks, from just after the latest address.
@@ -157,7 +178,7 @@ func (p *Pool) Leases() []Lease {
 func (p *Pool) Used(block netip.Prefix) int64 {
 	var used int64
 	for _, lease := range p.Leases() {
-		if slices.ContainsFunc(lease.Addresses, block.Contains) {
+		if lease.IsDefault() && slices.ContainsFunc(lease.Addresses, block.Contains) {
 			used++
 		}
 	}

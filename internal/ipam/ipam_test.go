@@ -57,6 +57,18 @@ func TestVersion1Opens(t *testing.T) {
 	}
 }
 
+func TestVersion2Opens(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/v2")); err != nil {
+		t.Fatal(err)
+	}
+	leases := mustOpen(t, dir).Leases()
+	want := &Tenancy{Network: "blue", Number: 7, Claim: "ABC", PodUID: "u", Parent: "eth0", Slot: 1, Announced: blocks("10.45.0.0/16")}
+	if len(leases) != 2 || !leases[0].IsDefault() || !reflect.DeepEqual(leases[1].Tenant, want) {
+		t.Errorf("got %+v", leases)
+	}
+}
+
 func TestALateReleaseFreesOnlyItsOwnSandbox(t *testing.T) {
 	pool, from := mustOpen(t, t.TempDir()), blocks("10.0.0.0/29", "fd00::/64")
 	acquire(t, pool, "old", from)

@@ -7,14 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/selection"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/chain"
 	"sixlane.dev/sixlane/internal/lane"
 	"sixlane.dev/sixlane/internal/netpol"
 	"sixlane.dev/sixlane/internal/plan"
@@ -39,11 +38,13 @@ type NodeView struct {
 	configMaps     *configMaps
 	services       *section[*plan.Service]
 	endpointSlices *section[*plan.EndpointSlice]
-	policies       *section[*netpol.Policy]
+	policies       *policySections
 	lanes          *section[*lane.Lane]
 	namespaces     *section[netpol.Namespace]
 	pods           *section[*netpol.Pod]
 	addressSets    *section[netpol.Set]
+	wirings        *section[chain.Wiring]
+	tenants        tenantWatches
 }
 
 // NodeScope says which objects are a node's to watch.
@@ -51,6 +52,8 @@ type NodeScope struct {
 	Node string
 	// Namespace is Sixlane's own, which has the Secrets. With no ConfigMapNamespace, no ConfigMap is read.
 	Namespace, ConfigMapNamespace string
+	// Tenants are the networks to Follow from the start.
+	Tenants []string
 }
 
 // WatchNode returns once it has read all that the node needs, however long the API server stays away.
@@ -63,14 +66,15 @@ func WatchNode(ctx context.Context, cfg *Config, scope NodeScope) (*NodeView, er
 	v := &NodeView{
 		connection: conn, name: scope.Node, node: nodeSection().within(own), report: reportSection().within(own),
 		serviceRanges: serviceRangeSection(), services: serviceSection(), endpointSlices: endpointSliceSection(),
-		policies: networkPolicySection(), lanes: laneSection(), namespaces: namespaceSection(),
+		tenants:  tenantWatches{lifetime: ctx, byName: map[string]*tenantWatch{}},
+		policies: newPolicySections(ctx, conn), lanes: laneSection(), namespaces: namespaceSection(),
 		pods: podSection().within(cache.ByObject{Field: fields.OneTermEqualSelector(podNodeField, scope.Node)}),
 		addressSets: newSection(&v1alpha1.AddressSet{}, &v1alpha1.AddressSetList{}, readAddressSet).
 			within(byLabel(netpol.AudienceLabel(scope.Node), selection.Exists)),
 		srNodes: newSection(&v1alpha1.SRNode{}, &v1alpha1.SRNodeList{}, func(node *v1alpha1.SRNode) []plan.SRNode {
 			return []plan.SRNode{{Name: node.Name, Spec: node.Spec}}
 		}),
-		srPolicies: newSRPolicies(scope.Node),
+		srPolicies: newSRPolicies(scope.Node), wirings: wiringSection(scope.Node),
 		bgpPeers: newSection(&v1alpha1.BGPPeer{}, &v1alpha1.BGPPeerList{}, func(peer *v1alpha1.BGPPeer) []plan.BGPPeer {
 			return []plan.BGPPeer{{Source: plan.SourceOf(v1alpha1.SourceBGPPeer, peer), Created: peer.CreationTimestamp.Time, Spec: peer.Spec}}
 		}),
@@ -80,10 +84,13 @@ func WatchNode(ctx context.Context, cfg *Config, scope NodeScope) (*NodeView, er
 		}).within(inNamespace(scope.Namespace, fields.OneTermNotEqualSelector("type", "helm.sh/release.v1"))),
 	}
 	if err := conn.start(ctx, v.serviceRanges, v.node, v.report, v.srNodes, v.srPolicies.written, v.bgpPeers, v.secrets,
-		v.services, v.endpointSlices, v.policies, v.lanes, v.namespaces, v.pods, v.addressSets); err != nil {
+		v.services, v.endpointSlices, v.policies.plain, v.lanes, v.namespaces, v.pods, v.addressSets, v.wirings); err != nil {
 		return nil, err
 	}
 	if err := conn.watch(ctx, v.srPolicies.computed); err != nil {
+		return nil, err
+	}
+	if err := v.readTenants(ctx, scope.Tenants); err != nil {
 		return nil, err
 	}
 	v.configMaps, err = watchConfigMaps(ctx, conn, scope.ConfigMapNamespace, scope.Node)
@@ -100,7 +107,7 @@ func (v *NodeView) Fill(snapshot *plan.Snapshot) error {
 	snapshot.BGPPeers, snapshot.Secrets = v.bgpPeers.read(), v.secrets.read()
 	snapshot.ServiceRanges, snapshot.Services, snapshot.EndpointSlices = v.serviceRanges.read(), v.services.read(), v.endpointSlices.read()
 	snapshot.NetworkPolicies, snapshot.Pods, snapshot.AddressSets = v.policies.read(), v.pods.read(), v.addressSets.read()
-	snapshot.Lanes, snapshot.Namespaces = v.lanes.read(), v.namespaces.read()
+	snapshot.Lanes, snapshot.Namespaces, snapshot.Wirings = v.lanes.read(), v.namespaces.read(), v.wirings.read()
 	v.configMaps.fill(snapshot)
 	return nil
 }
@@ -129,21 +136,4 @@ func (v *NodeView) Report(ctx context.Context, report v1alpha1.NodeReport) error
 		stored[0].ObjectMeta.DeepCopyInto(&object.ObjectMeta)
 	}
 	return v.Save(ctx, object)
-}
-
-// Warn makes an Event. It returns ErrStale if the object's namespace is going.
-func (v *NodeView) Warn(ctx context.Context, notice plan.Notice) error {
-	about, now := notice.About, metav1.Now()
-	err := v.Save(ctx, &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{Namespace: about.Namespace, GenerateName: "sixlane-"},
-		InvolvedObject: corev1.ObjectReference{
-			APIVersion: about.APIVersion, Kind: about.Kind, Namespace: about.Namespace, Name: about.Name, UID: types.UID(about.UID),
-		},
-		Type: corev1.EventTypeWarning, Reason: notice.Reason, Message: notice.Message,
-		Source: corev1.EventSource{Component: "sixlane-agent", Host: v.name}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
-	})
-	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		return ErrStale
-	}
-	return err
 }

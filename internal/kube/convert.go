@@ -7,13 +7,14 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/plan"
 )
 
 func nodeSection() *section[plan.Node] {
 	return newSection(&corev1.Node{}, &corev1.NodeList{}, func(node *corev1.Node) []plan.Node {
 		converted := plan.Node{
-			Name: node.Name, Labels: node.Labels, Created: node.CreationTimestamp.Time, PodCIDRs: plan.ParseCIDRs(node.Spec.PodCIDRs),
+			Name: node.Name, Labels: node.Labels, Created: node.CreationTimestamp.Time, PodCIDRs: cidr.Parse(node.Spec.PodCIDRs),
 		}
 		for _, address := range node.Status.Addresses {
 			if addr, err := netip.ParseAddr(address.Address); err == nil && address.Type == corev1.NodeInternalIP {
@@ -26,7 +27,7 @@ func nodeSection() *section[plan.Node] {
 
 func serviceRangeSection() *section[netip.Prefix] {
 	return newSection(&networkingv1.ServiceCIDR{}, &networkingv1.ServiceCIDRList{}, func(ranges *networkingv1.ServiceCIDR) []netip.Prefix {
-		return plan.ParseCIDRs(ranges.Spec.CIDRs)
+		return cidr.Parse(ranges.Spec.CIDRs)
 	})
 }
 

@@ -75,7 +75,13 @@ func connect(cfg *Config) (*connection, error) {
 	add(discoveryv1.SchemeGroupVersion, meta.RESTScopeNamespace, "EndpointSlice")
 	add(networkingv1.SchemeGroupVersion, meta.RESTScopeRoot, "ServiceCIDR")
 	add(networkingv1.SchemeGroupVersion, meta.RESTScopeNamespace, "NetworkPolicy")
-	add(v1alpha1.GroupVersion, meta.RESTScopeRoot, "AddressSet", "BGPPeer", "Lane", "SRNode", "SRNodeStatus", "SRPolicy", "Topology")
+	add(v1alpha1.GroupVersion, meta.RESTScopeRoot, "AddressSet", "BGPPeer", "ChainWiring", "Lane", "Network", "NetworkShare", "SRNode", "SRNodeStatus", "SRPolicy", "Topology")
+	add(v1alpha1.GroupVersion, meta.RESTScopeNamespace, "ServiceChain")
+
+	for kind, name := range resourceOf {
+		resource := kind.GroupVersion().WithResource(name)
+		mapper.AddSpecific(kind, resource, resource, meta.RESTScopeNamespace)
+	}
 
 	direct, err := client.New(cfg, client.Options{Scheme: scheme, Mapper: mapper})
 	if err != nil {
@@ -132,6 +138,20 @@ func (c *connection) watch(ctx context.Context, sections ...watcher) error {
 	}
 	c.Changed.Raise()
 	return nil
+}
+
+// watchSoon is watch without the wait. Its channel is closed once the sections have been read.
+func (c *connection) watchSoon(ctx context.Context, sections ...watcher) <-chan struct{} {
+	synced := make(chan struct{})
+	go func() {
+		if err := c.watch(ctx, sections...); err == nil {
+			close(synced)
+			c.Changed.Raise()
+		} else if ctx.Err() == nil {
+			slog.Error("starting a watch", "error", err)
+		}
+	}()
+	return synced
 }
 
 // servesServiceCIDRs waits for the API server, and says whether it has that kind. Kubernetes has since 1.33.

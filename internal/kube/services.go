@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"net/netip"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/plan"
+	"sixlane.dev/sixlane/internal/tenant"
 )
 
 // labelOtherProxy marks a Service that kube-proxy must leave alone, and so must we.
@@ -33,20 +35,33 @@ func parseAddr(text string) (netip.Addr, bool) {
 	return address.Unmap(), ok
 }
 
+func parseAddrs(texts []string) (addresses []netip.Addr) {
+	for _, text := range texts {
+		if address, ok := parseAddr(text); ok {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
+}
+
+// ObjectOf names a Service.
+func ObjectOf(service *corev1.Service) plan.Object {
+	return plan.Object{APIVersion: "v1", Kind: "Service", Namespace: service.Namespace, Name: service.Name, UID: string(service.UID)}
+}
+
 func readService(object *corev1.Service) []*plan.Service {
 	spec := object.Spec
 	service := &plan.Service{
-		Object:  plan.Object{APIVersion: "v1", Kind: "Service", Namespace: object.Namespace, Name: object.Name, UID: string(object.UID)},
+		Object: ObjectOf(object), ClusterIPs: parseAddrs(spec.ClusterIPs), Tenant: tenant.Of(object.Annotations),
 		Created: object.CreationTimestamp.Time, Balancer: object.Annotations[v1alpha1.AnnotationBalancer],
 		Local: ptr.Deref(spec.InternalTrafficPolicy, "") == corev1.ServiceInternalTrafficPolicyLocal,
 	}
-	for _, text := range spec.ClusterIPs {
-		if address, ok := parseAddr(text); ok {
-			service.ClusterIPs = append(service.ClusterIPs, address)
-		}
-	}
 	if len(service.ClusterIPs) == 0 { // headless, or an ExternalName
 		return nil
+	}
+	if service.Tenant != "" {
+		service.External = AddressesOf(object)[len(service.ClusterIPs):]
+		service.Selects = len(spec.Selector) > 0 || tenant.SelectorOf(object.Annotations) != ""
 	}
 	for _, port := range spec.Ports {
 		service.Ports = append(service.Ports, servicePort(port.Name, port.Protocol, port.Port))
@@ -65,7 +80,7 @@ func readEndpointSlice(object *discoveryv1.EndpointSlice) []*plan.EndpointSlice 
 	if object.AddressType == discoveryv1.AddressTypeFQDN {
 		return nil
 	}
-	slice := &plan.EndpointSlice{Service: object.Namespace + "/" + object.Labels[discoveryv1.LabelServiceName]}
+	slice := &plan.EndpointSlice{Service: object.Namespace + "/" + cmp.Or(object.Labels[discoveryv1.LabelServiceName], object.Labels[v1alpha1.LabelService])}
 	for _, port := range object.Ports {
 		if number := ptr.Deref(port.Port, 0); number > 0 && number <= 65535 { // the API server does not check
 			slice.Ports = append(slice.Ports, servicePort(ptr.Deref(port.Name, ""), ptr.Deref(port.Protocol, corev1.ProtocolTCP), number))

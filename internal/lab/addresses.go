@@ -9,7 +9,7 @@ import (
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 
-var defaultPodRanges = []netip.Prefix{netip.MustParsePrefix("fd00:244::/56"), netip.MustParsePrefix("10.244.0.0/16")}
+var defaultPodRanges = Site(0).podRanges()
 
 // NodeAddresses returns a node's addresses, the primary one first.
 func (l *Lab) NodeAddresses(node string) []netip.Addr {

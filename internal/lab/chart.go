@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -23,6 +24,9 @@ const (
 func (l *Lab) Install(ctx context.Context, values ...string) error {
 	if err := Values(values).check(); err != nil {
 		return err
+	}
+	if Values(values).secondary() != l.Options.Values.secondary() {
+		return errors.New("cni.secondary must stay as it was when the lab started, since it chose the nodes' primary plugin")
 	}
 	if err := l.replaceStrandedDNS(ctx); err != nil {
 		return err

@@ -100,16 +100,10 @@ func (l *Lab) controllerManagerArguments() []string {
 }
 
 func (l *Lab) deployDNS(ctx context.Context) error {
-	manifest, err := render("coredns.yaml", struct {
+	if err := createFromTemplate(ctx, l, "coredns.yaml", struct {
 		Image     string
 		Addresses []netip.Addr
-	}{image.CoreDNSName, l.DNSAddresses()})
-	if err != nil {
-		return err
-	}
-	kubectl := l.Command(ctx, "", "kubectl", "create", "--validate=false", "--filename=-")
-	kubectl.Stdin = strings.NewReader(manifest)
-	if err := runQuietly(kubectl); err != nil {
+	}{image.CoreDNSName, l.DNSAddresses()}); err != nil {
 		return fmt.Errorf("deploying CoreDNS: %w", err)
 	}
 	return nil

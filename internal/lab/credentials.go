@@ -58,6 +58,7 @@ func (l *Lab) identities() map[string]pki.Identity {
 	identities := map[string]pki.Identity{
 		admin:       {User: admin, Groups: masters},
 		tokenSigner: {User: tokenSigner},
+		multus:      {User: multus},
 		string(APIServer): {User: string(APIServer), Groups: masters, Addresses: apiAddresses, Names: []string{
 			topology.Master, "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local",
 		}},

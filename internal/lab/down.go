@@ -25,7 +25,7 @@ func Down(name string) error {
 
 // Down removes the lab. Its mounts, interfaces and disks go with its processes.
 func (l *Lab) Down() error {
-	if err := l.outer().Kill(); err != nil {
+	if err := errors.Join(l.cgroup().Thaw(), l.outer().Kill()); err != nil {
 		return err
 	}
 	if err := l.cgroup().Destroy(); err != nil {

@@ -91,6 +91,8 @@ func (l *Lab) boot(ctx context.Context, host topology.Host) error {
 		spec.Mounts = append(spec.Mounts, l.nodeMounts(host.Name)...)
 	case topology.Router:
 		spec.Mounts = append(spec.Mounts, l.routerMounts()...)
+	case topology.Customer:
+		spec.Mounts = append(spec.Mounts, l.ownRun()...)
 	}
 	pid1, err := spec.Init(machine.Self, l.path("logs", host.Name, "init.log"))
 	if err := errors.Join(err, spec.Cgroup.Create(), os.MkdirAll(filepath.Dir(spec.Socket), 0o755)); err != nil {

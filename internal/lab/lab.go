@@ -60,7 +60,7 @@ func load(name string) (*Lab, error) {
 	if err := json.Unmarshal(encoded, &l.record); err != nil {
 		return nil, fmt.Errorf("reading the record of lab %q: %w", name, err)
 	}
-	l.Topology, err = topology.Named(l.Options.Topology, int(l.Options.Site))
+	l.Topology, err = l.Options.network()
 	return &l, err
 }
 

@@ -166,6 +166,8 @@ func testCrash(t *testing.T, l *Lab) {
 	must(t, errors.Join(err, visitor.Start()))
 	_, err = started.Read(make([]byte, 1))
 	must(t, err)
+	pauseAll := "ctr -n k8s.io tasks list --quiet | xargs -n 1 ctr -n k8s.io tasks pause"
+	must(t, runQuietly(l.NodeCommand(t.Context(), topology.Master, "sh", "-c", pauseAll)))
 
 	traces := tracesOf(t, l)
 	pid, err := l.outer().PID()

@@ -29,6 +29,8 @@ var kubeletSysctls = map[string]string{
 	"kernel/keys/root_maxbytes": "25000000",
 }
 
+const cniConfigurations = "etc/cni/net.d"
+
 // privateFolders start empty on each node, and survive its reboots.
 var privateFolders = []string{"/var/lib", "/var/log", "/opt", "/etc/cni"}
 
@@ -39,7 +41,7 @@ func (l *Lab) Reboot(ctx context.Context, node string) error {
 	if err != nil {
 		return err
 	}
-	if err := l.outer().Stop(node); err != nil {
+	if err := errors.Join(l.cgroup().Child(node).Thaw(), l.outer().Stop(node)); err != nil {
 		return err
 	}
 	if err := l.cgroup().Child(node).Destroy(); err != nil {
@@ -59,6 +61,13 @@ func (l *Lab) Reboot(ctx context.Context, node string) error {
 	if err := l.startRuntime(ctx, node); err != nil {
 		return err
 	}
+	return l.startNode(ctx, node)
+}
+
+func (l *Lab) startNode(ctx context.Context, node string) error {
+	if err := l.masqueradeBridge(ctx, node); err != nil {
+		return err
+	}
 	return l.startAll(node, Kubelet, KubeProxy)
 }
 
@@ -71,7 +80,7 @@ func (l *Lab) node(name string) (topology.Host, error) {
 }
 
 func (l *Lab) startNodes(ctx context.Context) error {
-	if err := inParallel(l.nodes(), func(node topology.Host) error { return l.startAll(node.Name, Kubelet, KubeProxy) }); err != nil {
+	if err := inParallel(l.nodes(), func(node topology.Host) error { return l.startNode(ctx, node.Name) }); err != nil {
 		return err
 	}
 	return l.waitForCluster(ctx)
@@ -114,18 +123,22 @@ func (l *Lab) prepareNodes() error {
 	if err := os.CopyFS(plugins, os.DirFS(l.Toolbox.CNIPlugins())); err != nil {
 		return fmt.Errorf("copying the CNI plugins: %w", err)
 	}
+	if err := l.installMultus(plugins); err != nil {
+		return fmt.Errorf("copying Multus: %w", err)
+	}
 	return inParallel(l.nodes(), func(node topology.Host) error {
 		root := filepath.Join(disk, node.Name)
 		return errors.Join(
 			l.formatDisk(node.Name, root),
 			linkFiles(plugins, filepath.Join(root, "opt/cni/bin")),
 			l.configureComponents(node.Name),
+			l.configureMultus(node.Name, filepath.Join(root, cniConfigurations)),
 		)
 	})
 }
 
 func (l *Lab) formatDisk(node, root string) error {
-	for _, folder := range append([]string{"etc-work", "etc/cni/net.d"}, privateFolders...) {
+	for _, folder := range append([]string{"etc-work", cniConfigurations}, privateFolders...) {
 		if err := os.MkdirAll(filepath.Join(root, folder), 0o755); err != nil {
 			return err
 		}

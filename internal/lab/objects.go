@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +26,17 @@ func (l *Lab) apply(ctx context.Context, resource string, object metav1.Object) 
 			AbsPath("/apis", v1alpha1.GroupVersion.String(), resource, object.GetName()).
 			Param("fieldManager", "sixlane-lab").Param("force", "true").Body(body).Do(ctx).Error()
 	})
+}
+
+// createFromTemplate creates the objects of a manifest.
+func createFromTemplate[Data any](ctx context.Context, l *Lab, name string, data Data) error {
+	manifest, err := render(name, data)
+	if err != nil {
+		return err
+	}
+	kubectl := l.Command(ctx, "", "kubectl", "create", "--validate=false", "--filename=-")
+	kubectl.Stdin = strings.NewReader(manifest)
+	return runQuietly(kubectl)
 }
 
 // waitForObject waits until one of Sixlane's objects passes a check.

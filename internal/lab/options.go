@@ -27,6 +27,12 @@ type Options struct {
 	Values Values
 	// NoInstall stops at a cluster without Sixlane, where only pods on the host network can run.
 	NoInstall bool
+	// Multus runs the pods' plugins under Multus. The chart's cni.secondary implies it.
+	Multus bool
+	// Edges is how many provider edges, each with a customer, there are hosts for. See StartEdge.
+	Edges int
+	// Tools are those of `make tools` that the caller will run. Up refuses to start without them.
+	Tools []string
 	// NodeCIDRs has the controller manager give each node podCIDRs.
 	NodeCIDRs bool
 	// ProxyMode is kube-proxy's: "nftables", the default, or "iptables".
@@ -44,15 +50,29 @@ func (o Options) complete() (Options, topology.Topology, error) {
 	o.Name = cmp.Or(o.Name, DefaultName)
 	o.Topology = cmp.Or(o.Topology, "basic")
 	o.ProxyMode = cmp.Or(o.ProxyMode, "nftables")
-	if err := o.Site.check(o.Topology); err != nil {
+	o.Multus = o.Multus || o.Values.secondary()
+	if err := errors.Join(o.Site.check(o.Topology), checkName(o.Name), o.Values.check(), o.checkChoices()); err != nil {
 		return o, topology.Topology{}, err
 	}
-	network, err := topology.Named(o.Topology, int(o.Site))
-	if err := errors.Join(err, checkName(o.Name), o.Values.check(), o.checkChoices()); err != nil {
+	network, err := o.network()
+	if err != nil {
 		return o, network, err
 	}
 	o.Programs, err = filepath.Abs(o.Programs)
 	return o, network, err
+}
+
+// network is the named topology, and what the other options add to it.
+func (o Options) network() (topology.Topology, error) {
+	network, err := topology.Named(o.Topology, int(o.Site))
+	if err != nil {
+		return network, err
+	}
+	network.AddEdges(o.Edges)
+	if o.Values.secondary() {
+		routeBetweenBridges(&network, o.Site)
+	}
+	return network, nil
 }
 
 func (o Options) checkChoices() error {
@@ -63,6 +83,10 @@ func (o Options) checkChoices() error {
 		return fmt.Errorf("kube-proxy has no mode %q here: choose nftables or iptables", o.ProxyMode)
 	case o.IPv4Primary && o.Topology == "backbone":
 		return errors.New("IPv4 cannot be primary on backbone, whose nodes have IPv6 addresses only")
+	case o.Values.secondary() && o.Topology == "backbone":
+		return errors.New("cni.secondary needs the basic topology, since the bridge plugin's nodes must share a link")
+	case o.Edges < 0 || o.Edges > topology.MaxEdges:
+		return fmt.Errorf("a lab can have from 0 to %d provider edges", topology.MaxEdges)
 	case o.NoInstall && len(o.Values) > 0:
 		return errors.New("chart values have no effect when Sixlane is not installed")
 	}

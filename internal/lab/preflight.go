@@ -27,6 +27,7 @@ func (l *Lab) preflight() error {
 		checkIPv6(),
 		l.checkOwnPrograms(),
 		l.checkDependencies(),
+		l.checkTools(),
 	)
 }
 
@@ -87,11 +88,27 @@ func (l *Lab) checkDependencies() error {
 	return nil
 }
 
+func (l *Lab) checkTools() error {
+	needed := slices.Clone(l.Options.Tools)
+	if l.Options.Multus {
+		needed = append(needed, multus)
+	}
+	if missing := missingFrom(l.searchPath(), needed...); len(missing) > 0 {
+		return fmt.Errorf("this lab needs %s: run `make tools`", strings.Join(missing, ", "))
+	}
+	return nil
+}
+
 // missingFrom returns the programs that are in no folder of the search path.
 func missingFrom(searchPath string, programs ...string) []string {
-	return slices.DeleteFunc(programs, func(program string) bool {
-		return slices.ContainsFunc(filepath.SplitList(searchPath), func(folder string) bool {
-			return unix.Access(filepath.Join(folder, program), unix.X_OK) == nil
-		})
-	})
+	return slices.DeleteFunc(programs, func(program string) bool { return findIn(searchPath, program) != "" })
+}
+
+func findIn(searchPath, program string) string {
+	for _, folder := range filepath.SplitList(searchPath) {
+		if path := filepath.Join(folder, program); unix.Access(path, unix.X_OK) == nil {
+			return path
+		}
+	}
+	return ""
 }

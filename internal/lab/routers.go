@@ -41,7 +41,9 @@ func (l *Lab) prepareRouters() error {
 			port, _ := link.From(router.Name)
 			settings.Interfaces = append(settings.Interfaces, routerInterface{port.Interface, link.Metric})
 			for _, route := range port.Routes {
-				settings.Unadvertised = append(settings.Unadvertised, route.To)
+				if !route.Redistributed {
+					settings.Unadvertised = append(settings.Unadvertised, route.To)
+				}
 			}
 		}
 		var err error

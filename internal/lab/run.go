@@ -96,9 +96,16 @@ func (l *Lab) visitors() cgroup.Group {
 	return cgroup.Group{l.cgroup().Child("visitors")[max(pids, 0)]}
 }
 
+// LookPath returns the file that Command would run for a program, or nothing.
+func (l *Lab) LookPath(program string) string { return findIn(l.searchPath(), program) }
+
+func (l *Lab) searchPath() string {
+	return strings.Join([]string{l.Options.Programs, l.Toolbox.Bin(), cmp.Or(os.Getenv("PATH"), systemPath), systemPath}, ":")
+}
+
 func (l *Lab) become(command []string) error {
 	for name, value := range map[string]string{
-		"PATH":         strings.Join([]string{l.Options.Programs, l.Toolbox.Bin(), cmp.Or(os.Getenv("PATH"), systemPath), systemPath}, ":"),
+		"PATH":         l.searchPath(),
 		"KUBECONFIG":   l.Kubeconfig(),
 		"KUBECACHEDIR": l.path("kubectl-cache"),
 		// Even a lab with no injector must not reach the user's own.

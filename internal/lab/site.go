@@ -50,6 +50,20 @@ func (s Site) locators(block netip.Prefix) netip.Prefix {
 	return netip.PrefixFrom(srv6.NewLocator(block, uint16(s.firstNode())).Addr(), block.Bits()+siteBits)
 }
 
+// podRanges are the chart's unless it is given others, IPv6 first.
+func (s Site) podRanges() []netip.Prefix {
+	return []netip.Prefix{
+		netip.MustParsePrefix(fmt.Sprintf("fd00:%d::/56", 244+s)), netip.MustParsePrefix(fmt.Sprintf("10.%d.0.0/16", 244+s)),
+	}
+}
+
+// podSubnets are a node's parts of the podRanges, for a plugin that does not choose its own.
+func (s Site) podSubnets(node int) []netip.Prefix {
+	return []netip.Prefix{
+		netip.MustParsePrefix(fmt.Sprintf("fd00:%d:0:%d::/64", 244+s, node)), netip.MustParsePrefix(fmt.Sprintf("10.%d.%d.0/24", 244+s, node)),
+	}
+}
+
 func (s Site) serviceRanges() []netip.Prefix {
 	return []netip.Prefix{
 		netip.MustParsePrefix(fmt.Sprintf("fd00:%d::/112", 96+s)), netip.MustParsePrefix(fmt.Sprintf("10.%d.0.0/16", 96+s)),

@@ -72,6 +72,9 @@ func (l *Lab) steps() []*step {
 		network = add("IS-IS has converged", l.startRouters, hosts)
 	}
 	api := add("the API server is ready", l.startControlPlane, hosts)
+	if l.Options.Multus {
+		api = add("Multus has its kinds and its rights", l.deployMultus, api)
+	}
 	images := add("containerd has the images", l.startRuntimes, hosts)
 	nodes := add("the nodes have joined", l.startNodes, network, api, images)
 	dns := add("CoreDNS is deployed", l.deployDNS, api)

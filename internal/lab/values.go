@@ -36,8 +36,12 @@ func (v Values) lookup(matches func(key string) bool) []string {
 	return found
 }
 
-func (v Values) routableLocators() bool {
-	found := v.lookup(func(key string) bool { return key == "locators.routable" })
+func (v Values) routableLocators() bool { return v.isTrue("locators.routable") }
+
+func (v Values) secondary() bool { return v.isTrue("cni.secondary") }
+
+func (v Values) isTrue(name string) bool {
+	found := v.lookup(func(key string) bool { return key == name })
 	return len(found) > 0 && strings.EqualFold(found[len(found)-1], "true")
 }
 

@@ -11,6 +11,7 @@ type Cluster struct {
 	Lanes      []*Lane
 	Pods       []*netpol.Pod
 	Namespaces []netpol.Namespace
+	Legs       netpol.Legs
 }
 
 // Placement says where a Lane's pods are.
@@ -19,6 +20,8 @@ type Placement struct {
 	Pods int
 	// Senders and Receivers have the names of the nodes with a pod at that end.
 	Senders, Receivers map[string]bool
+	// NoNetwork is set, by whoever knows the Networks, if the Lane names none of them.
+	NoNetwork bool
 }
 
 // Placements returns that of each Lane, by its name.
@@ -30,10 +33,10 @@ func (c Cluster) Placements() map[string]Placement {
 			if pod.Node == "" {
 				continue
 			}
-			if !l.from.holds(pod, namespaces[pod.Namespace]).none() {
+			if !l.from.holds(pod, namespaces[pod.Namespace], c.Legs).none() {
 				p.Pods, p.Senders[pod.Node] = p.Pods+1, true
 			}
-			if !p.Receivers[pod.Node] && !l.to.holds(pod, namespaces[pod.Namespace]).none() {
+			if !p.Receivers[pod.Node] && !l.to.holds(pod, namespaces[pod.Namespace], c.Legs).none() {
 				p.Receivers[pod.Node] = true
 			}
 		}

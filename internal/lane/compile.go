@@ -13,8 +13,7 @@ import (
 // Node is all that one node's classifiers are made from. Its Pods are the node's own.
 type Node struct {
 	Cluster
-	// Attached names the pods that have an interface, as NAMESPACE/NAME.
-	Attached []string
+	Attached []dataplane.Leg
 	Sets     []netpol.Set
 	// Limit is the most prefixes that the classifiers may have together.
 	Limit int
@@ -29,7 +28,7 @@ type Compiled struct {
 	// roles has those of the pods that share each classifier, the winning one first.
 	roles map[dataplane.ClassifierID][]role
 	// unknown are the pods whose labels, or whose namespace's, Kubernetes has not shown us yet.
-	unknown map[string]bool
+	unknown map[dataplane.Leg]bool
 }
 
 // role is a pod's part in one Lane: it sends, or it replies.
@@ -49,8 +48,8 @@ func (r role) far() end {
 // Compile merges the Lanes that concern each pod. Those that do not fit are left out, the lowest in rank first.
 func Compile(node Node) *Compiled {
 	c := &Compiled{
-		Coloring: dataplane.Coloring{Pods: map[string]dataplane.ClassifierID{}},
-		sets:     map[netpol.Query][]netpol.Member{}, roles: map[dataplane.ClassifierID][]role{}, unknown: map[string]bool{},
+		Coloring: dataplane.Coloring{Pods: map[dataplane.Leg]dataplane.ClassifierID{}},
+		sets:     map[netpol.Query][]netpol.Member{}, roles: map[dataplane.ClassifierID][]role{}, unknown: map[dataplane.Leg]bool{},
 	}
 	if len(node.Lanes) == 0 {
 		return c
@@ -80,27 +79,27 @@ func (c *Compiled) cast(node Node, ranked []*Lane) {
 	for _, pod := range node.Pods {
 		pods[pod.Key()] = pod
 	}
-	for _, name := range node.Attached {
-		namespace, _, named := strings.Cut(name, "/")
-		pod := pods[name]
+	for _, leg := range node.Attached {
+		namespace, _, named := strings.Cut(leg.Pod, "/")
+		pod := pods[leg.Pod]
 		namespaceLabels, known := namespaces[namespace]
 		if pod == nil || !known {
-			c.unknown[name] = named
+			c.unknown[leg] = named
 			continue
 		}
 
 		var roles []role
 		var identity []byte
 		for _, l := range ranked {
-			for _, r := range []role{{l, false, l.from.holds(pod, namespaceLabels)}, {l, true, l.to.holds(pod, namespaceLabels)}} {
-				if !r.families.none() && (l.replies || !r.reply) {
+			for _, r := range []role{{l, false, l.from.holds(pod, namespaceLabels, node.Legs)}, {l, true, l.to.holds(pod, namespaceLabels, node.Legs)}} {
+				if l.from.tenant == leg.Tenant && !r.families.none() && (l.replies || !r.reply) {
 					roles, identity = append(roles, r), fmt.Appendln(identity, l.Source.Name, r.reply, r.families)
 				}
 			}
 		}
 		if len(roles) > 0 {
 			id := dataplane.ClassifierID(dataplane.IDOf(identity))
-			c.Coloring.Pods[name], c.roles[id] = id, roles
+			c.Coloring.Pods[leg], c.roles[id] = id, roles
 		}
 	}
 }
@@ -133,8 +132,8 @@ func (c *Compiled) fit(ranked []*Lane, limit int) (leftOut map[*Lane]error) {
 }
 
 // Awaits says whether something that decides a pod's Lanes has not come yet.
-func (c *Compiled) Awaits(pod string) bool {
-	return c.unknown[pod] || slices.ContainsFunc(c.roles[c.Coloring.Pods[pod]], func(r role) bool {
+func (c *Compiled) Awaits(leg dataplane.Leg) bool {
+	return c.unknown[leg] || slices.ContainsFunc(c.roles[c.Coloring.Pods[leg]], func(r role) bool {
 		query, selects := r.far().query()
 		_, known := c.sets[query]
 		return selects && !known

@@ -40,6 +40,8 @@ type Lane struct {
 type end struct {
 	namespaces, pods labels.Selector
 	ranges           []netip.Prefix
+	// tenant is the Lane's Network, or empty for the default one.
+	tenant string
 }
 
 var anywhere = end{ranges: []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}}
@@ -57,6 +59,7 @@ func Read(object *v1alpha1.Lane) *Lane {
 		l.Problem = err.Error()
 		return l
 	}
+	from.tenant, to.tenant = spec.Network, spec.Network
 	l.from, l.to, l.created, l.intent = from, to, object.CreationTimestamp.Unix(), plainIntent(spec.Path)
 	for _, ports := range readPorts(spec.Ports) {
 		l.matches = append(l.matches, dataplane.Match{
@@ -114,6 +117,9 @@ func readDSCP(written []int32) (bits uint64) {
 	return cmp.Or(bits, dataplane.AnyDSCP)
 }
 
+// Tenant returns the Network whose traffic it colours, or nothing for the default network.
+func (l *Lane) Tenant() string { return l.from.tenant }
+
 // byRank puts first the Lane that wins an overlap.
 func byRank(a, b *Lane) int {
 	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.Source.Name, b.Source.Name))
@@ -124,7 +130,7 @@ func (e end) query() (netpol.Query, bool) {
 	if e.pods == nil {
 		return netpol.Query{}, false
 	}
-	return netpol.Query{NamespaceSelector: e.namespaces.String(), PodSelector: e.pods.String()}, true
+	return netpol.Query{Network: e.tenant, NamespaceSelector: e.namespaces.String(), PodSelector: e.pods.String()}, true
 }
 
 // families is a set of address families.
@@ -137,13 +143,17 @@ func (f families) has(address netip.Addr) bool {
 func (f families) none() bool { return f == families{} }
 
 // holds says in which families a pod is at this end.
-func (e end) holds(pod *netpol.Pod, namespace labels.Set) (in families) {
+func (e end) holds(pod *netpol.Pod, namespace labels.Set, legs netpol.Legs) (in families) {
+	addresses, joined := legs.Of(pod, e.tenant)
+	if !joined {
+		return in
+	}
 	if e.pods != nil && e.namespaces.Matches(namespace) && e.pods.Matches(pod.Labels) {
 		return families{true, true}
 	}
 	for _, cidr := range e.ranges {
 		held := cidr.Bits() == 0 // even if the pod has no address yet
-		for _, address := range pod.Addresses {
+		for _, address := range addresses {
 			held = held || cidr.Contains(address)
 		}
 		in = families{in.ipv4 || held && cidr.Addr().Is4(), in.ipv6 || held && cidr.Addr().Is6()}

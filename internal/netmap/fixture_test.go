@@ -119,6 +119,10 @@ func hostile() Map {
 		next := hostileNames[(i+1)%len(hostileNames)]
 		m.Routers = append(m.Routers, Router{Name: name, SID: name, Nodes: []string{name}})
 		m.Links = append(m.Links, Link{Name: name, A: name, B: next, Delay: micros(50)})
+		m.Chains = append(m.Chains, Chain{
+			Name: name, Reason: name, Message: name, Clients: []Client{{Pod: name, Interface: name, Node: name, Hop: next}},
+			Hops: []Hop{{Name: name, Color: 1, Lane: name, Replicas: []Replica{{Pod: name, Node: name}}}},
+		})
 		m.Lanes = append(m.Lanes, Lane{
 			Name: name, Reason: name, Message: name, Intent: &v1alpha1.PathIntent{Avoid: []v1alpha1.TopologyName{v1alpha1.TopologyName(name)}},
 			Routes: []v1alpha1.LaneRoute{{Paths: []v1alpha1.LanePath{{State: v1alpha1.PathActive, Routers: []string{name, next}, Links: []string{name}}}}},
@@ -134,7 +138,10 @@ func gallery() map[string]Map {
 	parallel := network(4, "1-2 2-1 2-3 2-3 2-3 3-4 4-1")
 	parallel.Links[1].Name, parallel.Links[3].Name, parallel.Links[4].Name = "second", "middle", "outer"
 	parallel.Links[4].Liveness, parallel.Lanes = v1alpha1.LivenessDown, []Lane{lane("video", "r1 r2 r3", "r1 r4 r3")}
+	chained := backbone(1)
+	chained.Chains = chains()[:1]
 	return map[string]Map{
+		"chains": {Chains: chains()}, "chained": chained,
 		"healthy": backbone(1), "failed": broken(2), "delayed": delayed, "crowded": backbone(9), "ring": ring(20),
 		"parallel": parallel, "mesh": mesh(10, 6), "hostile": hostile(), "empty": {}, "alone": network(1, ""), "apart": network(5, "1-2 3-4"),
 	}

@@ -39,9 +39,13 @@ func (s *sheet) addRule() {
 	s.add(polyline("rule", point{Y: y}, point{X: s.width, Y: y}))
 }
 
+func (s *sheet) addTitle(title, summary string) {
+	s.add(group("heading", titleFont.write(point{Y: s.nextRow(rowHeight)}, titleFont.shorten(title, s.width))))
+	s.addParagraph("quiet", 0, summary)
+}
+
 func (s *sheet) addHeading(m Map) {
-	s.add(group("heading", titleFont.write(point{Y: s.nextRow(rowHeight)}, titleFont.shorten(m.Topology, s.width))))
-	s.addParagraph("quiet", 0, m.Summary())
+	s.addTitle(m.Topology, m.Summary())
 	if m.Problem != "" {
 		s.addParagraph("fault", 0, "Invalid Topology: "+m.Problem)
 	}

@@ -1,4 +1,4 @@
-// Package netmap draws a Topology and the Lanes that cross it. It does no I/O.
+// Package netmap draws a Topology, the Lanes that cross it, and ServiceChains. It does no I/O.
 package netmap
 
 import (
@@ -11,12 +11,16 @@ import (
 
 // Map is all that is drawn. docs/cli.md promises its JSON form.
 type Map struct {
+	// Topology is empty on a map of chains alone.
 	Topology string `json:"topology"`
 	// Problem says why the Topology is not valid. Routers may then repeat, and links lead to none.
 	Problem string   `json:"problem,omitempty"`
 	Routers []Router `json:"routers"`
 	Links   []Link   `json:"links"`
 	Lanes   []Lane   `json:"lanes"`
+	Chains  []Chain  `json:"serviceChains"`
+	// ChainsForbidden says that the user may not list them.
+	ChainsForbidden bool `json:"serviceChainsForbidden,omitempty"`
 }
 
 // Router is one of the Topology's, with the nodes that attach to it.

@@ -26,26 +26,43 @@ const (
 
 // SVG returns a picture that needs no other file. The same Map gives the same bytes.
 func (m Map) SVG() ([]byte, error) {
+	if m.Topology == "" && len(m.Chains) > 0 {
+		return m.chainsAlone()
+	}
 	s := compose(m)
 	bounds, lanes := s.bounds(), laneTable(s.lanes)
 	scale := max(1, bounds.width/screenWidth)
-	page := max(minPageWidth, bounds.width/scale, lanes.width())
+	page := max(minPageWidth, bounds.width/scale, lanes.width(), chainsWidth(m.Chains))
 
 	header, footer := sheet{width: page}, sheet{width: page}
 	header.addHeading(m)
 	footer.addLegend(s, lanes, len(m.Lanes)-len(s.lanes))
+	footer.addChains(m.Chains, s.lanes)
 	top := (header.height + 2*margin) * scale
 	bottom := top + bounds.height + margin*scale
 	width, height := (page+2*margin)*scale, bottom+(footer.height+margin/2)*scale
 
-	picture := tag("svg",
-		tooltip("Topology "+m.Topology+": "+m.Summary()),
-		tag("style").saying(strings.Join(strings.Fields(styleSheet), " ")),
-		group("paper", rectangle(box{point{X: width / 2, Y: height / 2}, width - 1, height - 1}, 12*scale)),
+	return document("Topology "+m.Topology+": "+m.Summary(), width, height, scale,
 		group("header", header.elements...).moved(point{X: margin * scale, Y: margin * scale}, scale),
 		group("map", s.draw()...).moved(r2.Sub(point{X: width / 2, Y: top + bounds.height/2}, bounds.centre), 1),
 		group("legend", footer.elements...).moved(point{X: margin * scale, Y: bottom}, scale),
-	).with("xmlns", "http://www.w3.org/2000/svg").with("role", "img").
+	)
+}
+
+func (m Map) chainsAlone() ([]byte, error) {
+	body := sheet{width: max(minPageWidth, chainsWidth(m.Chains))}
+	body.addChains(m.Chains, nil)
+	return document(counted(len(m.Chains), "ServiceChain"), body.width+2*margin, body.height+1.5*margin, 1,
+		group("chains", body.elements...).moved(point{X: margin, Y: margin}, 1))
+}
+
+// document puts the parts on paper.
+func document(title string, width, height, scale float64, parts ...element) ([]byte, error) {
+	picture := tag("svg", append([]element{
+		tooltip(title),
+		tag("style").saying(strings.Join(strings.Fields(styleSheet), " ")),
+		group("paper", rectangle(box{point{X: width / 2, Y: height / 2}, width - 1, height - 1}, 12*scale)),
+	}, parts...)...).with("xmlns", "http://www.w3.org/2000/svg").with("role", "img").
 		with("viewBox", "0 0 "+coordinates(point{X: width, Y: height})).with("width", number(width)).with("height", number(height))
 	text, err := xml.MarshalIndent(picture, "", " ")
 	return append(text, '\n'), err

@@ -17,10 +17,10 @@ func (c *Compiled) allowances(m *merged, policy *Policy) iter.Seq2[netip.Prefix,
 		}
 		for _, g := range policy.grants[m.direction] {
 			if g.ports == nil && m.direction == Ingress {
-				if m.pod == nil || len(m.pod.numbersOf(g.named)) == 0 {
+				if m.pod == nil || len(m.pod.NumbersOf(g.named)) == 0 {
 					continue
 				}
-				g.ports = g.named.at(m.pod.numbersOf(g.named)...)
+				g.ports = g.named.at(m.pod.NumbersOf(g.named)...)
 			}
 			if !c.expand(g, yield) {
 				return
@@ -83,8 +83,8 @@ func entriesOf(ports *dataplane.Ports) (entries int) {
 type Explanation struct{ IsolatedBy, AllowedBy, LeftOut []string }
 
 // Explain says what bears on a flow between a pod and a peer. The port is the destination's.
-func (c *Compiled) Explain(pod string, direction Direction, peer netip.Addr, protocol dataplane.Protocol, port uint16) (e Explanation) {
-	m := c.mergedFor(pod, direction)
+func (c *Compiled) Explain(leg dataplane.Leg, direction Direction, peer netip.Addr, protocol dataplane.Protocol, port uint16) (e Explanation) {
+	m := c.mergedFor(leg, direction)
 	if m == nil {
 		return e
 	}

@@ -13,8 +13,7 @@ import (
 
 // Node is all that one node's rules are made from.
 type Node struct {
-	// Attached names the pods that have an interface, as NAMESPACE/NAME.
-	Attached []string
+	Attached []dataplane.Leg
 	Pods     []*Pod
 	Policies []*Policy
 	Sets     []Set
@@ -44,7 +43,7 @@ type merged struct {
 // Compile merges what selects each pod. If that takes more than the limit, the largest NetworkPolicies are left out.
 func Compile(node Node) *Compiled {
 	c := &Compiled{
-		Firewall: dataplane.Firewall{Guards: map[string]dataplane.Guard{}},
+		Firewall: dataplane.Firewall{Guards: map[dataplane.Leg]dataplane.Guard{}},
 		sets:     map[Query][]Member{}, merged: map[dataplane.RulesID]*merged{}, leftOut: map[*Policy]bool{},
 	}
 	for _, set := range node.Sets {
@@ -55,11 +54,12 @@ func Compile(node Node) *Compiled {
 		pods[pod.Key()] = pod
 	}
 	policies := byNamespace(node.Policies, func(policy *Policy) string { return policy.Namespace })
-	for _, name := range node.Attached {
-		namespace, _, _ := strings.Cut(name, "/")
-		guard := dataplane.Guard{Ingress: c.merge(Ingress, pods[name], policies[namespace]), Egress: c.merge(Egress, pods[name], policies[namespace])}
+	for _, leg := range node.Attached {
+		namespace, _, _ := strings.Cut(leg.Pod, "/")
+		onNetwork := slices.DeleteFunc(slices.Clone(policies[namespace]), func(policy *Policy) bool { return policy.Tenant != leg.Tenant })
+		guard := dataplane.Guard{Ingress: c.merge(Ingress, pods[leg.Pod], onNetwork), Egress: c.merge(Egress, pods[leg.Pod], onNetwork)}
 		if guard != (dataplane.Guard{}) {
-			c.Firewall.Guards[name] = guard
+			c.Firewall.Guards[leg] = guard
 		}
 	}
 	c.fit(node.Limit)
@@ -77,10 +77,10 @@ func (c *Compiled) merge(direction Direction, pod *Pod, policies []*Policy) data
 			continue
 		}
 		m.isolatedBy = append(m.isolatedBy, policy)
-		identity = append(append(identity, ' '), policy.Key()...)
+		identity = fmt.Appendln(identity, policy.Kind, policy.Key(), policy.Tenant)
 		for _, g := range policy.grants[direction] {
 			if g.ports == nil && direction == Ingress && pod != nil {
-				identity = fmt.Append(identity, pod.numbersOf(g.named))
+				identity = fmt.Append(identity, pod.NumbersOf(g.named))
 			}
 		}
 	}
@@ -146,9 +146,9 @@ func (c *Compiled) build(limit int) (map[dataplane.RulesID]dataplane.Rules, bool
 }
 
 // Awaits says whether a pod's rules ask for an address set that has not come yet.
-func (c *Compiled) Awaits(pod string) bool {
+func (c *Compiled) Awaits(leg dataplane.Leg) bool {
 	for _, direction := range directions {
-		m := c.mergedFor(pod, direction)
+		m := c.mergedFor(leg, direction)
 		if m == nil || m.pod == nil {
 			continue
 		}
@@ -163,9 +163,9 @@ func (c *Compiled) Awaits(pod string) bool {
 	return false
 }
 
-func (c *Compiled) mergedFor(pod string, direction Direction) *merged {
+func (c *Compiled) mergedFor(leg dataplane.Leg, direction Direction) *merged {
 	if direction == Ingress {
-		return c.merged[c.Firewall.Guards[pod].Ingress]
+		return c.merged[c.Firewall.Guards[leg].Ingress]
 	}
-	return c.merged[c.Firewall.Guards[pod].Egress]
+	return c.merged[c.Firewall.Guards[leg].Egress]
 }

@@ -17,6 +17,8 @@ import (
 	"sixlane.dev/sixlane/internal/dataplane"
 )
 
+var webLeg = dataplane.Leg{Pod: "shop/web"}
+
 func policy(t *testing.T, name, spec string) *Policy {
 	t.Helper()
 	object := &networkingv1.NetworkPolicy{}
@@ -30,12 +32,12 @@ func policy(t *testing.T, name, spec string) *Policy {
 var web = &Pod{Namespace: "shop", Name: "web", Node: "here", Labels: labels.Set{"app": "web"}}
 
 func nodeWith(policies ...*Policy) Node {
-	return Node{Attached: []string{"shop/web"}, Pods: []*Pod{web}, Policies: policies, Limit: 100}
+	return Node{Attached: []dataplane.Leg{webLeg}, Pods: []*Pod{web}, Policies: policies, Limit: 100}
 }
 
 // admitted lists the prefixes that may reach shop/web.
 func admitted(c *Compiled) string {
-	id := c.Firewall.Guards["shop/web"].Ingress
+	id := c.Firewall.Guards[webLeg].Ingress
 	if id == 0 {
 		return "all"
 	}
@@ -63,7 +65,7 @@ func TestAPodThatKubernetesHasNotShownUsFailsClosed(t *testing.T) {
 	if got := admitted(Compile(node)); got != "" {
 		t.Errorf("an unknown pod that might be selected admits %q", got)
 	}
-	node.Attached = []string{"", "bank/web"}
+	node.Attached = []dataplane.Leg{{}, {Pod: "bank/web"}}
 	if guards := Compile(node).Firewall.Guards; len(guards) != 0 {
 		t.Errorf("another namespace is isolated: %v", guards)
 	}
@@ -71,18 +73,18 @@ func TestAPodThatKubernetesHasNotShownUsFailsClosed(t *testing.T) {
 
 func TestAPodIsIsolatedWhileItAwaitsItsPeers(t *testing.T) {
 	node := nodeWith(policy(t, "from-db", "ingress: [{from: [podSelector: {matchLabels: {app: db}}]}]"))
-	if c := Compile(node); !c.Awaits("shop/web") || admitted(c) != "" {
+	if c := Compile(node); !c.Awaits(webLeg) || admitted(c) != "" {
 		t.Errorf("with no set, it admits %q", admitted(c))
 	}
-	before := Compile(node).Firewall.Guards["shop/web"]
+	before := Compile(node).Firewall.Guards[webLeg]
 
 	query := Query{Namespace: "shop", PodSelector: "app=db"}
 	node.Sets = []Set{{Query: query}}
-	if Compile(node).Awaits("shop/web") {
+	if Compile(node).Awaits(webLeg) {
 		t.Error("an empty set is awaited")
 	}
 	node.Sets = append(node.Sets, Set{query, []Member{{Address: netip.MustParseAddr("10.244.0.9")}}})
-	if c := Compile(node); admitted(c) != "10.244.0.9/32" || c.Firewall.Guards["shop/web"] != before {
+	if c := Compile(node); admitted(c) != "10.244.0.9/32" || c.Firewall.Guards[webLeg] != before {
 		t.Errorf("with a second shard, it admits %q under %v, after %v", admitted(c), c.Firewall.Guards, before)
 	}
 }
@@ -144,7 +146,7 @@ func TestWhichPodsCount(t *testing.T) {
 		}
 	}
 	sidecar := &corev1.Pod{Spec: corev1.PodSpec{InitContainers: []corev1.Container{{Ports: []corev1.ContainerPort{{Name: "metrics", ContainerPort: 9090}}}}}}
-	if got := ReadPod(sidecar)[0].numbersOf(PortName{"metrics", "TCP"}); !slices.Equal(got, []uint16{9090}) {
+	if got := ReadPod(sidecar)[0].NumbersOf(PortName{"metrics", "TCP"}); !slices.Equal(got, []uint16{9090}) {
 		t.Errorf("a sidecar's port is %v", got)
 	}
 }
@@ -155,7 +157,7 @@ func TestAThousandNetworkPoliciesForOnePeerMakeOneSetOfPorts(t *testing.T) {
 		node.Policies = append(node.Policies, policy(t, fmt.Sprint("port", i), fmt.Sprintf("ingress: [{ports: [port: %d]}]", 1024+i)))
 	}
 	c := Compile(node)
-	ports := c.Firewall.Rules[c.Firewall.Guards["shop/web"].Ingress][anywhere[0]]
+	ports := c.Firewall.Rules[c.Firewall.Guards[webLeg].Ingress][anywhere[0]]
 	if want := []dataplane.PortRange{{Protocol: dataplane.TCP, First: 1024, Last: 2023}}; len(c.LeftOut) > 0 || !slices.Equal(ports.Ranges, want) {
 		t.Errorf("got %v, and %d left out", ports, len(c.LeftOut))
 	}

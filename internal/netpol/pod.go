@@ -4,17 +4,46 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/dataplane"
 )
 
-// Pod is what NetworkPolicy needs to know of a pod.
+// Pod is what NetworkPolicy, and all else that selects pods, needs to know of one.
 type Pod struct {
 	Namespace, Name, Node string
 	Labels                labels.Set
 	Addresses             []netip.Addr
 	Ports                 []NamedPort
+	UID                   string
+	Ready, Terminating    bool
+	// Chains has those of its annotations that make it a client of ServiceChains.
+	Chains map[string]string
+	// Tenancy is nil unless the pod asks for further interfaces.
+	Tenancy *Tenancy
+}
+
+// Tenancy is what tenant networks need to know of a pod.
+type Tenancy struct {
+	// Networks and Status are the annotations.
+	Networks, Status    string
+	Hostname, Subdomain string
+}
+
+// Legs has pods' addresses on tenant networks.
+type Legs map[dataplane.Leg][]netip.Addr
+
+// Of returns a pod's addresses on a network, and says whether it is on it.
+func (l Legs) Of(pod *Pod, tenant string) ([]netip.Addr, bool) {
+	if tenant == "" {
+		return pod.Addresses, true
+	}
+	addresses, joined := l[dataplane.Leg{Pod: pod.Key(), Tenant: tenant}]
+	return addresses, joined
 }
 
 // NamedPort is a container's port that has a name.
@@ -29,6 +58,14 @@ type Namespace struct {
 	Labels labels.Set
 }
 
+// LabelsOf returns those of one of some namespaces, which are in order of name.
+func LabelsOf(namespaces []Namespace, name string) labels.Set {
+	if i, found := slices.BinarySearchFunc(namespaces, name, func(n Namespace, name string) int { return cmp.Compare(n.Name, name) }); found {
+		return namespaces[i].Labels
+	}
+	return nil
+}
+
 // Key returns NAMESPACE/NAME.
 func (p *Pod) Key() string { return p.Namespace + "/" + p.Name }
 
@@ -38,7 +75,18 @@ func ReadPod(object *corev1.Pod) []*Pod {
 	if object.Spec.HostNetwork || object.Status.Phase == corev1.PodSucceeded || object.Status.Phase == corev1.PodFailed {
 		return nil
 	}
-	pod := &Pod{Namespace: object.Namespace, Name: object.Name, Node: object.Spec.NodeName, Labels: object.Labels}
+	pod := &Pod{Namespace: object.Namespace, Name: object.Name, Node: object.Spec.NodeName, Labels: object.Labels, UID: string(object.UID)}
+	pod.Terminating, pod.Ready = object.DeletionTimestamp != nil, slices.ContainsFunc(object.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+	pod.Chains = readChains(object)
+	wasClient := strings.Contains(object.Annotations[v1alpha1.AnnotationNetworkStatus], v1alpha1.StatusPrefix)
+	if pod.Chains != nil || wasClient || object.Annotations[v1alpha1.AnnotationNetworks] != "" || object.Annotations[multusNetworks] != "" {
+		pod.Tenancy = &Tenancy{
+			Networks: object.Annotations[v1alpha1.AnnotationNetworks], Status: object.Annotations[v1alpha1.AnnotationNetworkStatus],
+			Hostname: object.Spec.Hostname, Subdomain: object.Spec.Subdomain,
+		}
+	}
 	for _, ip := range object.Status.PodIPs {
 		if address, err := netip.ParseAddr(ip.IP); err == nil {
 			pod.Addresses = append(pod.Addresses, address)
@@ -55,8 +103,24 @@ func ReadPod(object *corev1.Pod) []*Pod {
 	return []*Pod{pod}
 }
 
-// numbersOf may give several, since only within one container must a name be unique.
-func (p *Pod) numbersOf(name PortName) (numbers []uint16) {
+// multusNetworks is the annotation by which a pod asks Multus.
+const multusNetworks = "k8s.v1.cni.cncf.io/networks"
+
+func readChains(object *corev1.Pod) (annotations map[string]string) {
+	for _, key := range []string{v1alpha1.AnnotationChains, v1alpha1.AnnotationNSM, v1alpha1.AnnotationNSMLegacy} {
+		if object.Annotations[key] == "" {
+			continue
+		}
+		if annotations == nil {
+			annotations = map[string]string{}
+		}
+		annotations[key] = object.Annotations[key]
+	}
+	return annotations
+}
+
+// NumbersOf may give several, since only within one container must a name be unique.
+func (p *Pod) NumbersOf(name PortName) (numbers []uint16) {
 	for _, port := range p.Ports {
 		if port.PortName == name {
 			numbers = append(numbers, port.Number)

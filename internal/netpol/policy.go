@@ -21,6 +21,7 @@ import (
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/tenant"
 )
 
 // Direction is that of a flow's opening, as seen from the pod that a NetworkPolicy selects.
@@ -39,7 +40,10 @@ type Query = v1alpha1.AddressSetSpec
 
 // Policy is a NetworkPolicy, with each rule taken apart into grants.
 type Policy struct {
+	metav1.TypeMeta
 	Namespace, Name, UID string
+	// Tenant is the Network that it applies to, or empty for the default network.
+	Tenant string
 	// Problem says why it cannot be read. It then isolates what it may have meant to, and allows nothing.
 	Problem string
 
@@ -68,8 +72,12 @@ func (p *Policy) Key() string { return p.Namespace + "/" + p.Name }
 
 // ReadPolicy takes an object as the API server has defaulted it.
 func ReadPolicy(object *networkingv1.NetworkPolicy) *Policy {
+	return readPolicy(metav1.TypeMeta{APIVersion: networkingv1.SchemeGroupVersion.String(), Kind: "NetworkPolicy"}, object, tenant.Of(object.Annotations))
+}
+
+func readPolicy(kind metav1.TypeMeta, object *networkingv1.NetworkPolicy, network string) *Policy {
 	spec := object.Spec
-	p := &Policy{Namespace: object.Namespace, Name: object.Name, UID: string(object.UID)}
+	p := &Policy{TypeMeta: kind, Namespace: object.Namespace, Name: object.Name, UID: string(object.UID), Tenant: network}
 	p.isolates[Ingress] = slices.Contains(spec.PolicyTypes, networkingv1.PolicyTypeIngress)
 	p.isolates[Egress] = slices.Contains(spec.PolicyTypes, networkingv1.PolicyTypeEgress)
 
@@ -102,7 +110,7 @@ func (p *Policy) addRule(direction Direction, peers []networkingv1.NetworkPolicy
 		for _, name := range names {
 			named := grant{blocks: peer.blocks, pods: peer.pods, named: name}
 			if direction == Egress { // each destination has its own number for the name
-				query := ptr.Deref(peer.pods, Query{})
+				query := ptr.Deref(peer.pods, Query{Network: p.Tenant})
 				query.PortName, query.Protocol = name.Name, name.Protocol
 				named.pods = &query
 			}
@@ -167,9 +175,9 @@ func (p *Policy) readSelectors(peer networkingv1.NetworkPolicyPeer) (*Query, err
 		return nil, err
 	}
 	if peer.NamespaceSelector == nil {
-		return &Query{Namespace: p.Namespace, PodSelector: pods.String()}, nil
+		return &Query{Network: p.Tenant, Namespace: p.Namespace, PodSelector: pods.String()}, nil
 	}
-	return &Query{NamespaceSelector: namespaces.String(), PodSelector: pods.String()}, nil
+	return &Query{Network: p.Tenant, NamespaceSelector: namespaces.String(), PodSelector: pods.String()}, nil
 }
 
 // readBlock is as lenient as the API server, which takes host bits and leading zeros.

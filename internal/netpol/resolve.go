@@ -16,6 +16,7 @@ type Cluster struct {
 	Policies   []*Policy
 	Pods       []*Pod
 	Namespaces []Namespace
+	Legs       Legs
 }
 
 // Member is one address of a set, with its number for the set's named port.
@@ -36,7 +37,7 @@ func (c Cluster) Needs() map[Query]map[string]bool {
 	for _, policy := range c.Policies {
 		queries := policy.queries()
 		for _, pod := range pods[policy.Namespace] {
-			if pod.Node == "" || len(queries) == 0 || !policy.selector.Matches(pod.Labels) {
+			if _, joined := c.Legs.Of(pod, policy.Tenant); !joined || pod.Node == "" || len(queries) == 0 || !policy.selector.Matches(pod.Labels) {
 				continue
 			}
 			for _, query := range queries {
@@ -73,7 +74,7 @@ func (c Cluster) Resolver() func(Query) ([]Member, error) {
 			}
 			for _, pod := range pods[namespace.Name] {
 				if podSelector.Matches(pod.Labels) {
-					members = append(members, pod.asMembers(query)...)
+					members = append(members, c.asMembers(pod, query)...)
 				}
 			}
 		}
@@ -82,13 +83,14 @@ func (c Cluster) Resolver() func(Query) ([]Member, error) {
 	}
 }
 
-func (p *Pod) asMembers(query Query) (members []Member) {
+func (c Cluster) asMembers(p *Pod, query Query) (members []Member) {
+	addresses, _ := c.Legs.Of(p, query.Network)
 	ports := []uint16{0}
 	if query.PortName != "" {
-		ports = p.numbersOf(PortName{query.PortName, query.Protocol})
+		ports = p.NumbersOf(PortName{query.PortName, query.Protocol})
 	}
 	for _, port := range ports {
-		for _, address := range p.Addresses {
+		for _, address := range addresses {
 			members = append(members, Member{address, port})
 		}
 	}

@@ -13,17 +13,22 @@ import (
 // Socket is where the agent listens. Only root can connect.
 const Socket = "/run/sixlane/agent.sock"
 
+// PluginName is the name of the program that the runtime calls.
+const PluginName = "sixlane-cni"
+
 // Operation names what a request asks for.
 type Operation string
 
 // The operations.
 const (
-	Add   Operation = "add"   // Sandbox, with its namespace, to a CNI result
-	Del   Operation = "del"   // Sandbox to nothing
-	Check Operation = "check" // Sandbox, with its namespace, to a CNI result
-	GC    Operation = "gc"    // Survivors to nothing
-	Ready Operation = "ready" // nothing to nothing
-	Trace Operation = "trace" // trace.Packet to trace.Result
+	Add Operation = "add" // Sandbox, with its namespace, to a CNI result
+	// AddTenant is an operation of its own, which an agent that knows no tenants refuses.
+	AddTenant Operation = "addTenant" // as Add
+	Del       Operation = "del"       // Sandbox to nothing
+	Check     Operation = "check"     // Sandbox, with its namespace, to a CNI result
+	GC        Operation = "gc"        // Survivors to nothing
+	Ready     Operation = "ready"     // nothing to nothing
+	Trace     Operation = "trace"     // trace.Packet to trace.Result
 )
 
 // Nothing is the body of a request or a reply that has none.
@@ -39,6 +44,9 @@ type Sandbox struct {
 	Pod           string `json:"pod,omitempty"`
 	LimitsIngress bool   `json:"limitsIngress,omitempty"`
 	LimitsEgress  bool   `json:"limitsEgress,omitempty"`
+	PodUID        string `json:"podUID,omitempty"`
+	// Join puts the interface on a tenant network. It goes with AddTenant.
+	Join *Join `json:"join,omitempty"`
 }
 
 // Survivors lists all of a CNI configuration's attachments that the runtime still knows.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/srv6"
 )
@@ -91,17 +92,17 @@ func readCluster(in clusterInput) *cluster {
 	for _, m := range c.members() {
 		c.index(m)
 	}
-	for _, cidr := range in.ranges {
-		if slices.ContainsFunc(c.members(), func(m *member) bool { return slices.ContainsFunc(m.blocks, cidr.Overlaps) }) {
-			c.ranges = append(c.ranges, cidr)
+	for _, prefix := range in.ranges {
+		if slices.ContainsFunc(c.members(), func(m *member) bool { return slices.ContainsFunc(m.blocks, prefix.Overlaps) }) {
+			c.ranges = append(c.ranges, prefix)
 		}
 	}
 	c.serveLocalSIDs(in.localSIDs, in.ownAddresses)
 	c.openBlocks = OpenBlocks(c.self.blocks, in.podCIDRs, in.ranges)
-	for _, cidr := range in.ranges {
-		if len(OfFamily(c.openBlocks, cidr.Addr())) == 0 {
+	for _, prefix := range in.ranges {
+		if len(cidr.OfFamily(c.openBlocks, prefix.Addr())) == 0 {
 			c.problem = Problemf(v1alpha1.ReasonAwaitingSRNode, "node %s has no %s pod block yet: see `kubectl describe srnode %[1]s`",
-				in.name, srv6.FamilyOf(cidr.Addr()))
+				in.name, srv6.FamilyOf(prefix.Addr()))
 		}
 	}
 	return c
@@ -110,7 +111,7 @@ func readCluster(in clusterInput) *cluster {
 // readMember passes over what the API server's validation would have refused.
 func readMember(node SRNode) *member {
 	m := &member{
-		name: node.Name, blocks: ParseCIDRs(node.Spec.PodBlocks), router: node.Spec.Router, linkProbes: node.Spec.LinkProbes,
+		name: node.Name, blocks: cidr.Parse(node.Spec.PodBlocks), router: node.Spec.Router, linkProbes: node.Spec.LinkProbes,
 		sids: map[srv6.Behavior]netip.Addr{}, serves: map[netip.Addr]srv6.Behavior{},
 	}
 	m.routerID, _ = netip.ParseAddr(node.Spec.RouterID)

@@ -19,15 +19,18 @@ type endpoint struct {
 	tunnels byFamily[srv6.Tunnel]
 	// serves has all the SIDs that it publishes.
 	serves map[netip.Addr]srv6.Behavior
+	// vpns stand for the tunnels into the VPNs of which it is a router.
+	vpns []srv6.Tunnel
 }
 
 // endpoints finds each by its name, and by its address in canonical form. This node is not among them.
 type endpoints map[string]*endpoint
 
 type endpointsInput struct {
-	cluster *cluster
-	heard   []heardPath
-	byBGP   bool
+	cluster   *cluster
+	heard     []heardPath
+	byBGP     bool
+	providers providers
 }
 
 func readEndpoints(in endpointsInput) endpoints {
@@ -50,18 +53,30 @@ func readEndpoints(in endpointsInput) endpoints {
 		if path.own == nil || path.refusal != nil || path.better != nil {
 			continue
 		}
-		name, family := path.Endpoint.String(), srv6.Family(path.Color)
-		e := all[name]
-		if e == nil {
-			e = &endpoint{name: name, address: path.Endpoint, serves: map[netip.Addr]srv6.Behavior{}}
-			all[name] = e
-		}
+		e, family := all.at(path.Endpoint), srv6.Family(path.Color)
 		e.tunnels[family] = *path.own // routes are in order, so the highest distinguisher stays, as it ranks
 		if e.member == nil {
 			e.serves[path.own.SID] = family.Decapsulation()
 		}
 	}
+	for nextHop, tunnels := range in.providers {
+		all.at(nextHop).vpns = tunnels
+	}
 	return all
+}
+
+// at adds an endpoint for an address that has none.
+func (all endpoints) at(address netip.Addr) *endpoint {
+	name := address.String()
+	if all[name] == nil {
+		all[name] = &endpoint{name: name, address: address, serves: map[netip.Addr]srv6.Behavior{}}
+	}
+	return all[name]
+}
+
+// ends returns a tunnel of each form in which a list to the endpoint may end.
+func (e *endpoint) ends() []srv6.Tunnel {
+	return append(keep(e.tunnels[:], func(t srv6.Tunnel) bool { return t.SID.IsValid() }), e.vpns...)
 }
 
 // carries says whether a tunnel of a family is known, or one of either for AnyFamily.
@@ -69,14 +84,14 @@ func (e *endpoint) carries(family srv6.Family) bool {
 	if family == srv6.AnyFamily {
 		return e.carries(srv6.IPv4) || e.carries(srv6.IPv6)
 	}
-	return e.tunnels[family].SID.IsValid()
+	return e.tunnels[family].SID.IsValid() || e.vpns != nil
 }
 
 // longestTunnel returns one that has as many segments as any of the endpoint's that pods' traffic takes.
 func (e *endpoint) longestTunnel() srv6.Tunnel {
 	longest := srv6.Tunnel{Routable: true}
 	for _, family := range srv6.Families {
-		if e.carries(family) && !e.tunnels[family].Routable {
+		if e.tunnels[family].SID.IsValid() && !e.tunnels[family].Routable {
 			longest = e.tunnels[family]
 		}
 	}

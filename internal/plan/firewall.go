@@ -25,9 +25,14 @@ func planFirewall(in firewallInput) guarding {
 			reason, cause = v1alpha1.ReasonInvalidNetworkPolicy, policy.Problem
 		}
 		out.notices = append(out.notices, Notice{
-			Object{"networking.k8s.io/v1", "NetworkPolicy", policy.Namespace, policy.Name, policy.UID}, reason,
-			fmt.Sprintf("NetworkPolicy %s isolates its pods on node %s and allows nothing: %s", policy.Key(), in.name, cause),
+			ObjectOf(policy), reason,
+			fmt.Sprintf("%s %s isolates its pods on node %s and allows nothing: %s", policy.Kind, policy.Key(), in.name, cause),
 		})
 	}
 	return out
+}
+
+// ObjectOf names a NetworkPolicy or a MultiNetworkPolicy.
+func ObjectOf(policy *netpol.Policy) Object {
+	return Object{policy.APIVersion, policy.Kind, policy.Namespace, policy.Name, policy.UID}
 }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+
+	"sixlane.dev/sixlane/internal/cidr"
 )
 
 // guard keeps another cluster's prefixes from taking this one's traffic, or the tunnels' own.
@@ -23,14 +25,14 @@ type namedRanges struct {
 type ownRanges struct{ pods, services, moreServices []netip.Prefix }
 
 // special are the ranges that no pod has. The data plane keeps IPv4 routes within the first.
-var special = ParseCIDRs([]string{"::/8", "fe80::/10", "ff00::/8", "0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3"})
+var special = cidr.Parse([]string{"::/8", "fe80::/10", "ff00::/8", "0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3"})
 
 func (r *router) newGuard() *guard {
 	pods, sids := slices.Clone(r.ownRanges.pods), []netip.Prefix{r.cluster.locators.Block}
 	addresses := slices.AppendSeq(slices.Clone(r.ownAddresses), maps.Keys(r.peering.byAddress))
 	addresses = slices.AppendSeq(addresses, maps.Keys(r.cluster.roles))
 	for _, m := range r.cluster.members() {
-		pods = append(pods, keep(m.blocks, func(block netip.Prefix) bool { return !covered(block, r.ownRanges.pods) })...)
+		pods = append(pods, keep(m.blocks, func(block netip.Prefix) bool { return !cidr.Covered(block, r.ownRanges.pods) })...)
 	}
 	for _, e := range r.endpoints {
 		if e.member == nil {

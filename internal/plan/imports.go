@@ -8,6 +8,7 @@ import (
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/bgp"
+	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/srv6"
 )
@@ -81,7 +82,7 @@ func (r *router) importPrefix(heard *bgp.Prefix, guard *guard) error {
 		if err := guard.check(prefix); err != nil {
 			return err
 		}
-	case !covered(prefix, to.member.blocks) || slices.ContainsFunc(r.cluster.self.blocks, prefix.Overlaps):
+	case !cidr.Covered(prefix, to.member.blocks) || slices.ContainsFunc(r.cluster.self.blocks, prefix.Overlaps):
 		return fmt.Errorf("it is not a block of %s alone", to.name)
 	}
 
@@ -103,7 +104,7 @@ func (r *router) warnOfMissingBlocks(heard map[netip.Prefix]bool) {
 	missing := 0
 	for _, peer := range r.cluster.peers {
 		for _, block := range peer.blocks {
-			if !peer.address.IsValid() || r.routes[keyOf(block)].Kind != dataplane.RouteUnreachable {
+			if !peer.address.IsValid() || r.routes[block].Kind != dataplane.RouteUnreachable {
 				continue
 			}
 			if missing++; missing > 1 {

@@ -10,6 +10,7 @@ import (
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/bgp"
+	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/srv6"
 )
@@ -106,7 +107,7 @@ func TestAnotherClustersNode(t *testing.T) {
 	if got := routeTo(result, foreignPod); got != want || steeringOf(result, foreignPod) != "[{1 [fc::1]}]" {
 		t.Errorf("got %+v, steered by %s", got, steeringOf(result, foreignPod))
 	}
-	if !slices.Contains(result.State.Domain, only(foreigner)) || routeTo(result, "fcee::4").Kind != dataplane.RouteForbidden ||
+	if !slices.Contains(result.State.Domain, cidr.Only(foreigner)) || routeTo(result, "fcee::4").Kind != dataplane.RouteForbidden ||
 		!slices.Contains(result.State.Stack.Routes, dataplane.StackRoute{Prefix: prefix(farBlock), Source: addr("10.244.1.1")}) {
 		t.Errorf("it should be in the SR domain, its SID forbidden to pods, and its block routed from the stack: %+v", result.State)
 	}
@@ -130,7 +131,7 @@ func TestWhatAPeerIsBelieved(t *testing.T) {
 		test.change(&s.BGPPeers[0].Spec)
 		result := mustPlan(t, s)
 		routed, steered := routeTo(result, foreignPod) != dataplane.Route{}, toNode2(result) != "default"
-		if routed != test.routed || steered != test.steered || slices.Contains(result.State.Domain, only(foreigner)) != routed {
+		if routed != test.routed || steered != test.steered || slices.Contains(result.State.Domain, cidr.Only(foreigner)) != routed {
 			t.Errorf("%s: routed %t, steered %t, with the SR domain %v", name, routed, steered, result.State.Domain)
 		}
 	}
@@ -141,7 +142,7 @@ func TestAPeersPrefixHarmsNothing(t *testing.T) {
 		r.Color, r.Lists[0].Segments[0] = 6, bgp.Segment{SID: addr("fcee::6"), Behavior: srv6.EndDT6}
 	})}
 	untouched := mustPlan(t, peered(tunnels...)).State
-	for cidr, want := range map[string]string{
+	for prefix, want := range map[string]string{
 		"0.0.0.0/0":     "pod range 10.244.0.0/16",
 		"10.244.2.0/25": "pod range 10.244.0.0/16",
 		"10.96.0.1/32":  "Service range 10.96.0.0/16",
@@ -155,10 +156,10 @@ func TestAPeersPrefixHarmsNothing(t *testing.T) {
 		"fcee::/64":     "holds fcee::4",
 	} {
 		s := peered(tunnels...)
-		s.hear(foreignPrefix(cidr, lenient), nil)
+		s.hear(foreignPrefix(prefix, lenient), nil)
 		result := mustPlan(t, s)
 		if warnings := fmt.Sprint(result.Peers[0].Warnings); !reflect.DeepEqual(result.State, untouched) || !strings.Contains(warnings, want) {
-			t.Errorf("%s gave %+v, with the warnings %s", cidr, result.State.Routes, warnings)
+			t.Errorf("%s gave %+v, with the warnings %s", prefix, result.State.Routes, warnings)
 		}
 	}
 }

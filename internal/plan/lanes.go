@@ -12,7 +12,7 @@ type coloring struct {
 
 func (p *Planner) planLanes(s Snapshot) coloring {
 	return p.lanes.Call(planLanes, lane.Node{
-		Cluster:  lane.Cluster{Lanes: s.Lanes, Pods: s.Pods, Namespaces: s.Namespaces},
+		Cluster:  lane.Cluster{Lanes: s.Lanes, Pods: s.Pods, Namespaces: s.Namespaces, Legs: s.Legs},
 		Attached: s.Attached, Sets: s.AddressSets, Limit: int(s.Config.Limits.Rules),
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/probe"
 	"sixlane.dev/sixlane/internal/srv6"
 )
@@ -25,7 +26,7 @@ type candidateList struct {
 // readWaypoints applies RFC 9256 §5.1, except that an empty list is valid: the tunnel that we append is never empty.
 func (o offers) readWaypoints(weight uint32, segments []netip.Addr, to *endpoint, family srv6.Family) candidateList {
 	list := o.readList(srv6.SegmentList{Weight: weight, Waypoints: segments}, to)
-	list.written = texts(segments)
+	list.written = cidr.Texts[string](segments)
 	if to.address.IsValid() && !to.carries(family) {
 		which := "no tunnel"
 		if family != srv6.AnyFamily {
@@ -44,7 +45,7 @@ func (o offers) readWholeList(weight uint32, segments []netip.Addr, to *endpoint
 	}
 	waypoints, end := segments[:len(segments)-1], segments[len(segments)-1]
 	list := o.readList(srv6.SegmentList{Weight: weight, Waypoints: waypoints, End: end}, to)
-	list.written = texts(segments)
+	list.written = cidr.Texts[string](segments)
 	list.problem = cmp.Or(to.checkKnown(), to.checkEnd(end, family), list.problem)
 	return list
 }
@@ -55,7 +56,7 @@ func (o offers) readList(written srv6.SegmentList, to *endpoint) candidateList {
 		list.problem = cmp.Or(list.problem, invalidSegment(o.cluster.checkWaypoint(sid)))
 	}
 
-	list.packed = o.csidBlocks.Pack(list.SegmentList, keep(to.tunnels[:], func(t srv6.Tunnel) bool { return t.SID.IsValid() })...)
+	list.packed = o.csidBlocks.Pack(list.SegmentList, to.ends()...)
 	if err := srv6.CheckLength(list.packed, to.longestTunnel(), o.maxSegments); err != nil {
 		list.problem = cmp.Or(list.problem, &Problem{v1alpha1.ReasonTooManySegments, err.Error()})
 	}
@@ -72,7 +73,7 @@ func (e *endpoint) checkKnown() *Problem {
 	case e.member != nil:
 		return Problemf(v1alpha1.ReasonUnknownEndpoint, "node %s does not publish any SIDs", e.name)
 	}
-	return Problemf(v1alpha1.ReasonUnknownEndpoint, "no node has the name or the tunnel address %s", e.name)
+	return Problemf(v1alpha1.ReasonUnknownEndpoint, "no node has the name or the tunnel address %s, and no imported VPN route has it as its next hop", e.name)
 }
 
 // checkEnd says why a SID cannot end a whole tunnel of a family.
@@ -121,12 +122,4 @@ func invalidSegment(err error) *Problem {
 
 func invalidSegmentf(format string, args ...any) *Problem {
 	return Problemf(v1alpha1.ReasonInvalidSegment, format, args...)
-}
-
-func texts(segments []netip.Addr) []string {
-	var written []string
-	for _, segment := range segments {
-		written = append(written, segment.String())
-	}
-	return written
 }

@@ -9,6 +9,7 @@ import (
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/bgp"
+	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/srv6"
 )
 
@@ -28,7 +29,7 @@ func (o offers) offerHeard() {
 		switch {
 		case route.own != nil:
 			path.name, path.family, path.rank.LastResort = ownTunnelName, srv6.Family(route.Color), true
-			path.lists = []candidateList{{SegmentList: srv6.SegmentList{Weight: 1}, written: texts(route.own.Segments())}}
+			path.lists = []candidateList{{SegmentList: srv6.SegmentList{Weight: 1}, written: cidr.Texts[string](route.own.Segments())}}
 		case whole:
 			path.family = familyOfWhole(route, c.endpoint)
 			fallthrough

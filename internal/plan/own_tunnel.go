@@ -34,8 +34,7 @@ func (c *cluster) advertiseTunnel(family srv6.Family) *bgp.Policy {
 		segments = append(segments, bgp.Segment{SID: tunnel.Endpoint})
 	}
 	segments = append(segments, bgp.Segment{
-		SID: tunnel.SID, Behavior: family.Decapsulation(),
-		Structure: bgp.Structure{Block: uint8(self.locator.Block().Bits()), Node: srv6.NodeBits, Function: srv6.FunctionBits},
+		SID: tunnel.SID, Behavior: family.Decapsulation(), Structure: self.sidStructure(),
 	})
 	return &bgp.Policy{
 		PolicyKey: bgp.PolicyKey{Color: uint32(family), Endpoint: self.address}, NextHop: self.address,

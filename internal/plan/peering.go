@@ -128,7 +128,7 @@ func (in peeringInput) readPeer(object BGPPeer) *peer {
 		lenient: spec.LenientPolicies, ignorePolicies: spec.IgnorePolicies, ignorePrefixes: spec.IgnorePrefixes,
 		session: bgp.Peer{
 			Port: uint16(spec.Port), ASN: uint32(spec.ASN), Passive: spec.Passive, MaxHops: uint8(spec.MaxHops),
-			MaxPrefixes: uint32(spec.MaxPrefixes),
+			MaxPrefixes: uint32(spec.MaxPrefixes), VPN: !spec.IgnorePrefixes,
 			HoldTime:    time.Duration(spec.HoldSeconds) * time.Second,
 			RestartTime: time.Duration(ptr.Deref(spec.RestartSeconds, 0)) * time.Second,
 		},

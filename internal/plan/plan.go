@@ -34,7 +34,7 @@ type Result struct {
 	BindingSIDs        map[PolicyID]netip.Addr
 	Peers              []v1alpha1.PeerReport
 
-	// Targets are all that is to be probed, for the sake of ProbedLists and ProbedLinks.
+	// Targets are all that is to be probed, for the sake of ProbedLists, ProbedLinks and the chains.
 	Targets     []probe.Target
 	ProbedLists []ProbedList
 	ProbedLinks []ProbedLink
@@ -51,6 +51,11 @@ type Result struct {
 	Rules *netpol.Compiled
 	// Lanes says how State.Coloring did.
 	Lanes *lane.Compiled
+	// Tenants are by name.
+	Tenants map[string]TenantResult
+	Chains  ChainResult
+	// PodRanges and ServiceRanges are the default network's.
+	PodRanges, ServiceRanges []netip.Prefix
 	// Notices are the problems of Services and NetworkPolicies.
 	Notices []Notice
 
@@ -61,10 +66,14 @@ type Result struct {
 
 	roles     map[netip.Addr]string
 	endpoints endpoints
+	tenants   []Tenant
 }
 
 // Role says what a segment of a tunnel to a node is, such as "End.DT4 of worker2".
 func (r *Result) Role(segment netip.Addr, node string) string {
+	if role := cmp.Or(r.chainRole(segment), r.tenantRole(segment)); role != "" {
+		return role
+	}
 	if to := r.endpoints[node]; to != nil {
 		if behavior, serves := to.serves[segment]; serves {
 			return roleOf(behavior, node)
@@ -92,7 +101,12 @@ type Planner struct {
 	lanes     memo.Last[lane.Node, coloring]
 	links     memo.Last[linksInput, []ProbedLink]
 	targets   memo.Last[targetsInput, []probe.Target]
+	providers memo.Last[providersInput, providers]
+	reach     memo.Last[reachInput, reach]
+	chains    memo.Last[chainsInput, chaining]
+
 	byService servicePlanner
+	byTenant  tenantPlanner
 }
 
 // A snapshot is filled in three steps, since what the speaker and the node are asked depends on the rest of it.
@@ -102,7 +116,7 @@ func (p *Planner) Speaker(s Snapshot) (bgp.Config, bool) {
 	if p.readCluster(s).problem != nil {
 		return bgp.Config{}, false
 	}
-	return p.planPeering(s).speaker, true
+	return withVPNs(p.planPeering(s).speaker, p.planOwnRoutes(s)), true
 }
 
 // FirstSegments returns the SIDs whose reachability Plan needs to know (RFC 9256 §5.1).
@@ -110,7 +124,7 @@ func (p *Planner) FirstSegments(s Snapshot) []netip.Addr {
 	if p.readCluster(s).problem != nil {
 		return nil
 	}
-	return p.readOffers(s).firstSegments
+	return slices.Concat(p.readOffers(s).firstSegments, p.readProviders(s).witnesses())
 }
 
 // Plan returns what the node should do. With a Problem there is no plan, and the data plane is best left as it is.
@@ -129,19 +143,17 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 		cluster, endpoints, steering.apart, s.Config.SRDomain.Prefixes, s.Config.Limits.Routes,
 		s.byBGP(), peering, s.RIB.Prefixes, s.Underlay.Own, ownRanges{s.Config.Pods.CIDRs, s.ServiceRanges, s.Config.Services.CIDRs},
 	})
-	stacking := p.stack.Call(planStack, stackInput{cluster, s.Underlay, s.ServiceRanges, s.Config.Services, s.Config.Masquerade, routing.foreign})
+	stacking := p.stack.Call(planStack, stackInput{cluster, s.Underlay, s.ServiceRanges, s.Config.Services, s.Config.Masquerade, routing.foreign, s.Config.CNI.Secondary})
 	if stacking.problem != nil {
 		return Result{}, stacking.problem
 	}
 
-	balancing := p.services.Call(p.byService.plan, servicesInput{
-		s.Node.Name, s.Node.Labels[corev1.LabelTopologyZone], s.Services, s.EndpointSlices, s.Config.Limits,
-	})
+	balancing, tenancy := p.planServices(s), p.planTenants(s, steering, routing.domain)
 	guarding := p.firewall.Call(planFirewall, firewallInput{s.Node.Name, netpol.Node{
 		Attached: s.Attached, Pods: s.Pods, Policies: s.NetworkPolicies, Sets: s.AddressSets, Limit: int(s.Config.Limits.Rules),
 	}})
 
-	coloring := p.planLanes(s)
+	coloring, chaining := p.planLanes(s), p.planChains(s)
 
 	warnings := slices.Concat( // the gravest first
 		routing.warnings, summarise(guarding.notices), stacking.warnings, peering.warnings, configured.warnings, cluster.warnings,
@@ -154,26 +166,29 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 	self := cluster.self
 	return Result{
 		State: dataplane.State{
-			Node:     dataplane.Node{Address: self.address, Locator: self.locator, Uplinks: s.Underlay.Uplinks, MTU: s.Underlay.PodMTU},
-			Stack:    stacking.stack,
-			Routes:   routing.routes,
-			Domain:   routing.domain,
-			Policies: steering.policies,
-			SIDs:     steering.sids,
-			Services: balancing.services,
-			Firewall: guarding.Firewall,
-			Coloring: coloring.Coloring,
+			Node:         dataplane.Node{Address: self.address, Locator: self.locator, Uplinks: s.Underlay.Uplinks, MTU: s.Underlay.PodMTU},
+			Stack:        stacking.stack,
+			Routes:       routing.routes,
+			TenantRoutes: tenancy.routes,
+			Domain:       tenancy.domain,
+			Policies:     steering.policies,
+			SIDs:         tenancy.sids,
+			Services:     balancing.services,
+			Firewall:     guarding.Firewall,
+			Coloring:     coloring.Coloring,
+			Chains:       chaining.chains,
 		},
 		Blocks: self.blocks, OpenBlocks: cluster.openBlocks,
 		Served: self.served(), Published: cluster.published,
 		Policies: steering.reports, Reported: steering.abridged, Abridged: steering.tooLong != nil, BindingSIDs: steering.bindingSIDs,
 		Peers:   p.sessions.Call(reportSessions, sessionsInput{peering, s.Sessions, routing.tallies, p.readHeard(s).counts}),
-		Targets: p.targets.Call(gatherTargets, targetsInput{steering.probed, links}), ProbedLists: steering.probed, ProbedLinks: links,
+		Targets: p.targets.Call(gatherTargets, targetsInput{steering.probed, links, chaining.targets}), ProbedLists: steering.probed, ProbedLinks: links,
 		Links: reportLinks(links, s.Health), ActivePaths: steering.activePaths, Failover: steering.failover,
 		ConfigMap: configured.report, GoodConfigMap: configured.inForce,
 		Rules: guarding.Compiled, Lanes: coloring.Compiled, Notices: slices.Concat(guarding.notices, balancing.notices),
+		Tenants: tenancy.results, Chains: chaining.ChainResult, PodRanges: stacking.podRanges, ServiceRanges: stacking.serviceRanges,
 		Warnings: warnings, NoMeshPassword: peering.noMeshPassword,
-		roles: cluster.roles, endpoints: endpoints,
+		roles: cluster.roles, endpoints: endpoints, tenants: s.Tenants,
 	}, nil
 }
 
@@ -199,7 +214,7 @@ func (p *Planner) readHeard(s Snapshot) heard {
 }
 
 func (p *Planner) readEndpoints(s Snapshot) endpoints {
-	return p.endpoints.Call(readEndpoints, endpointsInput{p.readCluster(s), p.readHeard(s).paths, s.byBGP()})
+	return p.endpoints.Call(readEndpoints, endpointsInput{p.readCluster(s), p.readHeard(s).paths, s.byBGP(), p.readProviders(s)})
 }
 
 func (p *Planner) readOffers(s Snapshot) offered {
@@ -208,4 +223,23 @@ func (p *Planner) readOffers(s Snapshot) offered {
 		p.readCluster(s), p.readEndpoints(s), s.Config.MaxSegments, s.Config.CSIDBlocks(), s.Config.Liveness.Enabled,
 		s.Node.Labels, s.SRPolicies, configured.inForce.Name, configured.Tunnels, p.readHeard(s).paths,
 	})
+}
+
+func (p *Planner) readProviders(s Snapshot) providers {
+	return p.providers.Call(readProviders, providersInput{p.readCluster(s), s.Config.CSIDBlocks(), s.RIB.VPNRoutes})
+}
+
+func (p *Planner) planServices(s Snapshot) balancing {
+	in := servicesInput{
+		node: s.Node.Name, zone: s.Node.Labels[corev1.LabelTopologyZone], services: s.Services, slices: s.EndpointSlices,
+		limits: s.Config.Limits, secondary: s.Config.CNI.Secondary, tenants: map[string]Tenant{}, withheld: map[string][]netip.Addr{},
+	}
+	for _, t := range s.Tenants {
+		for _, site := range t.Sites {
+			in.withheld[t.Name] = append(in.withheld[t.Name], site.Withheld...)
+		}
+		t.Sites = nil
+		in.tenants[t.Name], in.namespaces = t, s.Namespaces
+	}
+	return p.services.Call(p.byService.plan, in)
 }

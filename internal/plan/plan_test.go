@@ -14,7 +14,7 @@ import (
 )
 
 func routeTo(result Result, destination string) dataplane.Route {
-	_, route, _ := result.State.Route(dataplane.DefaultNetwork, addr(destination))
+	_, route, _ := result.State.Routes.Lookup(addr(destination))
 	return route
 }
 

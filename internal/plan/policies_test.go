@@ -155,7 +155,7 @@ func TestBindingSIDs(t *testing.T) {
 		"cafe::3":            "belongs to the SR policy to node3", // although this one sorts first
 		"fd01::1":            "is the address of node1",
 		"5f00:0:1001:e006::": "is the End.DT6 of node1",
-		"5f00:0:1001:e123::": "whose binding SIDs are 5f00:0:1001:f000:: to 5f00:0:1001:ffff::",
+		"5f00:0:1001:e123::": "whose binding SIDs are 5f00:0:1001:f000:: to 5f00:0:1001:fbff::",
 		"fd00:244::1:5":      "of the pod network",
 		"fe80::1":            "not a routable",
 	} {

@@ -126,6 +126,7 @@ func (o *outcome) needOf(path *judged, list int) int {
 type targetsInput struct {
 	lists []ProbedList
 	links []ProbedLink
+	nodes []probe.Target
 }
 
 // gatherTargets names each once, since lists that are alike share a probe.
@@ -142,6 +143,9 @@ func gatherTargets(in targetsInput) (targets []probe.Target) {
 	for _, link := range in.links {
 		add(link.Near)
 		add(link.Across)
+	}
+	for _, node := range in.nodes {
+		add(node)
 	}
 	return targets
 }

@@ -6,6 +6,7 @@ import (
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/bgp"
+	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/srv6"
 )
@@ -26,7 +27,7 @@ type routesInput struct {
 }
 
 type routing struct {
-	routes map[dataplane.RouteKey]dataplane.Route
+	routes dataplane.Routes
 	domain []netip.Prefix
 	// foreign are the routed prefixes of other clusters.
 	foreign  []netip.Prefix
@@ -44,7 +45,7 @@ type router struct {
 
 func planRoutes(in routesInput) routing {
 	r := router{routesInput: in, admitted: map[*endpoint]bool{}, routing: routing{
-		routes: map[dataplane.RouteKey]dataplane.Route{}, domain: slices.Clone(in.domainPrefixes), tallies: map[netip.Addr]*tally{},
+		routes: dataplane.Routes{}, domain: slices.Clone(in.domainPrefixes), tallies: map[netip.Addr]*tally{},
 	}}
 	r.protectNode()
 	for _, peer := range in.cluster.peers {
@@ -59,26 +60,26 @@ func planRoutes(in routesInput) routing {
 // protectNode comes first, and is never left out for want of room.
 func (r *router) protectNode() {
 	c := r.cluster
-	for _, cidr := range c.ranges {
-		r.routes[keyOf(cidr)] = dataplane.Route{Kind: dataplane.RouteUnreachable}
+	for _, prefix := range c.ranges {
+		r.routes[prefix] = dataplane.Route{Kind: dataplane.RouteUnreachable}
 	}
-	r.routes[keyOf(c.locators.Block)] = dataplane.Route{Kind: dataplane.RouteForbidden}
+	r.routes[c.locators.Block] = dataplane.Route{Kind: dataplane.RouteForbidden}
 	for _, m := range c.members() {
 		if m.locator.IsValid() { // a node keeps its locator when the chart's block changes
-			r.routes[keyOf(m.locator.Block())] = dataplane.Route{Kind: dataplane.RouteForbidden}
+			r.routes[m.locator.Block()] = dataplane.Route{Kind: dataplane.RouteForbidden}
 		}
 		if m.address.IsValid() {
 			r.admit(m.address, m.locator.Block(), m.serves)
 		}
 	}
 	for _, block := range c.self.blocks {
-		r.routes[keyOf(block)] = dataplane.Route{Kind: dataplane.RouteLocal, Node: c.self.name}
+		r.routes[block] = dataplane.Route{Kind: dataplane.RouteLocal, Node: c.self.name}
 	}
 }
 
 // admit makes a node a member of the SR domain, and keeps pods from those of its SIDs that a forbidden block does not hold.
 func (r *router) admit(address netip.Addr, forbidden netip.Prefix, serves map[netip.Addr]srv6.Behavior) {
-	r.domain = append(r.domain, only(address))
+	r.domain = append(r.domain, cidr.Only(address))
 	for sid := range serves {
 		if forbidden.Contains(sid) {
 			continue
@@ -86,9 +87,9 @@ func (r *router) admit(address netip.Addr, forbidden netip.Prefix, serves map[ne
 		// Another cluster's SID can also end a container, which may start with anything in its block.
 		reach, compressible := srv6.BlockOf(sid)
 		if !compressible {
-			reach = only(sid)
+			reach = cidr.Only(sid)
 		}
-		r.routes[keyOf(reach)] = dataplane.Route{Kind: dataplane.RouteForbidden}
+		r.routes[reach] = dataplane.Route{Kind: dataplane.RouteForbidden}
 	}
 }
 
@@ -99,7 +100,7 @@ func (r *router) addPeerBlock(peer *endpoint, block netip.Prefix) {
 	}
 	if route, ok := r.tunnelTo(peer, block); ok && !r.byBGP {
 		r.add(block, route)
-	} else if _, taken := r.routes[keyOf(block)]; !taken {
+	} else if _, taken := r.routes[block]; !taken {
 		r.add(block, dataplane.Route{Kind: dataplane.RouteUnreachable, Node: peer.name})
 	}
 }
@@ -115,8 +116,8 @@ func (r *router) tunnelTo(to *endpoint, prefix netip.Prefix) (dataplane.Route, b
 
 // add says whether there was room.
 func (r *router) add(prefix netip.Prefix, route dataplane.Route) bool {
-	if _, replaces := r.routes[keyOf(prefix)]; replaces || len(r.routes) < int(r.limit) {
-		r.routes[keyOf(prefix)] = route
+	if _, replaces := r.routes[prefix]; replaces || len(r.routes) < int(r.limit) {
+		r.routes[prefix] = route
 		return true
 	}
 	if !r.full {
@@ -129,9 +130,3 @@ func (r *router) add(prefix netip.Prefix, route dataplane.Route) bool {
 func (r *router) warn(reason, format string, args ...any) {
 	r.warnings = append(r.warnings, Problemf(reason, format, args...))
 }
-
-func keyOf(prefix netip.Prefix) dataplane.RouteKey {
-	return dataplane.RouteKey{Network: dataplane.DefaultNetwork, Prefix: prefix}
-}
-
-func only(addr netip.Addr) netip.Prefix { return netip.PrefixFrom(addr, addr.BitLen()) }

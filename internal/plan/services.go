@@ -11,6 +11,8 @@ import (
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/maglev"
 	"sixlane.dev/sixlane/internal/memo"
+	"sixlane.dev/sixlane/internal/netpol"
+	"sixlane.dev/sixlane/internal/tenant"
 )
 
 // Service is what matters of a Service that has a ClusterIP.
@@ -25,6 +27,12 @@ type Service struct {
 	Local bool
 	// Balancer is the annotation.
 	Balancer string
+
+	// Tenant is the Network that it is on, if any. Its External addresses are served only there.
+	Tenant   string
+	External []netip.Addr
+	// Selects says that it has a selector of either kind, by which the controller lists its endpoints there.
+	Selects bool
 }
 
 // ServicePort is a port of a Service or, under the same name, of its endpoints.
@@ -39,23 +47,39 @@ type servicesInput struct {
 	services   []*Service
 	slices     []*EndpointSlice
 	limits     config.Limits
+	secondary  bool
+	tenants    map[string]Tenant
+	namespaces []netpol.Namespace
+	// withheld are the addresses on each tenant network that pods had first.
+	withheld map[string][]netip.Addr
 }
 
 type balancing struct {
 	services map[dataplane.Frontend]dataplane.Service
 	warnings []*Problem
 	notices  []Notice
+	// tenantAddresses says of each address on each tenant network whether this node has a backend for it.
+	tenantAddresses map[string]map[netip.Addr]bool
 }
 
 // servicePlanner plans again only the Services that have changed.
 type servicePlanner map[*Service]*memo.Last[frontendsInput, []frontend]
 
+type slicesKey struct{ tenant, service string }
+
 // plan serves the oldest first, so that a new Service never takes the room of one that is in use.
 func (p *servicePlanner) plan(in servicesInput) (out balancing) {
-	slicesOf := make(map[string][]*EndpointSlice, len(in.services))
-	for _, slice := range in.slices {
-		slicesOf[slice.Service] = append(slicesOf[slice.Service], slice)
+	slicesOf := map[slicesKey][]*EndpointSlice{}
+	index := func(tenant string, all []*EndpointSlice) {
+		for _, slice := range all {
+			slicesOf[slicesKey{tenant, slice.Service}] = append(slicesOf[slicesKey{tenant, slice.Service}], slice)
+		}
 	}
+	index("", in.slices)
+	for name, t := range in.tenants {
+		index(name, t.EndpointSlices)
+	}
+	out.tenantAddresses = map[string]map[netip.Addr]bool{}
 	tables := serviceTables{
 		limits: in.limits, services: make(map[dataplane.Frontend]dataplane.Service, len(in.services)), pools: make(map[uint64]bool, len(in.services)),
 	}
@@ -64,6 +88,9 @@ func (p *servicePlanner) plan(in servicesInput) (out balancing) {
 
 	var leftOut []Notice
 	for _, service := range slices.SortedStableFunc(slices.Values(in.services), func(a, b *Service) int { return a.Created.Compare(b.Created) }) {
+		if in.secondary && service.Tenant == "" {
+			continue
+		}
 		if service.Balancer != "" && service.Balancer != v1alpha1.BalancerKubeProxy {
 			out.notices = append(out.notices, Notice{service.Object, v1alpha1.ReasonInvalidService, fmt.Sprintf(
 				"node %s ignores the annotation %s: %.64q is not %s", in.node, v1alpha1.AnnotationBalancer, service.Balancer, v1alpha1.BalancerKubeProxy)})
@@ -71,19 +98,41 @@ func (p *servicePlanner) plan(in servicesInput) (out balancing) {
 		if (*p)[service] = earlier[service]; earlier[service] == nil {
 			(*p)[service] = new(memo.Last[frontendsInput, []frontend])
 		}
-		frontends := (*p)[service].Call(planFrontends, frontendsInput{in.node, in.zone, service, slicesOf[service.Key()]})
+		frontends := (*p)[service].Call(planFrontends, frontendsInput{
+			in.node, in.zone, service, slicesOf[slicesKey{"", service.Key()}],
+			in.networkOf(service), slicesOf[slicesKey{service.Tenant, service.Key()}], in.secondary,
+		})
+		if withheld := in.withheld[service.Tenant]; len(withheld) > 0 {
+			frontends = keep(frontends, func(f frontend) bool {
+				return f.key.Network == dataplane.DefaultNetwork || !slices.Contains(withheld, f.key.Address.Addr())
+			})
+		}
 		if limit := tables.add(frontends); limit != "" {
-			leftOut = append(leftOut, Notice{service.Object, v1alpha1.ReasonTableFull, fmt.Sprintf(
-				"Service %s does not fit on node %s, and is left to kube-proxy, where egress rules see only its ClusterIP: %s", service.Key(), in.node, limit)})
+			leftOut = append(leftOut, service.leftOut(in.node, limit))
+		} else if service.Tenant != "" {
+			out.noteAddresses(service.Tenant, frontends)
 		}
 	}
-	return balancing{tables.services, summarise(leftOut), append(out.notices, leftOut...)}
+	out.services, out.warnings, out.notices = tables.services, summarise(leftOut), append(out.notices, leftOut...)
+	return out
+}
+
+func (s *Service) leftOut(node, limit string) Notice {
+	fate := "is left to kube-proxy, where egress rules see only its ClusterIP"
+	if s.Tenant != "" {
+		fate = "is not served on Network " + s.Tenant
+	}
+	return Notice{s.Object, v1alpha1.ReasonTableFull, fmt.Sprintf("Service %s does not fit on node %s, and %s: %s", s.Key(), node, fate, limit)}
 }
 
 type frontendsInput struct {
 	node, zone string
 	service    *Service
 	slices     []*EndpointSlice
+	// network is nil unless the Service is on a tenant network of this node.
+	network      *tenant.Network
+	tenantSlices []*EndpointSlice
+	secondary    bool
 }
 
 type frontend struct {
@@ -93,6 +142,9 @@ type frontend struct {
 
 func planFrontends(in frontendsInput) (frontends []frontend) {
 	service, name := in.service, in.service.Key()
+	if service.Tenant != "" {
+		return append(in.refusals(), in.tenantFrontends()...)
+	}
 	for _, address := range service.ClusterIPs {
 		for _, port := range service.Ports {
 			key := dataplane.Frontend{Address: netip.AddrPortFrom(address, port.Number), Protocol: port.Protocol}
@@ -134,7 +186,9 @@ func (t *serviceTables) add(frontends []frontend) (limit string) {
 
 	t.backends += needed
 	for _, f := range frontends {
-		t.pools[f.Pool.ID], t.services[f.key] = true, f.Service
+		if _, taken := t.services[f.key]; !taken { // two Services can name the same external address
+			t.pools[f.Pool.ID], t.services[f.key] = true, f.Service
+		}
 	}
 	return ""
 }

@@ -12,7 +12,9 @@ import (
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/bgp"
+	"sixlane.dev/sixlane/internal/chain"
 	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/lane"
 	"sixlane.dev/sixlane/internal/netpol"
 	"sixlane.dev/sixlane/internal/probe"
@@ -35,6 +37,8 @@ type Snapshot struct {
 	NetworkPolicies []*netpol.Policy
 	Lanes           []*lane.Lane
 	Namespaces      []netpol.Namespace
+	Tenants         []Tenant
+	Wirings         []chain.Wiring
 	// Pods are the node's own, and AddressSets those that their NetworkPolicies and Lanes need.
 	Pods        []*netpol.Pod
 	AddressSets []netpol.Set
@@ -48,8 +52,11 @@ type Snapshot struct {
 
 	// From the node.
 	Underlay Underlay
-	// Attached names the pods that have an interface, as NAMESPACE/NAME.
-	Attached []string
+	Attached []dataplane.Leg
+	// Legs has the addresses of those that are on tenant networks.
+	Legs netpol.Legs
+	// Plugs are by port.
+	Plugs map[string]Plug
 	// Unreachable holds those of FirstSegments for which the underlay has no route.
 	Unreachable map[netip.Addr]bool
 	// Health is what probes have shown of the last plan's Targets.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/srv6"
@@ -65,7 +66,7 @@ func ChooseUnderlay(cfg config.Config, node Node, interfaces []Interface, previo
 // interfaces, or else those of the interfaces that Kubernetes itself uses.
 func tunnelAddresses(cidrs []netip.Prefix, node Node, interfaces, named []Interface) ([]netip.Addr, *Problem) {
 	if len(cidrs) > 0 {
-		found := keep(ipv6Of(interfaces), func(addr netip.Addr) bool { return covered(only(addr), cidrs) })
+		found := keep(ipv6Of(interfaces), func(addr netip.Addr) bool { return cidr.Covered(cidr.Only(addr), cidrs) })
 		if len(found) == 0 {
 			return nil, Problemf(v1alpha1.ReasonNoIPv6Address, "node %s has no IPv6 address in underlay.cidrs %v", node.Name, cidrs)
 		}

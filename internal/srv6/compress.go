@@ -71,6 +71,14 @@ type Joint struct {
 // jointLen is the length of what a Joint takes.
 const jointLen = (NodeBits + FunctionBits) / 8
 
+// JoinsIn returns the block of the containers whose Joint can take a SID, if there is one.
+func (blocks CSIDBlocks) JoinsIn(sid netip.Addr) netip.Prefix {
+	if c, ok := blocks.open(sid); ok && len(c.csids) == jointLen {
+		return c.block
+	}
+	return netip.Prefix{}
+}
+
 // Pack compresses a list that may end in any of some tunnels. If the SID of each would fit in the last container,
 // the list gets a Joint.
 func (blocks CSIDBlocks) Pack(list SegmentList, tunnels ...Tunnel) SegmentList {
@@ -85,8 +93,7 @@ func (blocks CSIDBlocks) Pack(list SegmentList, tunnels ...Tunnel) SegmentList {
 	}
 	last, fits := blocks.open(list.Waypoints[len(list.Waypoints)-1])
 	for _, tunnel := range tunnels {
-		sid, ok := blocks.open(tunnel.SID)
-		fits = fits && ok && tunnel.Routable && len(sid.csids) == jointLen && last.hasRoomFor(sid)
+		fits = fits && tunnel.Routable && blocks.JoinsIn(tunnel.SID) == last.block && last.end()+jointLen <= segmentLen
 	}
 	if fits {
 		list.Joint = Joint{From: uint8(last.block.Bits() / 8), To: uint8(last.end())}

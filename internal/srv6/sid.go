@@ -20,12 +20,19 @@ const (
 	functionProbe uint16 = 0xe001
 	functionDT4   uint16 = 0xe004
 	functionDT6   uint16 = 0xe006
+	// functionTenants starts the End.DT4 and End.DT6 SIDs of the tenant networks, a pair for each number.
+	functionTenants uint16 = 0xe010
 	// functionTunnel and a family's number make the binding SID of the tunnel that a node advertises for itself.
 	functionTunnel  uint16 = 0xeff0
 	firstBindingSID uint16 = 0xf000
+	firstProxySID          = firstBindingSID + BindingSIDs
 
-	// BindingSIDs is the number of binding SIDs in a locator.
-	BindingSIDs = 0x1000
+	// BindingSIDs is the number of binding SIDs in a locator, and ProxySIDs that of those for chains' interfaces.
+	BindingSIDs = 0xc00
+	ProxySIDs   = 0x400
+
+	// MaxNetworks is the highest number of a tenant network.
+	MaxNetworks = 2000
 
 	// NodeBits and FunctionBits are the lengths of those parts of a SID.
 	NodeBits, FunctionBits = 16, 16
@@ -40,8 +47,11 @@ const (
 	EndB6Encaps Behavior = 14
 	EndDT6      Behavior = 18
 	EndDT4      Behavior = 19
+	EndDX2      Behavior = 21
 	// Probe is our own, from the range for private use. It turns a probe round, or takes one in that has come back.
 	Probe Behavior = 32768
+	// EndAD is the dynamic proxy of draft-ietf-spring-sr-service-programming §6.2, under a codepoint for private use.
+	EndAD Behavior = 32769
 )
 
 func (b Behavior) String() string {
@@ -54,6 +64,10 @@ func (b Behavior) String() string {
 		return "End.DT6"
 	case EndDT4:
 		return "End.DT4"
+	case EndDX2:
+		return "End.DX2"
+	case EndAD:
+		return "End.AD"
 	case Probe:
 		return "probe SID"
 	}
@@ -133,6 +147,15 @@ func (l Locator) SIDs() map[Behavior]netip.Addr {
 	}
 }
 
+// TenantSID returns the End.DT4 or End.DT6 SID of the tenant network with a number.
+func (l Locator) TenantSID(network uint16, family Family) netip.Addr {
+	function := functionTenants + 2*(network-1)
+	if family == IPv6 {
+		function++
+	}
+	return withField(l.Prefix, function)
+}
+
 // ProbeSID returns the SID with the Probe behaviour.
 func (l Locator) ProbeSID() netip.Addr { return withField(l.Prefix, functionProbe) }
 
@@ -149,7 +172,24 @@ func (l Locator) TunnelBindingSID(family Family) netip.Addr {
 
 // IsBindingSID says whether an address is one of those that BindingSID returns.
 func (l Locator) IsBindingSID(addr netip.Addr) bool {
-	return l.Contains(addr) && addr == l.BindingSID(uint32(binary.BigEndian.Uint16(addr.AsSlice()[l.Bits()/8:])))
+	return l.Contains(addr) && addr == l.BindingSID(uint32(binary.BigEndian.Uint16(addr.AsSlice()[l.Bits()/8:])-firstBindingSID))
+}
+
+// ProxySID returns the SID of the locator's nth interface on a chain.
+func (l Locator) ProxySID(n uint16) netip.Addr { return withField(l.Prefix, firstProxySID+n%ProxySIDs) }
+
+// SplitProxySID is the reverse of ProxySID, for a SID of any node of any cluster.
+func SplitProxySID(sid netip.Addr) (locator Locator, n uint16, ok bool) {
+	if !sid.Is6() {
+		return Locator{}, 0, false
+	}
+	for _, around := range LocatorsAround(sid) {
+		locator, n = Locator{around}, binary.BigEndian.Uint16(sid.AsSlice()[around.Bits()/8:])%ProxySIDs
+		if node := locator.Node(); node >= FirstNode && node <= LastNode && locator.ProxySID(n) == sid {
+			return locator, n, true
+		}
+	}
+	return Locator{}, 0, false
 }
 
 // withField sets the 16 bits that follow a prefix.

@@ -19,7 +19,9 @@ func TestSIDsOfALocator(t *testing.T) {
 		sids[EndDT4].String():             "5f00:0:1002:e004::",
 		sids[EndDT6].String():             "5f00:0:1002:e006::",
 		locator.BindingSID(1).String():    "5f00:0:1002:f001::",
-		locator.BindingSID(4096).String(): "5f00:0:1002:f000::",
+		locator.BindingSID(3072).String(): "5f00:0:1002:f000::",
+		locator.ProxySID(0).String():      "5f00:0:1002:fc00::",
+		locator.ProxySID(1023).String():   "5f00:0:1002:ffff::",
 	} {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)

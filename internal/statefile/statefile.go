@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 )
@@ -17,6 +18,8 @@ import (
 type File[T any] struct {
 	Path    string
 	Version int
+	// Earlier are the versions that read as this one does.
+	Earlier []int
 	// Compact leaves out the indentation, which would double a large file.
 	Compact bool
 }
@@ -40,7 +43,7 @@ func (f File[T]) Read() (T, error) {
 	if err := json.Unmarshal(text, &header); err != nil {
 		return stored.Content, fmt.Errorf("%s is damaged: %w", f.Path, err)
 	}
-	if header.Version != f.Version {
+	if header.Version != f.Version && !slices.Contains(f.Earlier, header.Version) {
 		return stored.Content, fmt.Errorf("%s has format version %d, and this release reads version %d", f.Path, header.Version, f.Version)
 	}
 	if err := json.Unmarshal(text, &stored); err != nil {

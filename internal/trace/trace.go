@@ -9,6 +9,10 @@ import (
 
 // Packet describes a packet that one of the node's pods, or the node itself, might send.
 type Packet struct {
+	// Network names the tenant network that it is sent on. It is absent for the default one.
+	Network string `json:"network,omitempty"`
+	// Proxy is the SID of the interface that it is sent by, if that is on a ServiceChain.
+	Proxy       netip.Addr `json:"proxy,omitzero"`
 	Source      netip.Addr `json:"source"`
 	Destination netip.Addr `json:"destination"`
 	// Protocol is tcp, udp, sctp or icmp.
@@ -60,6 +64,14 @@ type Result struct {
 	Ingress *Judgement `json:"ingress,omitempty"`
 	// Route is the one that matched, if any did.
 	Route *Route `json:"route,omitempty"`
+	// Neighbor is the SID of the next interface on the packet's chain. An agent knows no more than that one stretch, and
+	// the command puts them together in Chain.
+	Neighbor netip.Addr `json:"neighbor,omitzero"`
+	Chain    *Chain     `json:"chain,omitempty"`
+	// OutrankedBy is a range of the cluster's own that the routes of a chain's client prefer for the destination.
+	OutrankedBy netip.Prefix `json:"outrankedBy,omitzero"`
+	// Way is the place of the packet's among the route's NextHops.
+	Way int `json:"-"`
 	// Lane is the one that colours the packet, if any does.
 	Lane *Lane `json:"lane,omitempty"`
 	// Policy is the SR policy towards the route's node, if there is one, with every candidate path.
@@ -106,13 +118,25 @@ type Judgement struct {
 	LeftOut []string `json:"leftOut,omitempty"`
 }
 
-// Route is a route of the pod network.
+// Route is a route of the packet's network.
 type Route struct {
 	Prefix netip.Prefix `json:"prefix"`
 	// Node is the one that has the destination's block.
 	Node string `json:"node,omitempty"`
 	// Pod is the local pod that has the destination, as NAMESPACE/NAME.
 	Pod string `json:"pod,omitempty"`
+	// NextHops are those of a route from a VPN, among which flows are spread.
+	NextHops []NextHop `json:"nextHops,omitempty"`
+}
+
+// NextHop is a router of a VPN.
+type NextHop struct {
+	Address netip.Addr `json:"address"`
+	SID     netip.Addr `json:"sid"`
+	// Color is that of the route's community, which chooses the SR policy unless a Lane does.
+	Color uint32 `json:"color,omitempty"`
+	// Chosen marks the one that the packet takes.
+	Chosen bool `json:"chosen,omitempty"`
 }
 
 // Lane is a Lane, as it applies to one packet.

@@ -52,6 +52,7 @@ func (in installation) stopController(ctx context.Context) error {
 func (in installation) deleteRecords(ctx context.Context) error {
 	for kind, object := range map[string]client.Object{
 		"SRNodes": &v1alpha1.SRNode{}, "SRNodeStatuses": &v1alpha1.SRNodeStatus{}, "AddressSets": &v1alpha1.AddressSet{},
+		"NetworkShares": &v1alpha1.NetworkShare{}, "ChainWirings": &v1alpha1.ChainWiring{},
 	} {
 		if err := retryIfPresent(ctx, func() error { return in.api.DeleteAllOf(ctx, object) }); err != nil {
 			return fmt.Errorf("deleting the %s: %w", kind, err)

@@ -48,7 +48,9 @@ func (in installation) remove(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(
+		in.deleteEndpointSlices(ctx), in.releaseNetworks(ctx), in.clearStatuses(ctx, "Network", &v1alpha1.NetworkList{}),
 		in.clearStatuses(ctx, "SRPolicy", &v1alpha1.SRPolicyList{}), in.clearStatuses(ctx, "BGPPeer", &v1alpha1.BGPPeerList{}),
 		in.clearStatuses(ctx, "Lane", &v1alpha1.LaneList{}), in.clearStatuses(ctx, "Topology", &v1alpha1.TopologyList{}),
+		in.clearStatuses(ctx, "ServiceChain", &v1alpha1.ServiceChainList{}),
 	)
 }

@@ -17,6 +17,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -69,15 +70,32 @@ func newTestCluster(t *testing.T, agents *appsv1.DaemonSet, nodes ...string) *te
 	}
 	lane := &v1alpha1.Lane{ObjectMeta: metav1.ObjectMeta{Name: "fast"}, Status: v1alpha1.LaneStatus{Pods: 1}}
 	topology := &v1alpha1.Topology{ObjectMeta: metav1.ObjectMeta{Name: "backbone"}, Status: v1alpha1.TopologyStatus{Routers: 1}}
+	chain := &v1alpha1.ServiceChain{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "intranet"}, Status: v1alpha1.ServiceChainStatus{Clients: 1}}
 	computed := &v1alpha1.SRPolicy{ObjectMeta: metav1.ObjectMeta{Name: "fast.r3.r8", Labels: map[string]string{v1alpha1.LabelLane: "fast"}}}
 	objects := []client.Object{
 		agents, policy, lane, topology, computed, &appsv1.Deployment{ObjectMeta: controller}, &coordinationv1.Lease{ObjectMeta: controller},
 	}
+	network := &v1alpha1.Network{
+		ObjectMeta: metav1.ObjectMeta{Name: "blue", Finalizers: []string{v1alpha1.FinalizerInUse, othersFinalizer}},
+		Status:     v1alpha1.NetworkStatus{Pods: 1},
+	}
+	deleted := &v1alpha1.Network{ObjectMeta: metav1.ObjectMeta{
+		Name: "red", Finalizers: []string{v1alpha1.FinalizerInUse}, DeletionTimestamp: &metav1.Time{Time: time.Now()},
+	}}
+	objects = append(objects, network, deleted, &v1alpha1.NetworkShare{ObjectMeta: metav1.ObjectMeta{Name: "blue.a"}},
+		chain, &v1alpha1.ChainWiring{ObjectMeta: metav1.ObjectMeta{Name: "shop.intranet"}}, sliceManagedBy("sixlane.dev"), sliceManagedBy("example.com"))
 	for _, node := range nodes {
 		name := metav1.ObjectMeta{Name: node}
 		objects = append(objects, &v1alpha1.SRNode{ObjectMeta: name}, &v1alpha1.SRNodeStatus{ObjectMeta: name}, readyPod(agents, node))
 	}
-	return &testCluster{t: t, WithWatch: fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).WithStatusSubresource(policy, lane, topology).Build()}
+	return &testCluster{t: t, WithWatch: fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).WithStatusSubresource(policy, lane, topology, network, chain).Build()}
+}
+
+const othersFinalizer = "example.com/backup"
+
+func sliceManagedBy(manager string) *discoveryv1.EndpointSlice {
+	labels := map[string]string{discoveryv1.LabelManagedBy: manager}
+	return &discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: manager, Labels: labels}}
 }
 
 func readyPod(agents *appsv1.DaemonSet, node string) *corev1.Pod {
@@ -110,7 +128,7 @@ func (c *testCluster) uninstall(faults interceptor.Funcs) (time.Duration, error)
 
 func (c *testCluster) wantOnlyTheSpecsLeft() {
 	c.t.Helper()
-	for _, list := range []client.ObjectList{&v1alpha1.SRNodeList{}, &v1alpha1.SRNodeStatusList{}, &appsv1.DeploymentList{}, &coordinationv1.LeaseList{}} {
+	for _, list := range []client.ObjectList{&v1alpha1.SRNodeList{}, &v1alpha1.SRNodeStatusList{}, &v1alpha1.NetworkShareList{}, &v1alpha1.ChainWiringList{}, &appsv1.DeploymentList{}, &coordinationv1.LeaseList{}} {
 		must(c.t, c.List(c.t.Context(), list))
 		if n := meta.LenList(list); n > 0 {
 			c.t.Errorf("%T still has %d items", list, n)
@@ -128,8 +146,25 @@ func (c *testCluster) wantOnlyTheSpecsLeft() {
 	var topology v1alpha1.Topology
 	must(c.t, c.Get(c.t.Context(), client.ObjectKey{Name: "fast"}, &lane))
 	must(c.t, c.Get(c.t.Context(), client.ObjectKey{Name: "backbone"}, &topology))
-	if lane.Status.Pods != 0 || topology.Status.Routers != 0 {
-		c.t.Errorf("the Lane and the Topology should lose their status: %+v, %+v", lane.Status, topology.Status)
+	var chain v1alpha1.ServiceChain
+	must(c.t, c.Get(c.t.Context(), client.ObjectKey{Namespace: "shop", Name: "intranet"}, &chain))
+	if lane.Status.Pods != 0 || topology.Status.Routers != 0 || chain.Status.Clients != 0 {
+		c.t.Errorf("the Lane, the Topology and the chain should lose their status: %+v, %+v, %+v", lane.Status, topology.Status, chain.Status)
+	}
+	c.wantNetworksReleased()
+}
+
+func (c *testCluster) wantNetworksReleased() {
+	c.t.Helper()
+	var networks v1alpha1.NetworkList
+	must(c.t, c.List(c.t.Context(), &networks))
+	if left := networks.Items; len(left) != 1 || left[0].Status.Pods != 0 || !slices.Equal(left[0].Finalizers, []string{othersFinalizer}) {
+		c.t.Errorf("only blue should be left, with no status and the other's finalizer: %+v", left)
+	}
+	var endpoints discoveryv1.EndpointSliceList
+	must(c.t, c.List(c.t.Context(), &endpoints))
+	if left := endpoints.Items; len(left) != 1 || left[0].Name != "example.com" {
+		c.t.Errorf("only the other's EndpointSlice should be left: %+v", left)
 	}
 }
 

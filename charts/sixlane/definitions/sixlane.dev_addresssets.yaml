@@ -17,6 +17,9 @@ spec:
   scope: Cluster
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .spec.network
+      name: Network
+      type: string
     - jsonPath: .spec.namespace
       name: Namespace
       type: string
@@ -72,6 +75,10 @@ spec:
                 type: string
               namespaceSelector:
                 description: NamespaceSelector selects namespaces by their labels.
+                type: string
+              network:
+                description: Network, if given, is the tenant network on which the
+                  pods have the addresses.
                 type: string
               podSelector:
                 description: PodSelector selects pods by their labels.

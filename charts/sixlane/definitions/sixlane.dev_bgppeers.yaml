@@ -97,8 +97,8 @@ spec:
                   and the tunnels that lead to them, are kept.
                 type: boolean
               ignorePrefixes:
-                description: IgnorePrefixes takes no prefixes and no tunnels from
-                  the peer, which can then only steer.
+                description: IgnorePrefixes takes no prefixes, VPN routes or tunnels
+                  from the peer, which can then only steer.
                 type: boolean
               lenientPolicies:
                 description: |-

@@ -23,6 +23,10 @@ spec:
     - jsonPath: .spec.priority
       name: Priority
       type: integer
+    - jsonPath: .spec.network
+      name: Network
+      priority: 1
+      type: string
     - jsonPath: .spec.path.optimize
       name: Optimize
       type: string
@@ -205,6 +209,11 @@ spec:
                         e.operator in (has(e.values) && size(e.values) > 0 ? [''In'',
                         ''NotIn''] : [''Exists'', ''DoesNotExist'']))'
                 type: object
+              network:
+                description: Network names the tenant network whose traffic it colours.
+                  Omitted, that is the default pod network.
+                maxLength: 63
+                type: string
               path:
                 description: Path says what the computed paths must be like. Omitted,
                   the Lane takes the SR policies that others provide.
@@ -312,8 +321,8 @@ spec:
                   that is the backend. Omitted, any will do.
                 properties:
                   cidrs:
-                    description: CIDRs are ranges of the pod network, of this cluster
-                      or of one that it peers with.
+                    description: 'CIDRs are ranges of the Lane''s network: of this
+                      cluster, of one that it peers with, or of a VPN.'
                     items:
                       description: CIDR is an address range of either family, such
                         as 10.244.1.0/24.

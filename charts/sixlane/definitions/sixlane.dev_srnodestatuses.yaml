@@ -100,6 +100,101 @@ spec:
                 maxItems: 256
                 type: array
                 x-kubernetes-list-type: atomic
+              chainMembers:
+                description: ChainMembers are the node's clients, replicas and gates
+                  of ServiceChains.
+                items:
+                  description: MemberReport is what a node has done for one member
+                    of a chain.
+                  properties:
+                    id:
+                      description: ID is the member's.
+                      type: string
+                    in:
+                      description: In and Out are those of its interfaces that the
+                        node serves.
+                      properties:
+                        received:
+                          description: Received and Sent are as the pod sees them,
+                            since it got the interface.
+                          properties:
+                            bytes:
+                              format: int64
+                              type: integer
+                            packets:
+                              format: int64
+                              type: integer
+                          required:
+                          - bytes
+                          - packets
+                          type: object
+                        sent:
+                          description: Traffic is a count of packets, and of their
+                            frames' bytes. A GSO packet counts once, as on any virtual
+                            interface.
+                          properties:
+                            bytes:
+                              format: int64
+                              type: integer
+                            packets:
+                              format: int64
+                              type: integer
+                          required:
+                          - bytes
+                          - packets
+                          type: object
+                        sid:
+                          description: SID leads to it.
+                          type: string
+                      required:
+                      - sid
+                      type: object
+                    out:
+                      description: PortStatus is one interface on a chain.
+                      properties:
+                        received:
+                          description: Received and Sent are as the pod sees them,
+                            since it got the interface.
+                          properties:
+                            bytes:
+                              format: int64
+                              type: integer
+                            packets:
+                              format: int64
+                              type: integer
+                          required:
+                          - bytes
+                          - packets
+                          type: object
+                        sent:
+                          description: Traffic is a count of packets, and of their
+                            frames' bytes. A GSO packet counts once, as on any virtual
+                            interface.
+                          properties:
+                            bytes:
+                              format: int64
+                              type: integer
+                            packets:
+                              format: int64
+                              type: integer
+                          required:
+                          - bytes
+                          - packets
+                          type: object
+                        sid:
+                          description: SID leads to it.
+                          type: string
+                      required:
+                      - sid
+                      type: object
+                    problem:
+                      description: Problem says why it cannot serve one.
+                      type: string
+                  required:
+                  - id
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               conditions:
                 description: Conditions are Ready and Degraded.
                 items:
@@ -318,6 +413,101 @@ spec:
                   required:
                   - liveness
                   - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              networks:
+                description: Networks are the tenant networks on which the node has
+                  pods.
+                items:
+                  description: NetworkReport is what a node has, and asks for, on
+                    one network.
+                  properties:
+                    advertised:
+                      format: int64
+                      type: integer
+                    claims:
+                      description: Claims has one for each interface, from before
+                        it is made until it is gone.
+                      items:
+                        description: Claim asks for an interface's addresses.
+                        properties:
+                          addresses:
+                            description: Addresses are those that it must have. Of
+                              the network's other family any will do, unless Exact
+                              asks for none.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          annotated:
+                            description: Annotated says that sixlane.dev/networks
+                              asked for it, and not Multus.
+                            type: boolean
+                          announced:
+                            description: Announced are the prefixes that it would
+                              be the router for.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          exact:
+                            type: boolean
+                          id:
+                            description: ID is drawn by the node for each attempt
+                              to make it.
+                            type: string
+                          interface:
+                            description: Interface is its name in the pod.
+                            type: string
+                          mac:
+                            description: MAC appears once the interface exists, and
+                              holds its Addresses.
+                            type: string
+                          pod:
+                            description: Pod is NAMESPACE/NAME.
+                            type: string
+                          podUID:
+                            description: PodUID tells the pod from an earlier one
+                              of the same name.
+                            type: string
+                          slot:
+                            description: Slot is the interface's place among those
+                              of its pod, from 1, as far as that is known.
+                            format: int32
+                            type: integer
+                        required:
+                        - id
+                        - interface
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    imported:
+                      format: int64
+                      type: integer
+                    name:
+                      description: Name is the Network's.
+                      type: string
+                    number:
+                      description: Number is the one that the node's interfaces are
+                        on.
+                      format: int32
+                      type: integer
+                    routes:
+                      description: Routes counts all in the network's table, Imported
+                        those from its VPN, and Advertised those sent there.
+                      format: int64
+                      type: integer
+                    warnings:
+                      description: Warnings say what the node has had to leave out,
+                        such as the first few routes that it has refused.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - name
+                  - number
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic

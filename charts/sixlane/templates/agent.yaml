@@ -1,4 +1,4 @@
-{{- $hostPaths := dict "bpffs" "/sys/fs/bpf" "state" "/var/lib/sixlane" "run" "/run/sixlane" "cni-bin" .Values.cni.binDir "cni-conf" .Values.cni.confDir -}}
+{{- $hostPaths := dict "bpffs" "/sys/fs/bpf" "state" "/var/lib/sixlane" "run" "/run/sixlane" "cni-bin" .Values.cni.binDir "cni-conf" .Values.cni.confDir "netns" .Values.cni.netnsDir -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -64,6 +64,9 @@ spec:
             {{- range $name, $path := $hostPaths }}
             - name: {{ $name }}
               mountPath: {{ $path | quote }}
+              {{- if eq $name "netns" }}
+              mountPropagation: HostToContainer
+              {{- end }}
             {{- end }}
       volumes:
         - name: config

@@ -14,14 +14,20 @@ metadata:
   annotations: {{- include "sixlane.uninstallHook" 0 | nindent 4 }}
 rules:
   - apiGroups: [sixlane.dev]
-    resources: [srnodes, srnodestatuses, addresssets, srpolicies]
+    resources: [srnodes, srnodestatuses, addresssets, networkshares, chainwirings, srpolicies]
     verbs: [deletecollection]
   - apiGroups: [sixlane.dev]
-    resources: [srpolicies, bgppeers, lanes, topologies]
+    resources: [srpolicies, bgppeers, lanes, topologies, servicechains]
     verbs: [list]
   - apiGroups: [sixlane.dev]
-    resources: [srpolicies/status, bgppeers/status, lanes/status, topologies/status]
+    resources: [srpolicies/status, bgppeers/status, lanes/status, topologies/status, networks/status, servicechains/status]
     verbs: [patch]
+  - apiGroups: [sixlane.dev]
+    resources: [networks]
+    verbs: [list, get, patch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

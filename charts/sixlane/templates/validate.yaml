@@ -75,3 +75,7 @@
 {{- if and (eq .Values.controlPlane "bgp") (ne .Values.bgp.mesh "none") (not (int .Values.bgp.listenPort)) }}
   {{- fail "bgp.listenPort: nodes that do not listen cannot form a mesh" }}
 {{- end }}
+
+{{- if and .Values.cni.secondary (eq .Values.controlPlane "bgp") }}
+  {{- fail "cni.secondary: controlPlane bgp carries the default pod network, which another plugin has" }}
+{{- end }}

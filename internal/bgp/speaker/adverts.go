@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/osrg/gobgp/v4/pkg/apiutil"
+	wire "github.com/osrg/gobgp/v4/pkg/packet/bgp"
 	"github.com/osrg/gobgp/v4/pkg/server"
 
 	"sixlane.dev/sixlane/internal/bgp"
@@ -16,16 +17,17 @@ import (
 // batch bounds the routes of one call, during which GoBGP reads from no peer.
 const batch = 256
 
-// route is *bgp.Prefix or *bgp.Policy.
+// route is *bgp.Prefix, *bgp.Policy or *bgp.VPNRoute.
 type route[R any] interface {
 	comparable
 	Equal(R) bool
 }
 
-// kind is what sets prefixes and SR policies apart. K is the NLRI.
+// kind is what sets prefixes, SR policies and VPN routes apart. K is the NLRI.
 type kind[K comparable, R route[R]] struct {
 	key     func(R) K
 	peer    func(R) netip.Addr
+	family  func(K) wire.Family
 	compare func(K, K) int
 	encode  func(R) (*apiutil.Path, error)
 	path    func(K) *apiutil.Path
@@ -34,6 +36,7 @@ type kind[K comparable, R route[R]] struct {
 var prefixKind = kind[netip.Prefix, *bgp.Prefix]{
 	key:     func(p *bgp.Prefix) netip.Prefix { return p.Prefix },
 	peer:    func(p *bgp.Prefix) netip.Addr { return p.Via.Peer },
+	family:  familyOf,
 	compare: comparePrefixes,
 	encode:  encodePrefix,
 	path:    prefixPath,
@@ -42,9 +45,19 @@ var prefixKind = kind[netip.Prefix, *bgp.Prefix]{
 var policyKind = kind[bgp.PolicyKey, *bgp.Policy]{
 	key:     func(p *bgp.Policy) bgp.PolicyKey { return p.PolicyKey },
 	peer:    func(p *bgp.Policy) netip.Addr { return p.Via.Peer },
+	family:  func(bgp.PolicyKey) wire.Family { return wire.RF_SR_POLICY_IPv6 },
 	compare: bgp.PolicyKey.Compare,
 	encode:  encodePolicy,
 	path:    policyPath,
+}
+
+var vpnKind = kind[vpnKey, *bgp.VPNRoute]{
+	key:     func(r *bgp.VPNRoute) vpnKey { return vpnKey{r.Prefix, r.Distinguisher} },
+	peer:    func(r *bgp.VPNRoute) netip.Addr { return r.Via.Peer },
+	family:  vpnKey.family,
+	compare: vpnKey.compare,
+	encode:  encodeVPNRoute,
+	path:    func(k vpnKey) *apiutil.Path { return k.path(wire.WITHDRAW_LABEL) },
 }
 
 // adverts are our own routes of one kind.

@@ -104,6 +104,8 @@ var familyNames = map[string]string{
 	wire.RF_IPv4_UC.String():        "IPv4 prefixes",
 	wire.RF_IPv6_UC.String():        "IPv6 prefixes",
 	wire.RF_SR_POLICY_IPv6.String(): "SR policies",
+	wire.RF_IPv4_VPN.String():       "VPN-IPv4 routes",
+	wire.RF_IPv6_VPN.String():       "VPN-IPv6 routes",
 }
 
 // shutOut follows GoBGP, which ends the session of a peer over its limit and never starts it again.

@@ -21,6 +21,8 @@ type attributes struct {
 	otherTargets bool
 	noAdvertise  bool
 	tunnel       *wire.PathAttributeTunnelEncap
+	communities  []wire.ExtendedCommunityInterface
+	prefixSID    *wire.PathAttributePrefixSID
 
 	originatorID, routeOrigin netip.Addr
 }
@@ -68,11 +70,14 @@ func decodeAttributes(path *apiutil.Path, external bool) attributes {
 		case *wire.PathAttributeCommunities:
 			a.noAdvertise = slices.Contains(attribute.Value, uint32(wire.COMMUNITY_NO_ADVERTISE))
 		case *wire.PathAttributeExtendedCommunities:
+			a.communities = attribute.Value
 			a.readCommunities(attribute.Value)
 		case *wire.PathAttributeIP6ExtendedCommunities:
 			a.readCommunities(attribute.Value)
 		case *wire.PathAttributeTunnelEncap:
 			a.tunnel = attribute
+		case *wire.PathAttributePrefixSID:
+			a.prefixSID = attribute
 		}
 	}
 	a.via.OriginID = cmp.Or(a.routeOrigin, a.originatorID, path.PeerID)

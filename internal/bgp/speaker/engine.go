@@ -36,6 +36,10 @@ type engine struct {
 	neighbors map[netip.Addr]neighbor
 	prefixes  adverts[netip.Prefix, *bgp.Prefix]
 	policies  adverts[bgp.PolicyKey, *bgp.Policy]
+	vpnRoutes adverts[vpnKey, *bgp.VPNRoute]
+
+	targets        []bgp.Assigned // the last import targets set
+	targetsSettled bool           // which were applied
 }
 
 func startEngine(self identity, restarting bool, view *view) (*engine, error) {
@@ -47,7 +51,7 @@ func startEngine(self identity, restarting bool, view *view) (*engine, error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	e := &engine{self: self, restarting: restarting, view: view, stopWatching: cancel, neighbors: map[netip.Addr]neighbor{}}
-	e.prefixes.kind, e.policies.kind = prefixKind, policyKind
+	e.prefixes.kind, e.policies.kind, e.vpnRoutes.kind = prefixKind, policyKind, vpnKind
 	e.server = server.NewBgpServer(server.LoggerOption(slog.New(logReader{engine: e}), nil))
 	go e.server.Serve()
 	if err := e.configure(ctx); err != nil {
@@ -64,7 +68,7 @@ func (e *engine) configure(ctx context.Context) error {
 	if err := e.server.StartBgp(ctx, &api.StartBgpRequest{Global: global}); err != nil {
 		return err
 	}
-	if err := e.exportOnlyOurOwn(ctx); err != nil {
+	if err := errors.Join(e.exportOnlyOurOwn(ctx), e.importByTarget(ctx)); err != nil {
 		return err
 	}
 	// Only after import policy does GoBGP report the routes that it drops by itself: stale ones, and those that loop.
@@ -72,26 +76,8 @@ func (e *engine) configure(ctx context.Context) error {
 	return e.server.WatchEvent(ctx, callbacks, server.WatchPostUpdate(false, "", ""), server.WatchEor(false), server.WatchPeer())
 }
 
-// exportOnlyOurOwn also takes back the LOCAL_PREF by which our routes win within GoBGP: see unbeatable.
-func (e *engine) exportOnlyOurOwn(ctx context.Context) error {
-	policy := &api.Policy{Name: "own", Statements: []*api.Statement{{
-		Name:       "own",
-		Conditions: &api.Conditions{RouteType: api.Conditions_ROUTE_TYPE_LOCAL},
-		Actions:    &api.Actions{RouteAction: api.RouteAction_ROUTE_ACTION_ACCEPT, LocalPref: &api.LocalPrefAction{Value: defaultLocalPref}},
-	}}}
-	if err := e.server.AddPolicy(ctx, &api.AddPolicyRequest{Policy: policy}); err != nil {
-		return err
-	}
-	return e.server.SetPolicyAssignment(ctx, &api.SetPolicyAssignmentRequest{Assignment: &api.PolicyAssignment{
-		Name:          "global",
-		Direction:     api.PolicyDirection_POLICY_DIRECTION_EXPORT,
-		Policies:      []*api.Policy{policy},
-		DefaultAction: api.RouteAction_ROUTE_ACTION_REJECT,
-	}})
-}
-
 func (e *engine) advertise(config bgp.Config) error {
-	err := errors.Join(e.policies.set(e.server, config.Policies), e.prefixes.set(e.server, config.Prefixes))
+	err := errors.Join(e.policies.set(e.server, config.Policies), e.prefixes.set(e.server, config.Prefixes), e.vpnRoutes.set(e.server, config.VPNRoutes))
 	e.view.setAdvertised(e.policies.held)
 	return err
 }

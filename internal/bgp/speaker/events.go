@@ -16,6 +16,7 @@ import (
 const settleTime = 10 * time.Second
 
 func (v *view) onPaths(paths []*apiutil.Path, _ time.Time) {
+	v.brake.delivered.Add(1)
 	for _, path := range paths {
 		v.editPeer(path.PeerAddress, func(p *peering) {
 			if p.met && p.shutOutUntil.IsZero() {
@@ -32,6 +33,12 @@ func (v *view) hear(p *peering, path *apiutil.Path) {
 			v.prefixes.remove(p.Address, prefix)
 		} else {
 			v.prefixes.put(decodePrefix(prefix, path, p.external), false)
+		}
+	case *wire.LabeledVPNIPAddrPrefix:
+		if key := decodeVPNKey(nlri); path.Withdrawal {
+			v.vpnRoutes.remove(p.Address, key)
+		} else {
+			v.vpnRoutes.hear(key, decodeVPNPath(nlri, path, p.external), false)
 		}
 	case *wire.SRPolicyNLRI:
 		if key, ok := decodePolicyKey(nlri); ok && path.Withdrawal {
@@ -81,6 +88,7 @@ func (v *view) sessionUp(p *peering, state apiutil.PeerState) {
 	}
 	p.met, p.up, p.routerID, p.external = true, true, state.RouterID, state.PeerASN != state.LocalASN
 	p.policies = slices.Contains(offered, wire.RF_SR_POLICY_IPv6)
+	p.vpn = p.VPN && (slices.Contains(offered, wire.RF_IPv4_VPN) || slices.Contains(offered, wire.RF_IPv6_VPN))
 
 	if p.staleUntil.IsZero() {
 		return

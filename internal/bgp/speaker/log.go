@@ -17,7 +17,9 @@ type logReader struct {
 	serial string
 }
 
+// Enabled is the one call that GoBGP makes to us, and waits for, at each UPDATE and each route that goes.
 func (l logReader) Enabled(_ context.Context, level slog.Level) bool {
+	l.engine.view.brake.hold()
 	return level >= slog.LevelInfo || l.peer.IsValid()
 }
 

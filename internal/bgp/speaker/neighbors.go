@@ -161,7 +161,7 @@ func (e *engine) describe(n neighbor) *api.Peer {
 		peer.Transport.LocalAddress = n.Source.String()
 	}
 	for _, f := range familiesOf(n.Peer) {
-		family := &api.Family{Afi: api.Family_Afi(f.Afi()), Safi: api.Family_Safi(f.Safi())}
+		family := describeFamily(f)
 		peer.AfiSafis = append(peer.AfiSafis, &api.AfiSafi{
 			Config:            &api.AfiSafiConfig{Family: family, Enabled: true},
 			MpGracefulRestart: &api.MpGracefulRestart{Config: &api.MpGracefulRestartConfig{Enabled: graceful}},
@@ -171,13 +171,24 @@ func (e *engine) describe(n neighbor) *api.Peer {
 	return peer
 }
 
-var allFamilies = []wire.Family{wire.RF_IPv4_UC, wire.RF_IPv6_UC, wire.RF_SR_POLICY_IPv6}
+func describeFamily(f wire.Family) *api.Family {
+	return &api.Family{Afi: api.Family_Afi(f.Afi()), Safi: api.Family_Safi(f.Safi())}
+}
 
-func familiesOf(peer bgp.Peer) []wire.Family {
-	if peer.PoliciesOnly {
-		return []wire.Family{wire.RF_SR_POLICY_IPv6}
+var (
+	vpnFamilies = []wire.Family{wire.RF_IPv4_VPN, wire.RF_IPv6_VPN}
+	allFamilies = familiesOf(bgp.Peer{VPN: true})
+)
+
+func familiesOf(peer bgp.Peer) (families []wire.Family) {
+	if !peer.PoliciesOnly {
+		families = append(families, wire.RF_IPv4_UC, wire.RF_IPv6_UC)
 	}
-	return allFamilies
+	families = append(families, wire.RF_SR_POLICY_IPv6)
+	if peer.VPN {
+		families = append(families, vpnFamilies...)
+	}
+	return families
 }
 
 func seconds(d time.Duration) uint32 { return uint32(d / time.Second) }

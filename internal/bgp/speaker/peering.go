@@ -2,7 +2,6 @@ package speaker
 
 import (
 	"net/netip"
-	"slices"
 	"strconv"
 	"time"
 
@@ -23,6 +22,7 @@ type peering struct {
 	routerID netip.Addr
 	external bool
 	policies bool
+	vpn      bool
 
 	cause      string
 	causeUntil time.Time // before which a failure to connect is not worth more
@@ -53,7 +53,7 @@ func (v *view) setPeers(peers []bgp.Peer) (neighbors map[netip.Addr]neighbor) {
 			}
 		}
 		if v.stored != nil {
-			v.adopt(v.stored.RIB)
+			v.adopt(v.stored)
 			v.stored = nil
 			v.markUnsaved()
 		}
@@ -116,15 +116,23 @@ func (p *peering) canBecome(peer bgp.Peer) bool {
 }
 
 // adopt takes stored routes as if they had been heard.
-func (v *view) adopt(rib bgp.RIB) {
-	for _, prefix := range rib.Prefixes {
+func (v *view) adopt(stored *state) {
+	for _, prefix := range stored.Prefixes {
 		if p := v.peerings[prefix.Via.Peer]; p != nil && !p.PoliciesOnly {
 			v.prefixes.put(prefix, true)
 		}
 	}
-	for _, policy := range rib.Policies {
+	for _, policy := range stored.Policies {
 		if v.peerings[policy.Via.Peer] != nil {
 			v.policies.put(policy, true)
+		}
+	}
+	for _, path := range stored.VPNPaths {
+		if p := v.peerings[path.Via.Peer]; p != nil && p.VPN {
+			for _, r := range path.Routes {
+				path.SID = r.SID
+				v.vpnRoutes.hear(vpnKey{r.Prefix, r.Distinguisher}, path.VPNPath, true)
+			}
 		}
 	}
 	for _, p := range v.peerings {
@@ -135,8 +143,9 @@ func (v *view) adopt(rib bgp.RIB) {
 // restart stops listening to this run of GoBGP, and keeps its routes for the next to confirm.
 func (v *view) restart() {
 	v.edit(func() {
-		v.prefixes.markStale()
-		v.policies.markStale()
+		for _, t := range v.tables() {
+			t.markStale()
+		}
 		v.advertised, v.deferral = nil, undeferred
 		for _, p := range v.peerings {
 			v.begin(p.Peer).awaitRoutes()
@@ -147,21 +156,21 @@ func (v *view) restart() {
 func (p *peering) awaitRoutes() { p.staleUntil = time.Now().Add(max(p.RestartTime, deferral)) }
 
 func (v *view) dropRoutes(peer netip.Addr) {
-	v.prefixes.removePeer(peer)
-	v.policies.removePeer(peer)
+	for _, t := range v.tables() {
+		t.removePeer(peer)
+	}
 }
 
 func (v *view) dropStale(p *peering, families ...wire.Family) {
 	if p.staleUntil.IsZero() {
 		return
 	}
-	v.prefixes.removeStale(p.Address, func(prefix netip.Prefix) bool { return slices.Contains(families, familyOf(prefix)) })
-	if slices.Contains(families, wire.RF_SR_POLICY_IPv6) {
-		v.policies.removeStale(p.Address, func(bgp.PolicyKey) bool { return true })
+	for _, t := range v.tables() {
+		t.removeStale(p.Address, families)
 	}
 }
 
-// expire drops the stale routes whose time is up.
+// expire drops the stale routes whose time is up, and the paths that no route has.
 func (v *view) expire(now time.Time) {
 	v.edit(func() {
 		for _, p := range v.peerings {
@@ -170,6 +179,7 @@ func (v *view) expire(now time.Time) {
 				p.staleUntil = time.Time{}
 			}
 		}
+		v.vpnRoutes.sweep()
 	})
 }
 

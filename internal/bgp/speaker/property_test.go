@@ -94,7 +94,7 @@ func TestEqualSeesEveryField(t *testing.T) {
 
 func TestTableListsWhatAMapWouldHold(t *testing.T) {
 	proptest.Check(t, func(t *rapid.T) {
-		routes, model := newTable(policyKind), map[[2]int]*bgp.Policy{}
+		routes, listed, model := newTable(policyKind), listing[bgp.PolicyKey, *bgp.Policy]{kind: policyKind}, map[[2]int]*bgp.Policy{}
 		peers := []netip.Addr{peerA, peerB}
 		for range 60 {
 			color, peer := rapid.IntRange(0, 5).Draw(t, "colour"), rapid.IntRange(0, 1).Draw(t, "peer")
@@ -107,7 +107,8 @@ func TestTableListsWhatAMapWouldHold(t *testing.T) {
 				for _, at := range slices.SortedFunc(maps.Keys(model), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) }) {
 					want = append(want, model[at])
 				}
-				if got := routes.list(); !slices.EqualFunc(got, want, (*bgp.Policy).Equal) {
+				listed.merge(routes.takeChanges())
+				if got := listed.routes; !slices.EqualFunc(got, want, (*bgp.Policy).Equal) {
 					t.Fatalf("got %v, want %v", got, want)
 				}
 			default:

@@ -70,6 +70,7 @@ func (s *Speaker) Apply(config bgp.Config) error {
 			return err
 		}
 	}
+	s.view.setTargets(config.ImportTargets)
 	peerings := s.view.setPeers(config.Peers)
 	if s.engine == nil {
 		if len(peerings) == 0 {
@@ -82,7 +83,8 @@ func (s *Speaker) Apply(config bgp.Config) error {
 		s.engine, s.restarting = engine, false
 	}
 	// Routes come before new peers, so that End-of-RIB follows the full table.
-	return errors.Join(listenErr, s.engine.removePeersBut(peerings), s.engine.advertise(config), s.engine.addPeers(peerings))
+	return errors.Join(listenErr, s.engine.removePeersBut(peerings), s.engine.setTargets(config.ImportTargets),
+		s.engine.advertise(config), s.engine.addPeers(peerings))
 }
 
 // identityFor leaves out a port that another program holds, since dialling alone serves most peers.
@@ -114,7 +116,10 @@ func (s *Speaker) stopEngine(next identity, peers []bgp.Peer) error {
 }
 
 // RIB returns what the peers of the last configuration have sent.
-func (s *Speaker) RIB() bgp.RIB { return s.view.rib() }
+func (s *Speaker) RIB() bgp.RIB {
+	rib, _ := s.view.list()
+	return rib
+}
 
 // Sessions has an entry for each peer of the last configuration.
 func (s *Speaker) Sessions() map[netip.Addr]bgp.Session { return s.view.sessions() }

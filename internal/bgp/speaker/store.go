@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"sixlane.dev/sixlane/internal/bgp"
 	"sixlane.dev/sixlane/internal/statefile"
 )
 
@@ -23,13 +22,6 @@ const (
 	restFactor = 10
 	writeRetry = 5 * time.Second
 )
-
-// state is the content of the state file.
-type state struct {
-	// Peers may still hold our routes.
-	Peers []netip.Addr `json:"peers"`
-	bgp.RIB
-}
 
 // store keeps the state file close behind the view.
 type store struct {
@@ -45,7 +37,7 @@ func newStore(path string, view *view) *store {
 func (s *store) load() (hadPeers bool) {
 	stored, err := s.file.Read()
 	if err == nil && !stored.sound() {
-		err = fmt.Errorf("%s is damaged: a route lacks its prefix or endpoint", s.file.Path)
+		err = fmt.Errorf("%s is damaged: a route lacks its prefix, endpoint or SID", s.file.Path)
 	}
 	if err != nil {
 		slog.Warn("starting without the stored BGP routes; the peers will send them again", "error", err)
@@ -56,11 +48,6 @@ func (s *store) load() (hadPeers bool) {
 		s.view.stored = &stored
 	}
 	return len(stored.Peers) > 0
-}
-
-func (s state) sound() bool {
-	return !slices.ContainsFunc(s.Prefixes, func(p *bgp.Prefix) bool { return p == nil || !p.Prefix.IsValid() }) &&
-		!slices.ContainsFunc(s.Policies, func(p *bgp.Policy) bool { return p == nil || !p.Endpoint.Is6() })
 }
 
 func (s *store) keep(ctx context.Context) {
@@ -98,7 +85,8 @@ func (s *store) flush() error {
 
 func (s *store) write() error {
 	peers := slices.SortedFunc(maps.Keys(s.view.sessions()), netip.Addr.Compare)
-	return s.file.Write(state{peers, s.view.rib()})
+	rib, vpnRoutes := s.view.list()
+	return s.file.Write(state{peers, rib.Prefixes, rib.Policies, groupByPath(vpnRoutes)})
 }
 
 // Forget removes all that a speaker has stored. No speaker may be using the file.

@@ -2,19 +2,28 @@ package speaker
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
+
+	wire "github.com/osrg/gobgp/v4/pkg/packet/bgp"
 )
 
 // table holds the routes of one kind that peers have sent.
 type table[K comparable, R route[R]] struct {
 	kind[K, R]
 	byPeer map[netip.Addr]map[K]entry[R]
+	size   int
 
-	sorted  []R        // as last listed
-	pending map[R]bool // what has come (true) and gone (false) since
+	pending changes[R] // since they were last taken
 	edits   uint64
+}
+
+// anyTable is what can be done to a table of whatever kind.
+type anyTable interface {
+	holdsFrom(peer netip.Addr) bool
+	removePeer(peer netip.Addr)
+	removeStale(peer netip.Addr, families []wire.Family)
+	markStale()
 }
 
 type entry[R any] struct {
@@ -24,7 +33,7 @@ type entry[R any] struct {
 }
 
 func newTable[K comparable, R route[R]](of kind[K, R]) table[K, R] {
-	return table[K, R]{kind: of, byPeer: map[netip.Addr]map[K]entry[R]{}, pending: map[R]bool{}}
+	return table[K, R]{kind: of, byPeer: map[netip.Addr]map[K]entry[R]{}, pending: changes[R]{}}
 }
 
 // put keeps the old pointer for a route that has not changed.
@@ -40,6 +49,7 @@ func (t *table[K, R]) put(r R, stale bool) {
 	}
 	t.byPeer[peer][key] = entry[R]{r, stale}
 	t.pending[r] = true
+	t.size++
 	t.edits++
 }
 
@@ -56,8 +66,11 @@ func (t *table[K, R]) remove(peer netip.Addr, key K) {
 	} else {
 		t.pending[old.route] = false
 	}
+	t.size--
 	t.edits++
 }
+
+func (t *table[K, R]) holdsFrom(peer netip.Addr) bool { return len(t.byPeer[peer]) > 0 }
 
 func (t *table[K, R]) removePeer(peer netip.Addr) {
 	for key := range t.byPeer[peer] {
@@ -65,9 +78,9 @@ func (t *table[K, R]) removePeer(peer netip.Addr) {
 	}
 }
 
-func (t *table[K, R]) removeStale(peer netip.Addr, matches func(K) bool) {
+func (t *table[K, R]) removeStale(peer netip.Addr, families []wire.Family) {
 	for key, e := range t.byPeer[peer] {
-		if e.stale && matches(key) {
+		if e.stale && slices.Contains(families, t.family(key)) {
 			t.remove(peer, key)
 		}
 	}
@@ -81,32 +94,11 @@ func (t *table[K, R]) markStale() {
 	}
 }
 
-// list merges the changes into a copy of the last list, as sorting a large table afresh for each would be slow.
-func (t *table[K, R]) list() []R {
-	if len(t.pending) == 0 {
-		return t.sorted
+func (t *table[K, R]) takeChanges() (taken changes[R]) {
+	if len(t.pending) > 0 {
+		taken, t.pending = t.pending, changes[R]{}
 	}
-	changes := slices.SortedFunc(maps.Keys(t.pending), t.order)
-	merged, rest := make([]R, 0, len(t.sorted)+len(changes)), t.sorted
-	for _, r := range changes {
-		at, found := slices.BinarySearchFunc(rest, r, t.order)
-		merged, rest = append(merged, rest[:at]...), rest[at:]
-		if found { // it has gone, or been replaced
-			rest = rest[1:]
-		}
-		if t.pending[r] {
-			merged = append(merged, r)
-		}
-	}
-	t.sorted, t.pending = slices.Clip(append(merged, rest...)), map[R]bool{}
-	if len(t.sorted) == 0 {
-		t.sorted = nil
-	}
-	return t.sorted
-}
-
-func (t *table[K, R]) order(a, b R) int {
-	return cmp.Or(t.compare(t.key(a), t.key(b)), t.peer(a).Compare(t.peer(b)))
+	return taken
 }
 
 func comparePrefixes(a, b netip.Prefix) int {

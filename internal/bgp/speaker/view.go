@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"net/netip"
 	"sync"
+	"time"
 
 	"sixlane.dev/sixlane/internal/bgp"
 )
@@ -12,13 +13,24 @@ import (
 type view struct {
 	changed func()
 	unsaved chan struct{} // holds a token while the state file is behind
+	pacer   pacer
+	brake   brake
 
-	mu       sync.Mutex
-	peerings map[netip.Addr]*peering
-	serials  int
-	prefixes table[netip.Prefix, *bgp.Prefix]
-	policies table[bgp.PolicyKey, *bgp.Policy]
-	stored   *state // from the last run, until the first configuration says whose routes still count
+	// listed has a lock of its own. A long wait for mu would let GoBGP's events pile up: see brake.
+	listed struct {
+		sync.Mutex
+		prefixes listing[netip.Prefix, *bgp.Prefix]
+		policies listing[bgp.PolicyKey, *bgp.Policy]
+		vpn      vpnListing
+	}
+
+	mu        sync.Mutex
+	peerings  map[netip.Addr]*peering
+	serials   int
+	prefixes  table[netip.Prefix, *bgp.Prefix]
+	policies  table[bgp.PolicyKey, *bgp.Policy]
+	vpnRoutes vpnTable
+	stored    *state // from the last run, until the first configuration says whose routes still count
 
 	advertised map[bgp.PolicyKey]*bgp.Policy
 	deferral   deferralPhase
@@ -39,25 +51,32 @@ func newView(changed func()) *view {
 	if changed == nil {
 		changed = func() {}
 	}
-	return &view{
+	v := &view{
 		changed: changed, unsaved: make(chan struct{}, 1), peerings: map[netip.Addr]*peering{},
-		prefixes: newTable(prefixKind), policies: newTable(policyKind),
+		prefixes: newTable(prefixKind), policies: newTable(policyKind), vpnRoutes: vpnTable{table: newTable(vpnKind), paths: pathPool{}},
 	}
+	v.listed.prefixes.kind, v.listed.policies.kind, v.listed.vpn.kind = prefixKind, policyKind, vpnKind
+	return v
 }
+
+func (v *view) tables() [3]anyTable { return [...]anyTable{&v.prefixes, &v.policies, &v.vpnRoutes} }
 
 // edit makes a change, and tells those whom it concerns.
 func (v *view) edit(change func()) {
 	v.mu.Lock()
-	before := v.prefixes.edits + v.policies.edits
+	before, vpnBefore := v.prefixes.edits+v.policies.edits, v.vpnRoutes.edits
 	v.sessionsChanged = false
 	change()
-	routesChanged, sessionsChanged := v.prefixes.edits+v.policies.edits != before, v.sessionsChanged
-	if routesChanged {
+	routesChanged, vpnChanged := v.prefixes.edits+v.policies.edits != before, v.vpnRoutes.edits != vpnBefore
+	if routesChanged || vpnChanged {
 		v.markUnsaved()
 	}
+	urgent, vpnRoutes := routesChanged || v.sessionsChanged, v.vpnRoutes.size
 	v.mu.Unlock()
-	if routesChanged || sessionsChanged {
+	if urgent {
 		v.changed()
+	} else if vpnChanged {
+		v.pacer.call(v.changed, time.Duration(vpnRoutes)*restPerVPNRoute)
 	}
 }
 
@@ -95,17 +114,34 @@ func (v *view) sessionOf(p *peering) bgp.Session {
 	case !p.shutOutUntil.IsZero():
 		return bgp.Session{State: bgp.OverLimit, Cause: p.cause}
 	case p.up:
-		return bgp.Session{State: bgp.Established, RouterID: p.routerID, Policies: p.policies}
-	case len(v.prefixes.byPeer[p.Address])+len(v.policies.byPeer[p.Address]) > 0:
-		return bgp.Session{State: bgp.Restarting, Cause: p.cause}
+		return bgp.Session{State: bgp.Established, RouterID: p.routerID, Policies: p.policies, VPN: p.vpn}
+	}
+	for _, t := range v.tables() {
+		if t.holdsFrom(p.Address) {
+			return bgp.Session{State: bgp.Restarting, Cause: p.cause}
+		}
 	}
 	return bgp.Session{State: bgp.Connecting, Cause: p.cause}
 }
 
-func (v *view) rib() bgp.RIB {
+// list returns the RIB, and all VPN routes, even those that no import target selects at present.
+func (v *view) list() (bgp.RIB, []*bgp.VPNRoute) {
+	l := &v.listed
+	l.Lock()
+	defer l.Unlock()
+
 	v.mu.Lock()
-	defer v.mu.Unlock()
-	return bgp.RIB{Prefixes: v.prefixes.list(), Policies: v.policies.list()}
+	prefixes, policies, vpnRoutes, targets := v.prefixes.takeChanges(), v.policies.takeChanges(), v.vpnRoutes.takeChanges(), v.vpnRoutes.targets
+	v.mu.Unlock()
+
+	l.prefixes.merge(prefixes)
+	l.policies.merge(policies)
+	l.vpn.mergeAndImport(vpnRoutes, targets)
+	return bgp.RIB{Prefixes: l.prefixes.routes, Policies: l.policies.routes, VPNRoutes: l.vpn.imported}, l.vpn.routes
+}
+
+func (v *view) setTargets(targets []bgp.Assigned) {
+	v.edit(func() { v.vpnRoutes.setTargets(targets) })
 }
 
 func (v *view) sessions() map[netip.Addr]bgp.Session {

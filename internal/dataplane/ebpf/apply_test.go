@@ -115,10 +115,10 @@ var anyState = rapid.Custom(func(t *rapid.T) dataplane.State {
 			state.Stack.Routes = append(state.Stack.Routes, dataplane.StackRoute{Prefix: routed, Source: own})
 		}
 		for _, block := range someOf(t, []netip.Prefix{f.block, f.peerBlock}) {
-			state.Routes[dataplane.RouteKey{Prefix: block}] = f.routeToPeer(rapid.Bool().Draw(t, "routable"))
+			state.Routes[block] = f.routeToPeer(rapid.Bool().Draw(t, "routable"))
 		}
 		for _, gone := range someOf(t, []netip.Prefix{f.cluster, f.block, f.peerBlock}) {
-			delete(state.Routes, dataplane.RouteKey{Network: tenant, Prefix: gone})
+			delete(state.TenantRoutes[tenant], gone)
 		}
 		for _, gone := range someOf(t, []netip.Addr{f.sid, f.tenantSID}) {
 			delete(state.SIDs, gone)
@@ -346,7 +346,7 @@ func TestAFullTableIsNamedAndRecovers(t *testing.T) {
 	n := newNode(t)
 	want, crowded := n.contents(), usualState()
 	for i := range 200 {
-		crowded.Routes[dataplane.RouteKey{Prefix: prefix(fmt.Sprintf("10.9.%d.0/24", i))}] = ipv4.routeToPeer(false)
+		crowded.Routes[prefix(fmt.Sprintf("10.9.%d.0/24", i))] = ipv4.routeToPeer(false)
 	}
 	n.losesNothingDuring(func() {
 		wantError(t, n.Apply(crowded), "table routes is full")

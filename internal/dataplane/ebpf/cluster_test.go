@@ -106,8 +106,15 @@ type port struct {
 	mac [6]byte
 }
 
+func (p port) leg() dataplane.Leg {
+	if p == tenantPort || p == sparePort {
+		return dataplane.Leg{Pod: "default/" + p.Name, Tenant: "blue"}
+	}
+	return dataplane.Leg{Pod: "default/" + p.Name}
+}
+
 func (p port) attachment(network dataplane.Network, addresses ...netip.Addr) dataplane.Attachment {
-	return dataplane.Attachment{Pod: "default/" + p.Name, Network: network, Addresses: addresses, Link: p.Interface, MAC: p.mac}
+	return dataplane.Attachment{Leg: p.leg(), Network: network, Addresses: addresses, Link: p.Interface, MAC: p.mac}
 }
 
 func usualState() dataplane.State {
@@ -122,8 +129,9 @@ func usualState() dataplane.State {
 			neighborPort.attachment(dataplane.DefaultNetwork, ipv4.neighbor, ipv6.neighbor),
 			tenantPort.attachment(tenant, ipv4.pod, ipv6.pod),
 		},
-		Routes:   map[dataplane.RouteKey]dataplane.Route{{Prefix: prefix("5f11:2233::/32")}: {Kind: dataplane.RouteForbidden}},
-		Policies: map[dataplane.PolicyKey]dataplane.Policy{{Endpoint: peerNode, Color: bindingColor}: through(waypoint(0))},
+		Routes:       dataplane.Routes{prefix("5f11:2233::/32"): {Kind: dataplane.RouteForbidden}},
+		TenantRoutes: map[dataplane.Network]dataplane.Routes{tenant: {}},
+		Policies:     map[dataplane.PolicyKey]dataplane.Policy{{Endpoint: peerNode, Color: bindingColor}: through(waypoint(0))},
 		SIDs: map[netip.Addr]dataplane.SID{
 			endSID:     {Behavior: srv6.End},
 			probeSID:   {Behavior: srv6.Probe},
@@ -143,9 +151,9 @@ func (f family) addTo(state *dataplane.State) {
 	state.Stack.Routes = append(state.Stack.Routes, dataplane.StackRoute{Prefix: f.cluster, Source: f.node})
 	for network, sid := range map[dataplane.Network]netip.Addr{dataplane.DefaultNetwork: f.sid, tenant: f.tenantSID} {
 		state.SIDs[sid] = dataplane.SID{Behavior: srv6.DecapsulationOf(f.pod), Network: network}
-		state.Routes[dataplane.RouteKey{Network: network, Prefix: f.cluster}] = dataplane.Route{Kind: dataplane.RouteUnreachable}
-		state.Routes[dataplane.RouteKey{Network: network, Prefix: f.block}] = dataplane.Route{Kind: dataplane.RouteLocal}
-		state.Routes[dataplane.RouteKey{Network: network, Prefix: f.peerBlock}] = f.routeToPeer(false)
+		state.RoutesOf(network)[f.cluster] = dataplane.Route{Kind: dataplane.RouteUnreachable}
+		state.RoutesOf(network)[f.block] = dataplane.Route{Kind: dataplane.RouteLocal}
+		state.RoutesOf(network)[f.peerBlock] = f.routeToPeer(false)
 	}
 }
 

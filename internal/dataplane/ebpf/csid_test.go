@@ -47,7 +47,7 @@ func TestTheHeadendPacksTheTunnelIntoTheLastContainer(t *testing.T) {
 				tunnel := srv6.Tunnel{Endpoint: peerNode, SID: addr(c.sid), Routable: c.routable}
 				list := srv6.CSIDBlocks{prefix(c.block)}.Pack(srv6.SegmentList{Weight: 1, Waypoints: c.waypoints}, tunnel)
 				state := steered(dataplane.Policy{Lists: []srv6.SegmentList{list}, Reduced: reduced})
-				state.Routes[dataplane.RouteKey{Prefix: f.peerBlock}] = dataplane.Route{Kind: dataplane.RouteTunnel, Tunnel: tunnel}
+				state.Routes[f.peerBlock] = dataplane.Route{Kind: dataplane.RouteTunnel, Tunnel: tunnel}
 				n.apply(state)
 
 				headend, sent := packet.encaps, f.outbound().udp()

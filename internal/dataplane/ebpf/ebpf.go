@@ -5,6 +5,7 @@ package ebpf
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 
 	"github.com/cilium/ebpf"
@@ -77,9 +78,12 @@ func open(spec *ebpf.CollectionSpec, options Options) (*DataPlane, error) {
 func setSizes(spec *ebpf.CollectionSpec, limits config.Limits) {
 	// New entries go in before old ones come out, so for a moment a table may hold two full states.
 	spec.Maps[bpfMapRoutes].MaxEntries = 2 * limits.Routes
-	spec.Maps[bpfMapDomain].MaxEntries = 2 * limits.Routes
+	spec.Maps[bpfMapTenantRoutes].MaxEntries = math.MaxInt32 // the plan cuts imported routes, and never the cluster's own
+	spec.Maps[bpfMapWays].MaxEntries = 2 * limits.TenantRoutes
+	spec.Maps[bpfMapDomain].MaxEntries = 2 * (limits.Routes + limits.TenantRoutes)
 	spec.Maps[bpfMapPolicies].MaxEntries = 2 * limits.Policies
-	spec.Maps[bpfMapSids].MaxEntries = 2 * (limits.Policies + srv6.BindingSIDs)
+	spec.Maps[bpfMapSids].MaxEntries = 2 * (limits.Policies + srv6.BindingSIDs + 2*srv6.MaxNetworks + srv6.ProxySIDs)
+	spec.Maps[bpfMapNeighbors].MaxEntries = 2 * dataplane.MaxNeighborNames
 	spec.Maps[bpfMapServices].MaxEntries = 2 * limits.Services
 	spec.Maps[bpfMapBackends].MaxEntries = 2 * limits.Backends
 	spec.Maps[bpfMapMembers].MaxEntries = 2 * limits.Backends
@@ -104,7 +108,7 @@ func (d *DataPlane) Apply(state dataplane.State) error {
 	}
 	d.trusted = false
 
-	door, stackErr := d.stack.Apply(state.Stack, state.Node.MTU, recheck)
+	door, stackErr := d.stack.Apply(state.Stack, state.Node, recheck)
 	if door.Index == 0 {
 		return stackErr
 	}
@@ -140,6 +144,11 @@ func (d *DataPlane) hooks() map[int]placement {
 	}
 	for ifindex := range d.tables.senders.wanted {
 		hooks[int(ifindex)] = placement{d.objects.FromPod, ebpf.AttachTCXIngress}
+	}
+	for _, proxy := range d.state.Chains.Proxies {
+		if proxy.Link.Index != 0 {
+			hooks[proxy.Link.Index] = placement{d.objects.FromChain, ebpf.AttachTCXIngress}
+		}
 	}
 	return hooks
 }

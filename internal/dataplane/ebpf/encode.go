@@ -47,7 +47,7 @@ func encodeNode(node dataplane.Node, door host.Door) bpfNode {
 func encodeLocals(state dataplane.State) map[bpfLocalKey]bpfLocal {
 	locals := map[bpfLocalKey]bpfLocal{}
 	for _, a := range state.Attachments {
-		guard, classifier := state.Firewall.Guards[a.Pod], state.Coloring.Pods[a.Pod]
+		guard, classifier := state.Firewall.Guards[a.Leg], state.Coloring.Pods[a.Leg]
 		for _, addr := range a.Addresses {
 			key := bpfLocalKey{Address: encodeAddr(addr), Network: uint32(a.Network)}
 			locals[key] = bpfLocal{
@@ -67,16 +67,10 @@ func encodeSenders(state dataplane.State) map[uint32]bpfSender {
 	senders := map[uint32]bpfSender{}
 	for _, a := range state.Attachments {
 		sender := bpfSender{
-			Network: uint32(a.Network), Guarded: state.Firewall.Guards[a.Pod] != dataplane.Guard{},
-			Classifier: uint64(state.Coloring.Pods[a.Pod]),
+			Network: uint32(a.Network), Guarded: state.Firewall.Guards[a.Leg] != dataplane.Guard{},
+			Classifier: uint64(state.Coloring.Pods[a.Leg]), Announces: a.Announces,
 		}
-		for _, addr := range a.Addresses {
-			if addr.Is4() {
-				sender.Ipv4 = encodeAddr(addr)
-			} else {
-				sender.Ipv6 = encodeAddr(addr)
-			}
-		}
+		sender.Ipv4, sender.Ipv6 = encodeFamilies(a.Addresses)
 		if a.AfterShaper.Index != 0 {
 			senders[uint32(a.AfterShaper.Index)] = sender
 			sender.Shaped = true
@@ -84,6 +78,17 @@ func encodeSenders(state dataplane.State) map[uint32]bpfSender {
 		senders[uint32(a.Link.Index)] = sender
 	}
 	return senders
+}
+
+func encodeFamilies(addresses []netip.Addr) (ipv4, ipv6 bpfAddr) {
+	for _, addr := range addresses {
+		if addr.Is4() {
+			ipv4 = encodeAddr(addr)
+		} else {
+			ipv6 = encodeAddr(addr)
+		}
+	}
+	return ipv4, ipv6
 }
 
 func encodeDomain(prefixes []netip.Prefix) map[bpfRouteKey]bool {
@@ -94,24 +99,18 @@ func encodeDomain(prefixes []netip.Prefix) map[bpfRouteKey]bool {
 	return domain
 }
 
-var routeKinds = map[dataplane.RouteKind]bpfRouteKind{
-	dataplane.RouteLocal:       bpfRouteKindROUTE_LOCAL,
-	dataplane.RouteTunnel:      bpfRouteKindROUTE_TUNNEL,
-	dataplane.RouteUnreachable: bpfRouteKindROUTE_UNREACHABLE,
-	dataplane.RouteForbidden:   bpfRouteKindROUTE_FORBIDDEN,
+// servedSIDs are a State's own, and those of its proxies.
+type servedSIDs struct {
+	sids    map[netip.Addr]dataplane.SID
+	proxies map[netip.Addr]dataplane.Proxy
 }
 
-func encodeRoutes(routes map[dataplane.RouteKey]dataplane.Route) map[bpfRouteKey]bpfRoute {
-	encoded := make(map[bpfRouteKey]bpfRoute, len(routes))
-	for key, route := range routes {
-		encoded[encodePrefix(key.Network, key.Prefix)] = bpfRoute{Kind: routeKinds[route.Kind], Tunnel: encodeTunnel(route.Tunnel, route.Family)}
+func encodeSIDs(served servedSIDs) map[bpfAddr]bpfSid {
+	encoded := make(map[bpfAddr]bpfSid, len(served.sids)+len(served.proxies))
+	for addr, proxy := range served.proxies {
+		encoded[encodeAddr(addr)] = bpfSid{Behavior: uint32(proxy.Behavior()), Proxy: proxyKey(proxy)}
 	}
-	return encoded
-}
-
-func encodeSIDs(sids map[netip.Addr]dataplane.SID) map[bpfAddr]bpfSid {
-	encoded := make(map[bpfAddr]bpfSid, len(sids))
-	for addr, sid := range sids {
+	for addr, sid := range served.sids {
 		encoded[encodeAddr(addr)] = bpfSid{
 			Behavior: uint32(sid.Behavior), Network: uint32(sid.Network), Tunnel: encodeTunnel(sid.Tunnel, sid.Family), Color: sid.Color,
 		}

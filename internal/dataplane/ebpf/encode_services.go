@@ -23,7 +23,7 @@ func encodeServices(services map[dataplane.Frontend]dataplane.Service) encodedSe
 	for frontend, service := range services {
 		key := bpfFrontend{
 			Address: encodeAddr(frontend.Address.Addr()), Network: uint32(frontend.Network),
-			Port: networkOrder(frontend.Address.Port()), Protocol: uint16(frontend.Protocol),
+			Port: networkOrder(frontend.Address.Port()), Protocol: uint8(frontend.Protocol), FromTunnel: frontend.FromTunnel,
 		}
 		e.services[key] = bpfService{
 			Pool: service.Pool.ID, Slots: uint32(maglev.Size(len(service.Pool.Backends))),

@@ -41,7 +41,7 @@ func seedFrames() (fromPod, fromUplink [][]byte) {
 // busyState has a Service with backends in every place, one with none, rules for the pod's neighbour, and a Lane.
 func busyState() dataplane.State {
 	state := guarded(ipv4.serving(), allowing(ipv4.pod, backendPort), nil)
-	state.Firewall.Guards = map[string]dataplane.Guard{"default/neighbor": state.Firewall.Guards["default/pod"]}
+	state.Firewall.Guards = map[dataplane.Leg]dataplane.Guard{neighborPort.leg(): state.Firewall.Guards[podPort.leg()]}
 	for _, f := range families {
 		var backends []netip.AddrPort
 		for _, address := range []netip.Addr{f.pod, f.neighbor, f.remotePod, f.outside} {

@@ -21,7 +21,7 @@ func TestEncapsulationWithEveryNumberOfWaypoints(t *testing.T) {
 					policy := through(waypoints(count)...)
 					policy.Reduced = reduced
 					state := steered(policy)
-					state.Routes[dataplane.RouteKey{Prefix: f.peerBlock}] = f.routeToPeer(routable)
+					state.Routes[f.peerBlock] = f.routeToPeer(routable)
 					n.apply(state)
 
 					headend, segments := packet.encaps, slices.Concat(waypoints(count), tunnel)
@@ -43,7 +43,7 @@ func TestAWholeTunnelSteersItsOwnFamilyToItsOwnSID(t *testing.T) {
 			state, own := steered(through(waypoint(9))), srv6.FamilyOf(f.pod)
 			route := f.routeToPeer(false)
 			route.Family = own
-			state.Routes[dataplane.RouteKey{Prefix: f.peerBlock}] = route
+			state.Routes[f.peerBlock] = route
 			state.Policies[dataplane.PolicyKey{Endpoint: peerNode, Family: own}] = dataplane.Policy{
 				Lists: []srv6.SegmentList{{Weight: 1, Waypoints: waypoints(count), End: end}},
 			}
@@ -140,7 +140,7 @@ func TestFlowLabelsSpreadWithinOneList(t *testing.T) {
 	inBothFamilies(t, func(t *testing.T, n *node, f family) {
 		n.apply(steered(dataplane.Policy{Lists: []srv6.SegmentList{{Weight: 1, Waypoints: waypoints(1)}, {Weight: 1}}}))
 		var seen float64
-		var setBits [20]float64
+		var setBits [19]float64 // the twentieth marks a tenant
 		for i := range flows {
 			r := n.run(n.fromPod(f.outbound().port(32768 + i).sctp()))
 			if r.destination() != waypoint(0) {

@@ -19,7 +19,7 @@ func colored(state dataplane.State, list ...dataplane.Match) dataplane.State {
 	matches := dataplane.NewMatches(list)
 	state.Policies[dataplane.PolicyKey{Endpoint: peerNode, Color: laneColor}] = through(waypoint(1))
 	state.Coloring = dataplane.Coloring{
-		Pods: map[string]dataplane.ClassifierID{"default/pod": 1},
+		Pods: map[dataplane.Leg]dataplane.ClassifierID{podPort.leg(): 1},
 		Classifiers: map[dataplane.ClassifierID]dataplane.Classifier{1: {
 			Peers: map[netip.Prefix]*dataplane.Matches{prefix("0.0.0.0/0"): matches, prefix("::/0"): matches}, NotesDSCP: true,
 		}},
@@ -70,7 +70,7 @@ func TestAColorOutranksAFamilysWholeTunnel(t *testing.T) {
 	inBothFamilies(t, func(_ *testing.T, n *node, f family) {
 		state, route := colored(usualState(), anyPacket(laneColor)), f.routeToPeer(false)
 		route.Family = srv6.FamilyOf(f.pod)
-		state.Routes[dataplane.RouteKey{Prefix: f.peerBlock}] = route
+		state.Routes[f.peerBlock] = route
 		state.Policies[dataplane.PolicyKey{Endpoint: peerNode, Family: route.Family}] = through(waypoint(2))
 		n.apply(state)
 		n.send(n.fromPod(f.outbound().udp())).heads(waypoint(1))

@@ -29,11 +29,12 @@ func (w world) cluster() (cluster netpol.Cluster) {
 }
 
 // attach gives the state's first interfaces to some pods, and returns their names.
-func attach(state *dataplane.State, pods []*netpol.Pod) (names []string) {
+func attach(state *dataplane.State, pods []*netpol.Pod) (legs []dataplane.Leg) {
 	for i, pod := range pods {
-		state.Attachments[i].Pod, names = pod.Key(), append(names, pod.Key())
+		state.Attachments[i].Pod = pod.Key()
+		legs = append(legs, state.Attachments[i].Leg)
 	}
-	return names
+	return legs
 }
 
 func setsOfThisNode(t *testing.T, cluster netpol.Cluster, needs map[netpol.Query]map[string]bool) (sets []netpol.Set) {
@@ -100,7 +101,7 @@ func (w world) verdict(t *testing.T, compiled *netpol.Compiled, a attempt) (verd
 			continue
 		}
 		isolated, names := w.allowing(pod, end.kind, a)
-		explained := compiled.Explain(pod.Namespace+"/"+pod.Name, end.direction, end.peer, dataplane.Protocols[string(a.protocol)], uint16(a.port))
+		explained := compiled.Explain(dataplane.Leg{Pod: pod.Namespace + "/" + pod.Name}, end.direction, end.peer, dataplane.Protocols[string(a.protocol)], uint16(a.port))
 		names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(explained.LeftOut, name) })
 		if !slices.Equal(explained.AllowedBy, names) {
 			t.Errorf("%+v is explained by %v, want %v", a, explained.AllowedBy, names)

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/netip"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/cilium/ebpf"
@@ -37,7 +38,7 @@ func newBareNode(t testing.TB) *node {
 	n := &node{t: t, network: testenv.NewNetwork(t)}
 	n.options = Options{
 		PinDir: filepath.Join(testenv.BPFFS(t), "sixlane"), StateDir: t.TempDir(),
-		Limits: config.Limits{Flows: 4096, Routes: 64, Policies: 16, Services: 64, Backends: 4096, Affinities: 1024, Rules: 4096},
+		Limits: config.Limits{Flows: 4096, Routes: 64, TenantRoutes: 64, Policies: 16, Services: 64, Backends: 4096, Affinities: 1024, Rules: 4096},
 	}
 	testenv.SetSysctl(t, "ipv6/conf/default/disable_ipv6", "1")
 	commands := ""
@@ -190,7 +191,8 @@ func (n *node) send(a arrival) result {
 	case r.Outcome == bpfOutcomePROBE_ANSWERED:
 		action = actionDrop
 	case meaning.verdict == trace.VerdictDrop:
-		if r.Outcome != bpfOutcomeDROP_NO_BACKEND || r.Ifindex == 0 {
+		answerable := []bpfOutcome{bpfOutcomeDROP_NO_BACKEND, bpfOutcomeDROP_HOP_LIMIT, bpfOutcomeDROP_TOO_BIG}
+		if !slices.Contains(answerable, r.Outcome) || r.Ifindex == 0 {
 			action = actionDrop
 		}
 		r.counts(meaning.reason)

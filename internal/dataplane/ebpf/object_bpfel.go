@@ -40,6 +40,9 @@ type bpfFinding struct {
 	_           [2]byte
 	Match       uint32
 	Matches     uint64
+	Way         uint32
+	_           [4]byte
+	Neighbor    bpfAddr
 }
 
 type bpfFirstFragment struct {
@@ -74,6 +77,7 @@ const (
 	bpfFlowKindFLOW_PROXIED       bpfFlowKind = 3
 	bpfFlowKindFLOW_SESSION       bpfFlowKind = 4
 	bpfFlowKindFLOW_CLAIM         bpfFlowKind = 5
+	bpfFlowKindFLOW_PINNED        bpfFlowKind = 6
 )
 
 type bpfFragmentKey struct {
@@ -85,11 +89,12 @@ type bpfFragmentKey struct {
 }
 
 type bpfFrontend struct {
-	_        structs.HostLayout
-	Address  bpfAddr
-	Network  uint32
-	Port     uint16
-	Protocol uint16
+	_          structs.HostLayout
+	Address    bpfAddr
+	Network    uint32
+	Port       uint16
+	Protocol   uint8
+	FromTunnel bool
 }
 
 type bpfLocal struct {
@@ -142,6 +147,33 @@ type bpfMember struct {
 	Backend bpfBackend
 }
 
+type bpfNaming uint32
+
+const (
+	bpfNamingBY_SID     bpfNaming = 1
+	bpfNamingBY_ADDRESS bpfNaming = 2
+	bpfNamingBY_MAC     bpfNaming = 3
+	bpfNamingBY_PLACE   bpfNaming = 4
+)
+
+type bpfNeighbor struct {
+	_        structs.HostLayout
+	Tunnel   bpfTunnel
+	Proxy    uint32
+	Keeps    bool
+	Hears    bool
+	IsClient bool
+	_        [1]byte
+}
+
+type bpfNeighborKey struct {
+	_      structs.HostLayout
+	Reach  uint64
+	Name   bpfAddr
+	Naming bpfNaming
+	Place  uint32
+}
+
 type bpfNode struct {
 	_            structs.HostLayout
 	Address      bpfAddr
@@ -162,6 +194,7 @@ const (
 	bpfOutcomeTO_SHAPED_POD          bpfOutcome = 4
 	bpfOutcomeTO_UNDERLAY            bpfOutcome = 5
 	bpfOutcomePROBE_ANSWERED         bpfOutcome = 6
+	bpfOutcomeTO_PROXY               bpfOutcome = 7
 	bpfOutcomeSTACK_OUTSIDE          bpfOutcome = 16
 	bpfOutcomeSTACK_NODE             bpfOutcome = 17
 	bpfOutcomeSTACK_TRANSLATED       bpfOutcome = 18
@@ -194,6 +227,8 @@ const (
 	bpfOutcomeDROP_EGRESS_DENIED     bpfOutcome = 56
 	bpfOutcomeDROP_INGRESS_DENIED    bpfOutcome = 57
 	bpfOutcomeDROP_LANE_HAS_NO_PATH  bpfOutcome = 58
+	bpfOutcomeDROP_NO_NEIGHBOR       bpfOutcome = 59
+	bpfOutcomeDROP_NOT_A_NEIGHBOR    bpfOutcome = 60
 )
 
 type bpfPeerKey struct {
@@ -233,10 +268,57 @@ type bpfPortKey struct {
 	Unused   [6]uint8
 }
 
+type bpfProxy struct {
+	_           structs.HostLayout
+	Sid         bpfAddr
+	Ipv4        bpfAddr
+	Ipv6        bpfAddr
+	Reach       uint64
+	Ifindex     uint32
+	Partner     uint32
+	Color       uint32
+	Number      uint16
+	Mtu         uint16
+	Destination [6]uint8
+	Source      [6]uint8
+	Ethernet    bool
+	Plain       bool
+	IsClient    bool
+	IsOpen      bool
+	HasOwners   bool
+	_           [7]byte
+}
+
+type bpfProxyCounts struct {
+	_        structs.HostLayout
+	Received struct {
+		_       structs.HostLayout
+		Packets uint64
+		Bytes   uint64
+	}
+	Sent struct {
+		_       structs.HostLayout
+		Packets uint64
+		Bytes   uint64
+	}
+}
+
+type bpfReach struct {
+	_       structs.HostLayout
+	Hearers uint32
+	Takers  uint32
+	Seeds   [64]uint64
+	Sids    [64]bpfAddr
+}
+
 type bpfRoute struct {
 	_      structs.HostLayout
 	Tunnel bpfTunnel
 	Kind   bpfRouteKind
+	Color  uint32
+	Via    bpfAddr
+	Spread uint64
+	Ways   uint32
 	_      [4]byte
 }
 
@@ -254,6 +336,9 @@ const (
 	bpfRouteKindROUTE_TUNNEL      bpfRouteKind = 2
 	bpfRouteKindROUTE_UNREACHABLE bpfRouteKind = 3
 	bpfRouteKindROUTE_FORBIDDEN   bpfRouteKind = 4
+	bpfRouteKindROUTE_SERVICE     bpfRouteKind = 5
+	bpfRouteKindROUTE_VIA_POD     bpfRouteKind = 6
+	bpfRouteKindROUTE_SPREAD      bpfRouteKind = 7
 )
 
 type bpfSegmentList struct {
@@ -277,7 +362,8 @@ type bpfSender struct {
 	Network    uint32
 	Shaped     bool
 	Guarded    bool
-	_          [2]byte
+	Announces  bool
+	_          [1]byte
 	Classifier uint64
 }
 
@@ -296,7 +382,7 @@ type bpfSid struct {
 	Network  uint32
 	Tunnel   bpfTunnel
 	Color    uint32
-	_        [4]byte
+	Proxy    uint32
 }
 
 type bpfTunnel struct {
@@ -319,38 +405,52 @@ type bpfTuple struct {
 	IsSession       uint32
 }
 
+type bpfWayKey struct {
+	_      structs.HostLayout
+	Bits   uint32
+	Index  uint32
+	Spread uint64
+}
+
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	bpfMapAffinities  = "affinities"
-	bpfMapAnswers     = "answers"
-	bpfMapBackends    = "backends"
-	bpfMapClassifiers = "classifiers"
-	bpfMapConnections = "connections"
-	bpfMapDomain      = "domain"
-	bpfMapDrops       = "drops"
-	bpfMapDryRun      = "dry_run"
-	bpfMapEdition     = "edition"
-	bpfMapFlows       = "flows"
-	bpfMapFragments   = "fragments"
-	bpfMapLocals      = "locals"
-	bpfMapMaglev      = "maglev"
-	bpfMapMarks       = "marks"
-	bpfMapMatches     = "matches"
-	bpfMapMembers     = "members"
-	bpfMapNode        = "node"
-	bpfMapPeers       = "peers"
-	bpfMapPolicies    = "policies"
-	bpfMapPorts       = "ports"
-	bpfMapRoutes      = "routes"
-	bpfMapSenders     = "senders"
-	bpfMapServices    = "services"
-	bpfMapSids        = "sids"
-	bpfProgFromPod    = "from_pod"
-	bpfProgFromStack  = "from_stack"
-	bpfProgFromUplink = "from_uplink"
-	bpfProgIntoDoor   = "into_door"
+	bpfMapAffinities   = "affinities"
+	bpfMapAnswers      = "answers"
+	bpfMapBackends     = "backends"
+	bpfMapClassifiers  = "classifiers"
+	bpfMapConnections  = "connections"
+	bpfMapDomain       = "domain"
+	bpfMapDrops        = "drops"
+	bpfMapDryRun       = "dry_run"
+	bpfMapEdition      = "edition"
+	bpfMapFlows        = "flows"
+	bpfMapFragments    = "fragments"
+	bpfMapLocals       = "locals"
+	bpfMapMaglev       = "maglev"
+	bpfMapMarks        = "marks"
+	bpfMapMatches      = "matches"
+	bpfMapMembers      = "members"
+	bpfMapNeighbors    = "neighbors"
+	bpfMapNode         = "node"
+	bpfMapPeers        = "peers"
+	bpfMapPolicies     = "policies"
+	bpfMapPorts        = "ports"
+	bpfMapProxies      = "proxies"
+	bpfMapProxyCounts  = "proxy_counts"
+	bpfMapReaches      = "reaches"
+	bpfMapRoutes       = "routes"
+	bpfMapSenders      = "senders"
+	bpfMapServices     = "services"
+	bpfMapSids         = "sids"
+	bpfMapTenantRoutes = "tenant_routes"
+	bpfMapWays         = "ways"
+	bpfProgFromChain   = "from_chain"
+	bpfProgFromPod     = "from_pod"
+	bpfProgFromStack   = "from_stack"
+	bpfProgFromUplink  = "from_uplink"
+	bpfProgIntoDoor    = "into_door"
 )
 
 // loadBpf returns the embedded CollectionSpec for bpf.
@@ -395,6 +495,7 @@ type bpfSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfProgramSpecs struct {
+	FromChain  *ebpf.ProgramSpec `ebpf:"from_chain"`
 	FromPod    *ebpf.ProgramSpec `ebpf:"from_pod"`
 	FromStack  *ebpf.ProgramSpec `ebpf:"from_stack"`
 	FromUplink *ebpf.ProgramSpec `ebpf:"from_uplink"`
@@ -405,30 +506,36 @@ type bpfProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfMapSpecs struct {
-	Affinities  *ebpf.MapSpec `ebpf:"affinities"`
-	Answers     *ebpf.MapSpec `ebpf:"answers"`
-	Backends    *ebpf.MapSpec `ebpf:"backends"`
-	Classifiers *ebpf.MapSpec `ebpf:"classifiers"`
-	Connections *ebpf.MapSpec `ebpf:"connections"`
-	Domain      *ebpf.MapSpec `ebpf:"domain"`
-	Drops       *ebpf.MapSpec `ebpf:"drops"`
-	DryRun      *ebpf.MapSpec `ebpf:"dry_run"`
-	Edition     *ebpf.MapSpec `ebpf:"edition"`
-	Flows       *ebpf.MapSpec `ebpf:"flows"`
-	Fragments   *ebpf.MapSpec `ebpf:"fragments"`
-	Locals      *ebpf.MapSpec `ebpf:"locals"`
-	Maglev      *ebpf.MapSpec `ebpf:"maglev"`
-	Marks       *ebpf.MapSpec `ebpf:"marks"`
-	Matches     *ebpf.MapSpec `ebpf:"matches"`
-	Members     *ebpf.MapSpec `ebpf:"members"`
-	Node        *ebpf.MapSpec `ebpf:"node"`
-	Peers       *ebpf.MapSpec `ebpf:"peers"`
-	Policies    *ebpf.MapSpec `ebpf:"policies"`
-	Ports       *ebpf.MapSpec `ebpf:"ports"`
-	Routes      *ebpf.MapSpec `ebpf:"routes"`
-	Senders     *ebpf.MapSpec `ebpf:"senders"`
-	Services    *ebpf.MapSpec `ebpf:"services"`
-	Sids        *ebpf.MapSpec `ebpf:"sids"`
+	Affinities   *ebpf.MapSpec `ebpf:"affinities"`
+	Answers      *ebpf.MapSpec `ebpf:"answers"`
+	Backends     *ebpf.MapSpec `ebpf:"backends"`
+	Classifiers  *ebpf.MapSpec `ebpf:"classifiers"`
+	Connections  *ebpf.MapSpec `ebpf:"connections"`
+	Domain       *ebpf.MapSpec `ebpf:"domain"`
+	Drops        *ebpf.MapSpec `ebpf:"drops"`
+	DryRun       *ebpf.MapSpec `ebpf:"dry_run"`
+	Edition      *ebpf.MapSpec `ebpf:"edition"`
+	Flows        *ebpf.MapSpec `ebpf:"flows"`
+	Fragments    *ebpf.MapSpec `ebpf:"fragments"`
+	Locals       *ebpf.MapSpec `ebpf:"locals"`
+	Maglev       *ebpf.MapSpec `ebpf:"maglev"`
+	Marks        *ebpf.MapSpec `ebpf:"marks"`
+	Matches      *ebpf.MapSpec `ebpf:"matches"`
+	Members      *ebpf.MapSpec `ebpf:"members"`
+	Neighbors    *ebpf.MapSpec `ebpf:"neighbors"`
+	Node         *ebpf.MapSpec `ebpf:"node"`
+	Peers        *ebpf.MapSpec `ebpf:"peers"`
+	Policies     *ebpf.MapSpec `ebpf:"policies"`
+	Ports        *ebpf.MapSpec `ebpf:"ports"`
+	Proxies      *ebpf.MapSpec `ebpf:"proxies"`
+	ProxyCounts  *ebpf.MapSpec `ebpf:"proxy_counts"`
+	Reaches      *ebpf.MapSpec `ebpf:"reaches"`
+	Routes       *ebpf.MapSpec `ebpf:"routes"`
+	Senders      *ebpf.MapSpec `ebpf:"senders"`
+	Services     *ebpf.MapSpec `ebpf:"services"`
+	Sids         *ebpf.MapSpec `ebpf:"sids"`
+	TenantRoutes *ebpf.MapSpec `ebpf:"tenant_routes"`
+	Ways         *ebpf.MapSpec `ebpf:"ways"`
 }
 
 // bpfVariableSpecs contains global variables before they are loaded into the kernel.
@@ -457,30 +564,36 @@ func (o *bpfObjects) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfMaps struct {
-	Affinities  *ebpf.Map `ebpf:"affinities"`
-	Answers     *ebpf.Map `ebpf:"answers"`
-	Backends    *ebpf.Map `ebpf:"backends"`
-	Classifiers *ebpf.Map `ebpf:"classifiers"`
-	Connections *ebpf.Map `ebpf:"connections"`
-	Domain      *ebpf.Map `ebpf:"domain"`
-	Drops       *ebpf.Map `ebpf:"drops"`
-	DryRun      *ebpf.Map `ebpf:"dry_run"`
-	Edition     *ebpf.Map `ebpf:"edition"`
-	Flows       *ebpf.Map `ebpf:"flows"`
-	Fragments   *ebpf.Map `ebpf:"fragments"`
-	Locals      *ebpf.Map `ebpf:"locals"`
-	Maglev      *ebpf.Map `ebpf:"maglev"`
-	Marks       *ebpf.Map `ebpf:"marks"`
-	Matches     *ebpf.Map `ebpf:"matches"`
-	Members     *ebpf.Map `ebpf:"members"`
-	Node        *ebpf.Map `ebpf:"node"`
-	Peers       *ebpf.Map `ebpf:"peers"`
-	Policies    *ebpf.Map `ebpf:"policies"`
-	Ports       *ebpf.Map `ebpf:"ports"`
-	Routes      *ebpf.Map `ebpf:"routes"`
-	Senders     *ebpf.Map `ebpf:"senders"`
-	Services    *ebpf.Map `ebpf:"services"`
-	Sids        *ebpf.Map `ebpf:"sids"`
+	Affinities   *ebpf.Map `ebpf:"affinities"`
+	Answers      *ebpf.Map `ebpf:"answers"`
+	Backends     *ebpf.Map `ebpf:"backends"`
+	Classifiers  *ebpf.Map `ebpf:"classifiers"`
+	Connections  *ebpf.Map `ebpf:"connections"`
+	Domain       *ebpf.Map `ebpf:"domain"`
+	Drops        *ebpf.Map `ebpf:"drops"`
+	DryRun       *ebpf.Map `ebpf:"dry_run"`
+	Edition      *ebpf.Map `ebpf:"edition"`
+	Flows        *ebpf.Map `ebpf:"flows"`
+	Fragments    *ebpf.Map `ebpf:"fragments"`
+	Locals       *ebpf.Map `ebpf:"locals"`
+	Maglev       *ebpf.Map `ebpf:"maglev"`
+	Marks        *ebpf.Map `ebpf:"marks"`
+	Matches      *ebpf.Map `ebpf:"matches"`
+	Members      *ebpf.Map `ebpf:"members"`
+	Neighbors    *ebpf.Map `ebpf:"neighbors"`
+	Node         *ebpf.Map `ebpf:"node"`
+	Peers        *ebpf.Map `ebpf:"peers"`
+	Policies     *ebpf.Map `ebpf:"policies"`
+	Ports        *ebpf.Map `ebpf:"ports"`
+	Proxies      *ebpf.Map `ebpf:"proxies"`
+	ProxyCounts  *ebpf.Map `ebpf:"proxy_counts"`
+	Reaches      *ebpf.Map `ebpf:"reaches"`
+	Routes       *ebpf.Map `ebpf:"routes"`
+	Senders      *ebpf.Map `ebpf:"senders"`
+	Services     *ebpf.Map `ebpf:"services"`
+	Sids         *ebpf.Map `ebpf:"sids"`
+	TenantRoutes *ebpf.Map `ebpf:"tenant_routes"`
+	Ways         *ebpf.Map `ebpf:"ways"`
 }
 
 func (m *bpfMaps) Close() error {
@@ -501,14 +614,20 @@ func (m *bpfMaps) Close() error {
 		m.Marks,
 		m.Matches,
 		m.Members,
+		m.Neighbors,
 		m.Node,
 		m.Peers,
 		m.Policies,
 		m.Ports,
+		m.Proxies,
+		m.ProxyCounts,
+		m.Reaches,
 		m.Routes,
 		m.Senders,
 		m.Services,
 		m.Sids,
+		m.TenantRoutes,
+		m.Ways,
 	)
 }
 
@@ -522,6 +641,7 @@ type bpfVariables struct {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfPrograms struct {
+	FromChain  *ebpf.Program `ebpf:"from_chain"`
 	FromPod    *ebpf.Program `ebpf:"from_pod"`
 	FromStack  *ebpf.Program `ebpf:"from_stack"`
 	FromUplink *ebpf.Program `ebpf:"from_uplink"`
@@ -530,6 +650,7 @@ type bpfPrograms struct {
 
 func (p *bpfPrograms) Close() error {
 	return _BpfClose(
+		p.FromChain,
 		p.FromPod,
 		p.FromStack,
 		p.FromUplink,

@@ -17,7 +17,7 @@ func TestProgramsUseUnderHalfTheVerifiersBudget(t *testing.T) {
 	t.Parallel()
 	const budget = 1_000_000
 	n := newNode(t)
-	for _, program := range []*ebpf.Program{n.objects.FromPod, n.objects.FromStack, n.objects.FromUplink} {
+	for _, program := range []*ebpf.Program{n.objects.FromPod, n.objects.FromStack, n.objects.FromUplink, n.objects.FromChain} {
 		info, err := program.Info()
 		must(t, err)
 		verified, known := info.VerifiedInstructions()
@@ -89,6 +89,7 @@ const (
 		"opened_ascending@34:1 established@35:1 from_node@36:1 joined_late@37:1}"
 	backendV2 = "24{address@0:16 port@16:2 unused@18:3x2}"
 	tunnelV1  = "40{endpoint@0:16 sid@16:16 routable@32:1 family@33:1}"
+	routeV4   = "80{tunnel@0:" + tunnelV1 + " kind@40:4 color@44:4 via@48:16 spread@64:8 ways@72:4}"
 )
 
 // layouts are the pinned maps that each version added or changed. Never edit one: add another under a new layoutVersion.
@@ -138,6 +139,27 @@ var layouts = map[string]map[string]string{
 		"policies": "Hash 24{endpoint@0:16 color@16:4 family@20:4} => 2376{count@0:4 lists@8:8x296{last_hash@0:4 count@4:1 reduced@5:1 " +
 			"whole@6:1 waypoints@8:15x16 own_end@248:" + tunnelV1 + " joint_from@288:1 joint_to@289:1}}",
 	},
+	"v4": {
+		"routes":        "LPMTrie 24{bits@0:4 network@4:4 address@8:16} => " + routeV4,
+		"tenant_routes": "LPMTrie 24{bits@0:4 network@4:4 address@8:16} => " + routeV4,
+		"ways":          "LPMTrie 16{bits@0:4 index@4:4 spread@8:8} => " + routeV4,
+		"dry_run": "Array 4 => 64{decision@0:24{outcome@0:4 ifindex@4:4 next_hop@8:16} backend@24:16 backend_port@40:2 match@44:4 " +
+			"matches@48:8 way@56:4}",
+		"senders": "Hash 4 => 48{ipv4@0:16 ipv6@16:16 network@32:4 shaped@36:1 guarded@37:1 announces@38:1 classifier@40:8}",
+		"services": "Hash 24{address@0:16 network@16:4 port@20:2 protocol@22:1 from_tunnel@23:1} => " +
+			"24{pool@0:8 slots@8:4 affinity@12:4 proxied@16:1}",
+	},
+	"v5": {
+		"dry_run": "Array 4 => 80{decision@0:24{outcome@0:4 ifindex@4:4 next_hop@8:16} backend@24:16 backend_port@40:2 match@44:4 " +
+			"matches@48:8 way@56:4 neighbor@64:16}",
+		"sids": "Hash 16 => 56{behavior@0:4 network@4:4 tunnel@8:" + tunnelV1 + " color@48:4 proxy@52:4}",
+		"proxies": "Hash 4 => 96{sid@0:16 ipv4@16:16 ipv6@32:16 reach@48:8 ifindex@56:4 partner@60:4 color@64:4 number@68:2 mtu@70:2 " +
+			"destination@72:6x1 source@78:6x1 ethernet@84:1 plain@85:1 is_client@86:1 is_open@87:1 has_owners@88:1}",
+		"neighbors": "Hash 32{reach@0:8 name@8:16 naming@24:4 place@28:4} => " +
+			"48{tunnel@0:" + tunnelV1 + " proxy@40:4 keeps@44:1 hears@45:1 is_client@46:1}",
+		"reaches":      "Hash 8 => 1544{hearers@0:4 takers@4:4 seeds@8:64x8 sids@520:64x16}",
+		"proxy_counts": "PerCPUArray 4 => 32{received@0:16{packets@0:8 bytes@8:8} sent@16:16{packets@0:8 bytes@8:8}}",
+	},
 }
 
 func TestThePinnedLayoutIsFrozen(t *testing.T) {
@@ -182,15 +204,18 @@ func describe(typ btf.Type) string {
 
 // Pinned entries hold these numbers, and the pinned drop counters are indexed by them.
 func TestThePinnedNumbersAreFrozen(t *testing.T) {
-	kinds := []bpfRouteKind{bpfRouteKindROUTE_LOCAL, bpfRouteKindROUTE_TUNNEL, bpfRouteKindROUTE_UNREACHABLE, bpfRouteKindROUTE_FORBIDDEN}
-	if diff := cmp.Diff([]bpfRouteKind{1, 2, 3, 4}, kinds); diff != "" {
+	kinds := []bpfRouteKind{
+		bpfRouteKindROUTE_LOCAL, bpfRouteKindROUTE_TUNNEL, bpfRouteKindROUTE_UNREACHABLE, bpfRouteKindROUTE_FORBIDDEN,
+		bpfRouteKindROUTE_SERVICE, bpfRouteKindROUTE_VIA_POD, bpfRouteKindROUTE_SPREAD,
+	}
+	if diff := cmp.Diff([]bpfRouteKind{1, 2, 3, 4, 5, 6, 7}, kinds); diff != "" {
 		t.Errorf("the kinds of route have new numbers:\n%s", diff)
 	}
 	const firstDrop = 32
 	for i, reason := range strings.Fields(`Malformed NotIP NotUnicast TooManyHeaders UnknownSender ForgedSource PodEntersDomain
 		NoRoute NoSuchPod OrphanFragment NoValidPath NoUnderlayRoute OutsideDomain UnknownSID BadSRH WrongPayload
 		FragmentedTunnel Congestion TooBig HopLimitExceeded CannotRewrite NotConfigured NoBackend NoFreePort EgressDenied IngressDenied
-		LaneHasNoPath`) {
+		LaneHasNoPath NoNextHop NotInChain`) {
 		if got := outcomes[bpfOutcome(firstDrop+i)].reason; got != reason {
 			t.Errorf("counter %d was %s and is now %s", firstDrop+i, reason, got)
 		}

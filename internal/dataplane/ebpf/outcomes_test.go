@@ -68,6 +68,9 @@ func TestEveryDropIsCountedUnderItsName(t *testing.T) {
 
 		n.apply(colored(usualState(), dataplane.Match{Color: laneColor + 1, Drop: true, Ports: dataplane.AnyPorts, DSCP: dataplane.AnyDSCP}))
 		drop("LaneHasNoPath", n.fromPod(out))
+		n.apply(chained(false))
+		drop("NoNextHop", n.fromOut(out))
+		drop("NotInChain", n.fromUplink(sentByPeer(in, clientSID, outSID)))
 		n.apply(steered(dataplane.Policy{}))
 		drop("NoValidPath", n.fromPod(out))
 		n.apply(steered(through(nowhere)))

@@ -5,8 +5,6 @@ import (
 	"testing"
 
 	"github.com/gopacket/gopacket/layers"
-
-	"sixlane.dev/sixlane/internal/dataplane"
 )
 
 func TestPodCannotForgeItsSource(t *testing.T) {
@@ -164,7 +162,7 @@ func TestNetworksWithTheSameAddressesStayApart(t *testing.T) {
 		n.send(n.at(tenantPort, between(f.pod, f.neighbor).udp().frame(tenantPort.mac))).is(bpfOutcomeDROP_NO_SUCH_POD)
 
 		state := usualState()
-		delete(state.Routes, dataplane.RouteKey{Network: tenant, Prefix: f.peerBlock})
+		delete(state.TenantRoutes[tenant], f.peerBlock)
 		n.apply(state)
 		n.send(n.at(tenantPort, f.outbound().udp().frame(tenantPort.mac))).is(bpfOutcomeDROP_NO_ROUTE)
 	})

@@ -63,7 +63,7 @@ func guarded(state dataplane.State, ingress, egress dataplane.Rules) dataplane.S
 		guard.Egress = 2
 	}
 	state.Firewall = dataplane.Firewall{
-		Guards: map[string]dataplane.Guard{"default/pod": guard}, Rules: map[dataplane.RulesID]dataplane.Rules{1: ingress, 2: egress},
+		Guards: map[dataplane.Leg]dataplane.Guard{podPort.leg(): guard}, Rules: map[dataplane.RulesID]dataplane.Rules{1: ingress, 2: egress},
 	}
 	return state
 }

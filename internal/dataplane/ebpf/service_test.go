@@ -62,7 +62,7 @@ func TestServicesBelongToOneNetwork(t *testing.T) {
 	inBothFamilies(t, func(_ *testing.T, n *node, f family) {
 		n.apply(f.serving(f.backends(1)...))
 		n.send(n.fromPod(f.toService().udp())).is(bpfOutcomeTO_UNDERLAY)
-		n.send(n.at(tenantPort, f.toService().udp().frame(tenantPort.mac))).is(bpfOutcomeSTACK_OUTSIDE)
+		n.send(n.at(tenantPort, f.toService().udp().frame(tenantPort.mac))).is(bpfOutcomeDROP_NO_ROUTE)
 	})
 }
 

@@ -26,11 +26,14 @@ func (d *DataPlane) Stats() (dataplane.Stats, error) {
 	flows, flowsErr := countRecent(d.objects.Flows, flowLifetime)
 	connections, connectionsErr := countRecent(d.objects.Connections, connectionLifetime)
 	affinities, affinitiesErr := countRecent(d.objects.Affinities, affinityLifetime)
+	proxies, proxiesErr := d.proxyCounts()
 	return dataplane.Stats{
+		Proxies: proxies,
 		Drops:   drops,
 		Repairs: d.repairs + d.stack.Repairs(),
 		Tables: []dataplane.Table{
 			{Name: bpfMapRoutes, Used: len(d.tables.routes.held), Size: int(d.limits.Routes)},
+			{Name: "tenantRoutes", Used: len(d.tables.tenantRoutes.held), Size: int(d.limits.TenantRoutes)},
 			{Name: bpfMapPolicies, Used: d.tables.policies.entries(), Size: int(d.limits.Policies)},
 			{Name: bpfMapFlows, Used: flows, Size: int(d.limits.Flows)},
 			{Name: bpfMapConnections, Used: connections, Size: int(d.limits.Flows)},
@@ -40,7 +43,7 @@ func (d *DataPlane) Stats() (dataplane.Stats, error) {
 			{Name: "rules", Used: len(d.tables.peers.held) + len(d.tables.ports.held), Size: int(d.limits.Rules)},
 			{Name: bpfMapClassifiers, Used: len(d.tables.classifiers.held), Size: int(d.limits.Rules)},
 		},
-	}, errors.Join(dropsErr, flowsErr, connectionsErr, affinitiesErr)
+	}, errors.Join(dropsErr, flowsErr, connectionsErr, affinitiesErr, proxiesErr)
 }
 
 func (d *DataPlane) drops() (map[string]int64, error) {

@@ -30,8 +30,14 @@ type tables struct {
 	peers    plainTable[bpfPeerKey, uint64]
 	ports    plainTable[bpfPortKey, bool]
 
-	classifiers plainTable[bpfPeerKey, uint64]
-	matches     table[uint64, *dataplane.Matches, bpfMatches]
+	tenantRoutes plainTable[bpfRouteKey, bpfRoute]
+	ways         plainTable[bpfWayKey, bpfRoute]
+	classifiers  plainTable[bpfPeerKey, uint64]
+	matches      table[uint64, *dataplane.Matches, bpfMatches]
+
+	proxies   proxyTable
+	neighbors plainTable[bpfNeighborKey, bpfNeighbor]
+	reaches   plainTable[uint64, bpfReach]
 
 	edition *ebpf.Map
 	// published is the count of changes to the rules that the edition covers.
@@ -39,11 +45,13 @@ type tables struct {
 
 	// The sections that grow with the cluster are encoded only when they change.
 	encodedDomain   memo.Last[[]netip.Prefix, map[bpfRouteKey]bool]
-	encodedSIDs     memo.Last[map[netip.Addr]dataplane.SID, map[bpfAddr]bpfSid]
-	encodedRoutes   memo.Last[map[dataplane.RouteKey]dataplane.Route, map[bpfRouteKey]bpfRoute]
+	encodedSIDs     memo.Last[servedSIDs, map[bpfAddr]bpfSid]
+	encodedRoutes   memo.Last[dataplane.Routes, map[bpfRouteKey]bpfRoute]
+	encodedTenants  memo.Last[map[dataplane.Network]dataplane.Routes, encodedTenants]
 	encodedServices memo.Last[map[dataplane.Frontend]dataplane.Service, encodedServices]
 	encodedRules    memo.Last[map[dataplane.RulesID]dataplane.Rules, encodedRules]
 	encodedLanes    memo.Last[map[dataplane.ClassifierID]dataplane.Classifier, encodedLanes]
+	encodedChains   memo.Last[dataplane.Chains, encodedChains]
 }
 
 func newTables(maps *bpfMaps) *tables {
@@ -63,8 +71,14 @@ func newTables(maps *bpfMaps) *tables {
 		ports:    newPlainTable[bpfPortKey, bool](bpfMapPorts, maps.Ports),
 		edition:  maps.Edition,
 
-		classifiers: newPlainTable[bpfPeerKey, uint64](bpfMapClassifiers, maps.Classifiers),
-		matches:     newTable[uint64](bpfMapMatches, maps.Matches, encodeMatches),
+		tenantRoutes: newPlainTable[bpfRouteKey, bpfRoute](bpfMapTenantRoutes, maps.TenantRoutes),
+		ways:         newPlainTable[bpfWayKey, bpfRoute](bpfMapWays, maps.Ways),
+		classifiers:  newPlainTable[bpfPeerKey, uint64](bpfMapClassifiers, maps.Classifiers),
+		matches:      newTable[uint64](bpfMapMatches, maps.Matches, encodeMatches),
+
+		proxies:   proxyTable{newPlainTable[uint32, bpfProxy](bpfMapProxies, maps.Proxies), maps.ProxyCounts},
+		neighbors: newPlainTable[bpfNeighborKey, bpfNeighbor](bpfMapNeighbors, maps.Neighbors),
+		reaches:   newPlainTable[uint64, bpfReach](bpfMapReaches, maps.Reaches),
 	}
 }
 
@@ -77,8 +91,8 @@ type syncer interface {
 // inOrder lists each table before those that lead packets to it.
 func (t *tables) inOrder() []syncer {
 	return []syncer{
-		&t.node, &t.ports, &t.peers, t.policies, &t.matches, &t.classifiers, &t.locals, &t.senders, &t.domain, &t.sids,
-		&t.routes, &t.members, &t.backends, &t.maglev, &t.services,
+		&t.node, &t.ports, &t.peers, t.policies, &t.matches, &t.classifiers, &t.locals, &t.senders, &t.domain,
+		&t.neighbors, &t.reaches, &t.proxies, &t.sids, &t.routes, &t.ways, &t.tenantRoutes, &t.members, &t.backends, &t.maglev, &t.services,
 	}
 }
 
@@ -88,8 +102,12 @@ func (t *tables) want(state dataplane.State, door host.Door) {
 	t.locals.want(encodeLocals(state))
 	t.senders.want(encodeSenders(state))
 	t.domain.want(t.encodedDomain.Call(encodeDomain, state.Domain))
-	t.sids.want(t.encodedSIDs.Call(encodeSIDs, state.SIDs))
+	t.sids.want(t.encodedSIDs.Call(encodeSIDs, servedSIDs{state.SIDs, state.Chains.Proxies}))
 	t.routes.want(t.encodedRoutes.Call(encodeRoutes, state.Routes))
+
+	tenants := t.encodedTenants.Call(encodeTenants, state.TenantRoutes)
+	t.tenantRoutes.want(tenants.routes)
+	t.ways.want(tenants.ways)
 
 	services := t.encodedServices.Call(encodeServices, state.Services)
 	t.services.want(services.services)
@@ -102,6 +120,11 @@ func (t *tables) want(state dataplane.State, door host.Door) {
 	lanes := t.encodedLanes.Call(encodeLanes, state.Coloring.Classifiers)
 	t.classifiers.want(lanes.classifiers)
 	t.matches.want(lanes.matches)
+
+	chains := t.encodedChains.Call(encodeChains, state.Chains)
+	t.proxies.want(chains.proxies)
+	t.neighbors.want(chains.neighbors)
+	t.reaches.want(chains.reaches)
 }
 
 func (t *tables) readBack() (total int64, err error) {

@@ -1,6 +1,7 @@
 package ebpf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -10,6 +11,7 @@ import (
 	"github.com/cilium/ebpf"
 
 	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/srv6"
 	"sixlane.dev/sixlane/internal/trace"
 )
 
@@ -20,9 +22,7 @@ type skbContext struct {
 	_              [6]uint32
 	IngressIfindex uint32 // 0 makes it a dry run
 	Ifindex        uint32
-	_              [9]uint32
-	LinearLength   uint32 // data_end; 0 is all of the frame
-	_              [23]uint32
+	_              [33]uint32
 	GSOSize        uint32
 	_              [3]uint32
 }
@@ -38,24 +38,27 @@ func (d *DataPlane) Trace(packet trace.Packet) (trace.Result, error) {
 	if d.door.Index == 0 {
 		return trace.Result{}, errors.New("the data plane is not set up yet")
 	}
-	program, ifindex, mac := d.entrance(packet.Source)
-	context := skbContext{Ifindex: uint32(ifindex)}
-	if packet.FromNode {
-		context.Mark = ownMark
-	}
-
 	if _, err := packet.HeaderLength(); err != nil {
 		return trace.Result{}, err
 	}
 	// The programs ask only whether a packet fits the MTU, so a shorter one can stand in. They measure a GSO packet by
-	// its segment size, which makes a short one too big. Only from_pod asks: the stack has its own check.
+	// its segment size, which makes a short one too big. Only pods' programs ask: the stack has its own check.
 	sample := packet
 	sample.Size = min(packet.Size, longestTestFrame)
-	if packet.Size > d.state.Node.MTU && program == d.objects.FromPod {
+	program, ifindex, frame, err := d.entrance(sample)
+	if err != nil {
+		return trace.Result{}, err
+	}
+	context := skbContext{Ifindex: uint32(ifindex)}
+	if packet.FromNode {
+		context.Mark = ownMark
+	}
+	mtu := cmp.Or(d.state.Chains.Proxies[packet.Proxy].MTU, d.state.Node.MTU)
+	if packet.Size > mtu && (program == d.objects.FromPod || program == d.objects.FromChain) {
 		context.GSOSize = uint32(packet.Size)
 	}
 
-	finding, output, err := d.dryRun(program, sample.Frame(mac), context)
+	finding, output, err := d.dryRun(program, frame, context)
 	if err != nil {
 		return trace.Result{}, fmt.Errorf("running %s: %w", program, err)
 	}
@@ -65,7 +68,11 @@ func (d *DataPlane) Trace(packet trace.Packet) (trace.Result, error) {
 	}
 	meaning := outcomes[decision.Outcome]
 	result := trace.Result{
-		Packet: packet, Verdict: meaning.verdict, Reason: meaning.reason, Explanation: meaning.explanation, MTU: d.state.Node.MTU,
+		Packet: packet, Verdict: meaning.verdict, Reason: meaning.reason, Explanation: meaning.explanation, MTU: mtu,
+		Way: int(finding.Way),
+	}
+	if finding.Neighbor != (bpfAddr{}) {
+		result.Neighbor = netip.AddrFrom16(finding.Neighbor.Bytes)
 	}
 	if finding.BackendPort != 0 {
 		backend := netip.AddrPortFrom(netip.AddrFrom16(finding.Backend.Bytes).Unmap(), networkOrder(finding.BackendPort))
@@ -88,23 +95,38 @@ func (d *DataPlane) Trace(packet trace.Packet) (trace.Result, error) {
 	return result, nil
 }
 
-// entrance says where a packet from an address would reach the data plane: at its pod's veth, or else from the stack.
-func (d *DataPlane) entrance(source netip.Addr) (program *ebpf.Program, ifindex int, mac [6]byte) {
-	for _, a := range d.state.Attachments {
-		if a.Network != dataplane.DefaultNetwork || !slices.Contains(a.Addresses, source) {
-			continue
+// entrance says where a packet would reach the data plane, and in what frame: at its pod's veth, or else from the stack
+// or, on a tenant network, from a tunnel.
+func (d *DataPlane) entrance(packet trace.Packet) (program *ebpf.Program, ifindex int, frame []byte, err error) {
+	if packet.Proxy.IsValid() {
+		proxy := d.state.Chains.Proxies[packet.Proxy]
+		if proxy.Link.Index == 0 {
+			return nil, 0, nil, fmt.Errorf("no pod of this node has an interface with the SID %s", packet.Proxy)
 		}
-		if a.AfterShaper.Index != 0 {
-			return d.objects.FromPod, a.AfterShaper.Index, a.MAC
-		}
-		return d.objects.FromPod, a.Link.Index, a.MAC
+		return d.objects.FromChain, proxy.Link.Index, packet.Frame(proxy.Source), nil
 	}
-	return d.objects.FromStack, d.door.PeerIndex, [6]byte{}
+	network, found := d.state.NetworkOf(packet.Network)
+	if !found {
+		return nil, 0, nil, fmt.Errorf("this node has no pod on Network %s", packet.Network)
+	}
+	if a, local := d.state.Holder(network, packet.Source); local {
+		return d.objects.FromPod, cmp.Or(a.AfterShaper.Index, a.Link.Index), packet.Frame(a.MAC), nil
+	}
+	if network == dataplane.DefaultNetwork {
+		return d.objects.FromStack, d.door.PeerIndex, packet.Frame([6]byte{}), nil
+	}
+	node := d.state.Node
+	uplink, err := net.InterfaceByIndex(node.Uplinks[0].Index)
+	if err != nil {
+		return nil, 0, nil, err
+	}
+	sid := node.Locator.TenantSID(uint16(network), srv6.FamilyOf(packet.Source))
+	return d.objects.FromUplink, uplink.Index, packet.Tunnelled([6]byte(uplink.HardwareAddr), node.Address, sid), nil
 }
 
 // staysInStack says whether the node's own packet would never come to the data plane as it is, and why.
 func (d *DataPlane) staysInStack(packet trace.Packet) (why bpfOutcome, stays bool) {
-	_, route, routed := d.state.Route(dataplane.DefaultNetwork, packet.Destination)
+	_, route, routed := d.state.Routes.Lookup(packet.Destination)
 	switch {
 	case slices.Contains(d.state.Stack.Addresses, packet.Destination):
 		return bpfOutcomeSTACK_NODE, true

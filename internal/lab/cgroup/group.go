@@ -92,6 +92,23 @@ func (g Group) Join() error {
 	return nil
 }
 
+// Thaw lets the paused processes within the group go on. In v1 they cannot even die until then.
+func (g Group) Thaw() error {
+	var failures []error
+	for _, folder := range g {
+		failures = append(failures, filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
+			if err == nil && filepath.Base(path) == "freezer.state" {
+				err = os.WriteFile(path, []byte("THAWED"), 0)
+			}
+			if err != nil && !exists(path) { // A container may end meanwhile, and its group go.
+				return nil
+			}
+			return err
+		}))
+	}
+	return errors.Join(failures...)
+}
+
 // Destroy kills the processes of the group and of those inside it, and removes them all. The caller is spared.
 func (g Group) Destroy() error {
 	deadline := time.Now().Add(30 * time.Second)

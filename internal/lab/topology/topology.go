@@ -23,11 +23,12 @@ const (
 type Role int
 
 const (
-	Node    Role = iota // runs pods
-	Router              // runs IS-IS, and serves End and End.X SIDs
-	Switch              // bridges its ports
-	Gateway             // forwards, on static routes alone
-	Bare                // runs nothing
+	Node     Role = iota // runs pods
+	Router               // runs IS-IS, and serves End and End.X SIDs
+	Switch               // bridges its ports
+	Gateway              // forwards, on static routes alone
+	Bare                 // runs nothing
+	Customer             // sits behind a provider edge, and has a /run of its own for the programs that it is given
 )
 
 // Topology is a set of hosts and the links between them.
@@ -35,6 +36,7 @@ type Topology struct {
 	Name  string
 	Hosts []Host
 	Links []Link
+	Edges []Edge
 }
 
 // Host is one set of namespaces.
@@ -45,7 +47,7 @@ type Host struct {
 	Loopback []netip.Addr
 }
 
-// Link is a veth pair. B is always on a router or a switch, so a link can be cut without touching a node.
+// Link is a veth pair. B is never on a node, so a link can be cut without touching a node.
 type Link struct {
 	A, B      Port
 	Metric    int // in IS-IS; zero unless both ends are routers
@@ -71,7 +73,9 @@ type Neighbour struct {
 // Route is a static route out of a port.
 type Route struct {
 	To  netip.Prefix
-	Via netip.Addr
+	Via netip.Addr // unset on a point-to-point link
+	// Redistributed has a router tell the others through IS-IS.
+	Redistributed bool
 }
 
 // Named returns a site's "basic", or "backbone".
@@ -143,6 +147,12 @@ func (t Topology) OnLink(host string, address netip.Addr) bool {
 		near, _ := link.From(host)
 		return slices.ContainsFunc(near.Addresses, func(subnet netip.Prefix) bool { return subnet.Contains(address) })
 	})
+}
+
+// AddUplinkRoute gives a host another static route.
+func (t *Topology) AddUplinkRoute(host string, route Route) {
+	uplink := &t.Links[slices.IndexFunc(t.Links, func(l Link) bool { return l.A.Host == host })].A
+	uplink.Routes = append(slices.Clip(uplink.Routes), route)
 }
 
 // From returns the link's ends as the host sees them.

@@ -28,7 +28,7 @@ func TestBackboneHasThePublishedAddresses(t *testing.T) {
 		if !slices.Equal(a.Addresses, prefixes(want.addressOfA)) || !slices.Equal(b.Addresses, prefixes(want.addressOfB)) {
 			t.Errorf("%s to %s has %v and %v", want.a, want.b, a.Addresses, b.Addresses)
 		}
-		if want.behindA != "" && !slices.Equal(b.Routes, []Route{{netip.MustParsePrefix(want.behindA), a.Addresses[0].Addr()}}) {
+		if want.behindA != "" && !slices.Equal(b.Routes, []Route{{To: netip.MustParsePrefix(want.behindA), Via: a.Addresses[0].Addr()}}) {
 			t.Errorf("%s routes %v, want %s via %s", want.b, b.Routes, want.behindA, want.a)
 		}
 	}

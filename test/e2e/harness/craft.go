@@ -35,6 +35,13 @@ func Encapsulate(t testing.TB, source netip.Addr, segments []netip.Addr, inner [
 	return Serialize(t, ipLayer(source, segments[0], layers.IPProtocolIPv6Routing), gopacket.Payload(srh), gopacket.Payload(inner))
 }
 
+// Tunnel does H.Encaps.Red with one segment, which needs no SRH (RFC 8986 §5.2).
+func Tunnel(t testing.TB, source, sid netip.Addr, inner []byte) []byte {
+	t.Helper()
+	payload := Choose(familyOfPacket(inner), layers.IPProtocolIPv4, layers.IPProtocolIPv6)
+	return Serialize(t, ipLayer(source, sid, payload), gopacket.Payload(inner))
+}
+
 // Serialize joins layers, and fills in their lengths and checksums.
 func Serialize(t testing.TB, stack ...gopacket.SerializableLayer) []byte {
 	t.Helper()
@@ -79,7 +86,13 @@ func (p Place) SendIPv6(t testing.TB, packet []byte) {
 // Wire returns a function that puts IP packets on the pod's interface, past every check of its own stack.
 func (p Pod) Wire(t testing.TB) func(packet []byte) {
 	t.Helper()
-	socket, link := p.packetSocket(t), p.Link(t, PodInterface).Attrs()
+	return p.WireOn(t, PodInterface)
+}
+
+// WireOn is Wire for any of its interfaces.
+func (p Pod) WireOn(t testing.TB, name string) func(packet []byte) {
+	t.Helper()
+	socket, link := p.packetSocket(t), p.Link(t, name).Attrs()
 	return func(packet []byte) {
 		t.Helper()
 		etherType := binary.BigEndian.AppendUint16(nil, Choose[uint16](familyOfPacket(packet), unix.ETH_P_IP, unix.ETH_P_IPV6))

@@ -50,6 +50,16 @@ func DecapsulationSID(t testing.TB, node string, family Family) netip.Addr {
 	return SID(t, node, Choose(family, v1alpha1.BehaviorEndDT4, v1alpha1.BehaviorEndDT6))
 }
 
+// Decapsulation returns the End.DT4 or End.DT6 among some SIDs, or else the zero address.
+func Decapsulation(sids []v1alpha1.SID, family Family) netip.Addr {
+	for _, sid := range sids {
+		if sid.Behavior == Choose(family, v1alpha1.BehaviorEndDT4, v1alpha1.BehaviorEndDT6) {
+			return netip.MustParseAddr(string(sid.Address))
+		}
+	}
+	return netip.Addr{}
+}
+
 // PodNetworkAddress returns the address that a node holds in its own pod block.
 func PodNetworkAddress(t testing.TB, node string, family Family) netip.Addr {
 	t.Helper()

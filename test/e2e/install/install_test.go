@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/lab"
 	"sixlane.dev/sixlane/test/e2e/harness"
 )
@@ -49,8 +50,9 @@ func install(t *testing.T, values ...string) {
 func awaitCause(t *testing.T, want string) {
 	t.Helper()
 	harness.Eventually(t, "the cause to show", func() error {
-		if srNodes := harness.Kubectl(t, "get", "srnodes", "--output=jsonpath={..message}"); !strings.Contains(srNodes, want) {
-			return errors.New(srNodes)
+		// Helm returns before the API server serves the new kinds.
+		if srNodes, err := harness.Host(t, "master").Try("kubectl", "get", "srnodes", "--output=jsonpath={..message}"); !strings.Contains(srNodes, want) {
+			return errors.Join(err, errors.New(srNodes))
 		}
 		return nil
 	})
@@ -84,6 +86,33 @@ func provokeAnAddressSet(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+// provokeATenant leaves a Network in use, with a Service, for good.
+func provokeATenant(t *testing.T) {
+	network := &v1alpha1.Network{ObjectMeta: metav1.ObjectMeta{Name: "blue"}, Spec: v1alpha1.NetworkSpec{CIDRs: []v1alpha1.CIDR{"192.168.0.0/24"}}}
+	harness.Must(t, harness.Client(t).Create(t.Context(), network))
+	harness.Kubectl(t, "wait", "--for=condition=Ready", "networks.sixlane.dev/blue")
+	pod := harness.NewPod("tenant", "worker1")
+	pod.Annotations = map[string]string{v1alpha1.AnnotationNetworks: "blue"}
+	harness.SharedPods(t, pod)
+	harness.Must(t, harness.Client(t).Create(t.Context(), &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: "tenant", Annotations: map[string]string{
+			v1alpha1.AnnotationNetwork: "blue", v1alpha1.AnnotationSelector: "name=tenant",
+		}},
+		Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 7}}},
+	}))
+	harness.Eventually(t, "an EndpointSlice and a finalizer", func() error {
+		if endpoints, finalizers := tenantRecords(t); endpoints == "" || finalizers == "" {
+			return fmt.Errorf("there are %q and %q", endpoints, finalizers)
+		}
+		return nil
+	})
+}
+
+func tenantRecords(t *testing.T) (endpointSlices, finalizers string) {
+	return harness.Kubectl(t, "get", "endpointslices", "--selector=endpointslice.kubernetes.io/managed-by=sixlane.dev", "--output=name"),
+		harness.Kubectl(t, "get", "networks.sixlane.dev/blue", "--output=jsonpath={.metadata.finalizers}")
 }
 
 func TestFromInstallToUninstall(t *testing.T) {
@@ -128,8 +157,11 @@ func TestFromInstallToUninstall(t *testing.T) {
 			t.Fatal("the footprint misses an install")
 		}
 		provokeAnAddressSet(t)
+		provokeATenant(t)
 		harness.Must(t, harness.Lab(t).Uninstall(t.Context()))
 		harness.Equal(t, "worker1", footprintOfWorker1(t), before)
-		harness.Equal(t, "what is left", strings.TrimSpace(harness.Kubectl(t, "get", "srnodes,srnodestatuses,addresssets", "--output=name")), "")
+		harness.Equal(t, "what is left", strings.TrimSpace(harness.Kubectl(t, "get", "srnodes,srnodestatuses,addresssets,networkshares", "--output=name")), "")
+		endpointSlices, finalizers := tenantRecords(t)
+		harness.Equal(t, "what is left of the tenant", strings.TrimSpace(endpointSlices+finalizers), "")
 	})
 }

@@ -31,7 +31,6 @@ const (
 
 	ourASN   = 64512
 	theirASN = 4200000001 // needs four octets (RFC 6793)
-	bgpPort  = 179
 )
 
 var values = lab.Values{"controlPlane=bgp", "srDomain.prefixes={fd00:0:34::/64}"}

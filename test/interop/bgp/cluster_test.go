@@ -3,32 +3,15 @@
 package bgp
 
 import (
-	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/test/e2e/harness"
 )
-
-// await waits until get returns want.
-func await[T any](t *testing.T, what string, want T, get func() T) {
-	t.Helper()
-	harness.Eventually(t, what, func() error { return differ(want, get()) })
-}
-
-func differ[T any](want, got T) error {
-	if diff := cmp.Diff(want, got, cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{}), cmpopts.EquateEmpty()); diff != "" {
-		return errors.New("(-want +got)\n" + diff)
-	}
-	return nil
-}
 
 // peerWith makes the speaker on a router a BGPPeer of every node, under the router's name, until the test ends.
 func peerWith(t *testing.T, router string, spec v1alpha1.BGPPeerSpec) *v1alpha1.BGPPeer {
@@ -39,7 +22,7 @@ func peerWith(t *testing.T, router string, spec v1alpha1.BGPPeerSpec) *v1alpha1.
 	t.Cleanup(func() {
 		harness.Delete(t, peer)
 		for _, node := range harness.Nodes {
-			await(t, node+" to forget "+router, v1alpha1.PeerReport{}, func() v1alpha1.PeerReport { return peerReport(t, node, router) })
+			harness.AwaitValue(t, node+" to forget "+router, v1alpha1.PeerReport{}, func() v1alpha1.PeerReport { return peerReport(t, node, router) })
 		}
 	})
 	return peer
@@ -81,7 +64,7 @@ type heard struct{ Prefixes, Routed, Policies int64 }
 
 func awaitHeard(t *testing.T, node, peer string, want heard) {
 	t.Helper()
-	await(t, fmt.Sprintf("what %s has heard from %s", node, peer), want, func() heard {
+	harness.AwaitValue(t, fmt.Sprintf("what %s has heard from %s", node, peer), want, func() heard {
 		report := peerReport(t, node, peer)
 		return heard{report.Prefixes, report.RoutedPrefixes, report.Policies}
 	})

@@ -11,6 +11,7 @@ import (
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/test/e2e/harness"
+	"sixlane.dev/sixlane/test/interop/bgpwire"
 )
 
 func TestFRRAsAnExternalPeer(t *testing.T) {
@@ -40,8 +41,8 @@ func (f frr) expectToBeShunned(t *testing.T) {
 	wire, own := watchSessions(t, f.router), loopbackOf(f.router)
 	for _, node := range harness.Nodes {
 		address := addressOf(t, node)
-		wire.Await(t, 2, func(p harness.Packet) bool { return between(own, address)(p) && tcpOf(t, p).SYN })
-		harness.Equal(t, "messages from "+node, messagesIn(t, wire.Packets(t, between(address, own))), nil)
+		wire.Await(t, 2, func(p harness.Packet) bool { return bgpwire.Between(own, address)(p) && bgpwire.TCPOf(t, p).SYN })
+		harness.Equal(t, "messages from "+node, bgpwire.MessagesIn(t, wire.Packets(t, bgpwire.Between(address, own))), nil)
 		if state := f.session(t, node).BGPState; state == "Established" {
 			t.Errorf("FRR's session with %s is %s", node, state)
 		}

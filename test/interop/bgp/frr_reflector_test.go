@@ -16,6 +16,7 @@ import (
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/lab"
 	"sixlane.dev/sixlane/test/e2e/harness"
+	"sixlane.dev/sixlane/test/interop/bgpwire"
 )
 
 // reflected is a cluster whose pod blocks come from FRR alone.
@@ -63,7 +64,7 @@ func (r reflected) testTable(t *testing.T) {
 		harness.Equal(t, "the router ID of "+node, r.frr.session(t, node).RemoteRouterID, harness.SRNode(t, node).RouterID)
 	}
 	awaitHeard(t, headend, endpoint, heard{Policies: 2})
-	await(t, "the prefixes that FRR's session routes", 4, func() int64 { return peerReport(t, headend, r.peer.Name).RoutedPrefixes })
+	harness.AwaitValue(t, "the prefixes that FRR's session routes", 4, func() int64 { return peerReport(t, headend, r.peer.Name).RoutedPrefixes })
 }
 
 func (r reflected) testWithdrawal(t *testing.T) {
@@ -127,7 +128,7 @@ func (r reflected) testRestart(t *testing.T, node, signal string) {
 
 func (r reflected) withdrawnFrom(t *testing.T, wire *harness.Capture, node string) []string {
 	t.Helper()
-	return withdrawals(t, wire.Packets(t, between(loopbackOf(r.frr.router), addressOf(t, node))))
+	return withdrawals(t, wire.Packets(t, bgpwire.Between(loopbackOf(r.frr.router), addressOf(t, node))))
 }
 
 func (r reflected) testDeletedNode(t *testing.T) {
@@ -147,7 +148,7 @@ func (r reflected) testDeletedNode(t *testing.T) {
 		r.awaitHealth(t)
 	}()
 	r.frr.awaitTable(t, r.frr.blocksOf(t, master, headend))
-	await(t, "FRR's withdrawals", blocks, func() []string { return r.withdrawnFrom(t, wire, headend) })
+	harness.AwaitValue(t, "FRR's withdrawals", blocks, func() []string { return r.withdrawnFrom(t, wire, headend) })
 	r.awaitNoTunnel(t, r.echo)
 }
 

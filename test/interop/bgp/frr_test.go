@@ -168,7 +168,7 @@ func (f frr) blocksOf(t *testing.T, nodes ...string) map[netip.Prefix]frrRoute {
 
 func (f frr) awaitTable(t *testing.T, want map[netip.Prefix]frrRoute) {
 	t.Helper()
-	await(t, "FRR's table", want, func() map[netip.Prefix]frrRoute { return f.table(t) })
+	harness.AwaitValue(t, "FRR's table", want, func() map[netip.Prefix]frrRoute { return f.table(t) })
 }
 
 // frrSession is FRR's view of its session with a node.

@@ -14,22 +14,23 @@ import (
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/lab/topology"
 	"sixlane.dev/sixlane/test/e2e/harness"
+	"sixlane.dev/sixlane/test/interop/bgpwire"
 )
 
 func TestGoBGPAndTsharkDecodeOurRoutes(t *testing.T) {
 	wire, g := watchSessions(t, "r1"), startGoBGP(t)
 	g.addNodes(t, listener)
 	peerWith(t, g.router, v1alpha1.BGPPeerSpec{ASN: ourASN})
-	sentBy := func(t *testing.T, host string) []message {
-		return messagesIn(t, wire.Packets(t, between(addressOf(t, host), loopbackOf(g.router))))
+	sentBy := func(t *testing.T, host string) []bgpwire.Message {
+		return bgpwire.MessagesIn(t, wire.Packets(t, bgpwire.Between(addressOf(t, host), loopbackOf(g.router))))
 	}
 	excuses := tsharksOwnComplaints(t, g, wire)
 
 	for _, node := range harness.Nodes {
 		t.Run("the agent of "+node, func(t *testing.T) {
 			blocks, tunnels := podBlocks(t, node), ownTunnels(t, node)
-			await(t, "gobgpd's prefixes", blocks, func() map[netip.Prefix]netip.Addr { return g.prefixesFrom(t, addressOf(t, node)) })
-			await(t, "gobgpd's SR policies", tunnels, func() []policy { return g.policiesFrom(t, addressOf(t, node)) })
+			harness.AwaitValue(t, "gobgpd's prefixes", blocks, func() map[netip.Prefix]netip.Addr { return g.prefixesFrom(t, addressOf(t, node)) })
+			harness.AwaitValue(t, "gobgpd's SR policies", tunnels, func() []policy { return g.policiesFrom(t, addressOf(t, node)) })
 			expectTsharkToDecode(t, sentBy(t, node), excuses, blocks, tunnels)
 		})
 	}
@@ -41,10 +42,10 @@ func TestGoBGPAndTsharkDecodeOurRoutes(t *testing.T) {
 		injector.run(t, "inject", "-f", harness.WriteFile(t, "tunnel.yaml", tunnelFile), "-f", harness.WriteFile(t, "weighted.yaml", weightedFile))
 		injector.run(t, "inject", "-f", harness.WriteFile(t, "targeted.yaml", targetedFile), "--headend", "192.0.2.77")
 		want := injected(from)
-		await(t, "gobgpd's SR policies", asGoBGPNames(want), func() []policy { return g.policiesFrom(t, from) })
+		harness.AwaitValue(t, "gobgpd's SR policies", asGoBGPNames(want), func() []policy { return g.policiesFrom(t, from) })
 
 		injector.run(t, "withdraw", "--all")
-		await(t, "gobgpd's SR policies", nil, func() []policy { return g.policiesFrom(t, from) })
+		harness.AwaitValue(t, "gobgpd's SR policies", nil, func() []policy { return g.policiesFrom(t, from) })
 		expectTsharkToDecode(t, sentBy(t, topology.Injector), excuses, nil, want)
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"sixlane.dev/sixlane/test/e2e/harness"
+	"sixlane.dev/sixlane/test/interop/bgpwire"
 )
 
 var (
@@ -50,7 +51,7 @@ func startGoBGP(t *testing.T) gobgpd {
 	harness.Must(t, err)
 	t.Cleanup(func() { connection.Close() })
 	g := gobgpd{router, api.NewGobgpApiClient(connection)}
-	_, err = g.api.StartBgp(t.Context(), &api.StartBgpRequest{Global: &api.Global{Asn: ourASN, RouterId: routerIDOf(router), ListenPort: bgpPort}})
+	_, err = g.api.StartBgp(t.Context(), &api.StartBgpRequest{Global: &api.Global{Asn: ourASN, RouterId: routerIDOf(router), ListenPort: bgpwire.Port}})
 	harness.Must(t, err)
 	return g
 }

@@ -54,11 +54,11 @@ func (b bed) awaitPath(t *testing.T, from harness.Pod, by ...string) {
 			if err := from.Probe("udp", to); err != nil {
 				return err
 			}
-			return differ(want, uplink.Await(t, 1, harness.To(to))[0].SegmentsAhead())
+			return harness.Differ(want, uplink.Await(t, 1, harness.To(to))[0].SegmentsAhead())
 		})
 		harness.Must(t, from.Echo("tcp", to, 64<<10))
 		for _, packet := range uplink.Packets(t, harness.To(to)) {
-			harness.Must(t, differ(want, packet.SegmentsAhead()))
+			harness.Must(t, harness.Differ(want, packet.SegmentsAhead()))
 		}
 	}
 }

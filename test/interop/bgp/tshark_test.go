@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"sixlane.dev/sixlane/test/e2e/harness"
+	"sixlane.dev/sixlane/test/interop/bgpwire"
 )
 
 // tshark's fields.
@@ -46,21 +47,21 @@ func tsharksOwnComplaints(t *testing.T, g gobgpd, wire *harness.Capture) (compla
 	own := loopbackOf(g.router)
 	defer g.announce(t, policy{Endpoint: own, NextHop: own, Targets: []string{"192.0.2.200"}, Lists: []list{through(1, "r5")}}.encode(t))()
 	awaitHeard(t, headend, g.router, heard{Policies: 1})
-	for _, d := range tshark(t, messagesIn(t, wire.Packets(t, between(own, addressOf(t, headend))))) {
-		complaints = append(complaints, d.complaints()...)
+	for _, d := range bgpwire.Tshark(t, bgpwire.MessagesIn(t, wire.Packets(t, bgpwire.Between(own, addressOf(t, headend))))) {
+		complaints = append(complaints, d.Complaints()...)
 	}
 	t.Logf("of gobgpd's own SR policy, tshark says %q", complaints)
 	return complaints
 }
 
 // expectTsharkToDecode allows the excuses for an SR Policy NLRI alone. With that cut out, the rest must read cleanly.
-func expectTsharkToDecode(t *testing.T, messages []message, excuses []string, blocks map[netip.Prefix]netip.Addr, policies []policy) {
+func expectTsharkToDecode(t *testing.T, messages []bgpwire.Message, excuses []string, blocks map[netip.Prefix]netip.Addr, policies []policy) {
 	t.Helper()
 	gotBlocks := map[netip.Prefix]netip.Addr{}
 	var keys []string
-	var cut []message
-	for i, d := range tshark(t, messages, reachSAFI, nextHop, ipv4Prefix, ipv6Prefix, prefixLength, distinguisher, color) {
-		complaints := d.complaints()
+	var cut []bgpwire.Message
+	for i, d := range bgpwire.Tshark(t, messages, reachSAFI, nextHop, ipv4Prefix, ipv6Prefix, prefixLength, distinguisher, color) {
+		complaints := d.Complaints()
 		if d[color] != nil {
 			complaints = slices.DeleteFunc(complaints, func(c string) bool { return slices.Contains(excuses, c) })
 		}
@@ -69,25 +70,25 @@ func expectTsharkToDecode(t *testing.T, messages []message, excuses []string, bl
 			gotBlocks[netip.MustParsePrefix(address+"/"+d[prefixLength][j])] = netip.MustParseAddr(d[nextHop][0])
 		}
 		if slices.Contains(d[reachSAFI], "73") {
-			keys, cut = append(keys, fmt.Sprint(d[distinguisher], d[color])), append(cut, messages[i].withoutNLRI())
+			keys, cut = append(keys, fmt.Sprint(d[distinguisher], d[color])), append(cut, withoutNLRI(messages[i]))
 		}
 	}
-	harness.Must(t, differ(blocks, gotBlocks))
+	harness.Must(t, harness.Differ(blocks, gotBlocks))
 
-	got, want := map[string]decoding{}, map[string]decoding{}
-	for i, d := range tshark(t, cut, attributeFields...) {
+	got, want := map[string]bgpwire.Decoding{}, map[string]bgpwire.Decoding{}
+	for i, d := range bgpwire.Tshark(t, cut, attributeFields...) {
 		delete(d, "bgp.type")
 		got[keys[i]] = d
 	}
 	for _, p := range policies {
 		want[fmt.Sprintf("[%08x] [%08x]", p.Distinguisher, p.Color)] = p.decoding()
 	}
-	harness.Must(t, differ(want, got))
+	harness.Must(t, harness.Differ(want, got))
 }
 
 // withoutNLRI returns an UPDATE with no MP_REACH_NLRI attribute. It must have no IPv4 routes (RFC 4271 §4.3).
-func (m message) withoutNLRI() message {
-	const attributesOffset, extendedLength, mpReachNLRI = headerLength + 4, 0x10, 14
+func withoutNLRI(m bgpwire.Message) bgpwire.Message {
+	const attributesOffset, extendedLength, mpReachNLRI = bgpwire.HeaderLength + 4, 0x10, 14
 	kept := slices.Clone(m[:attributesOffset])
 	for rest := m[attributesOffset:]; len(rest) > 0; {
 		length := 3 + int(rest[2])
@@ -99,14 +100,14 @@ func (m message) withoutNLRI() message {
 		}
 		rest = rest[length:]
 	}
-	binary.BigEndian.PutUint16(kept[lengthOffset:], uint16(len(kept)))
+	binary.BigEndian.PutUint16(kept[bgpwire.LengthOffset:], uint16(len(kept)))
 	binary.BigEndian.PutUint16(kept[attributesOffset-2:], uint16(len(kept)-attributesOffset))
 	return kept
 }
 
 // decoding returns the attributeFields of a policy. tshark shows a list's sub-TLVs as bytes, so these are RFC 9830's.
-func (p policy) decoding() decoding {
-	d := decoding{tunnelType: {fmt.Sprint(tunnelSRPolicy)}, preference: {fmt.Sprintf("%08x", p.Preference)}, target: p.Targets}
+func (p policy) decoding() bgpwire.Decoding {
+	d := bgpwire.Decoding{tunnelType: {fmt.Sprint(tunnelSRPolicy)}, preference: {fmt.Sprintf("%08x", p.Preference)}, target: p.Targets}
 	if p.NoAdvertise {
 		d[community] = []string{fmt.Sprintf("%#x", noAdvertise)}
 	}

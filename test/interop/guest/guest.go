@@ -1,5 +1,5 @@
 // Package guest boots a distribution's Linux under QEMU's software emulation, and runs shell scripts in it.
-// A guest has no disk, and no network other than the tap that it is given.
+// A guest has no disk, and no network other than the taps that it is given.
 package guest
 
 import (
@@ -39,8 +39,8 @@ type Options struct {
 	Programs map[string]string
 	// Files maps a path in the guest to a file of this machine.
 	Files map[string]string
-	// Tap, if set, is the far end of the guest's eth0. See OpenTap.
-	Tap *os.File
+	// Taps are the far ends of the guest's eth0, eth1 and so on. See OpenTap.
+	Taps []*os.File
 }
 
 // Guest is a running guest. It runs one script at a time.
@@ -87,9 +87,10 @@ func start(options Options, initramfs string) (*Guest, error) {
 		"-append", "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off cryptomgr.notests "+strings.Join(options.Arguments, " "),
 		"-serial", "stdio", "-chardev", "socket,id=shell,fd=3", "-serial", "chardev:shell")
 	g.emulator.ExtraFiles = []*os.File{serialPort}
-	if options.Tap != nil {
-		g.emulator.Args = append(g.emulator.Args, "-netdev", "tap,id=tap,fd=4", "-device", "virtio-net-pci,netdev=tap,romfile=")
-		g.emulator.ExtraFiles = append(g.emulator.ExtraFiles, options.Tap)
+	for i, tap := range options.Taps {
+		g.emulator.Args = append(g.emulator.Args,
+			"-netdev", fmt.Sprintf("tap,id=tap%d,fd=%d", i, 4+i), "-device", fmt.Sprintf("virtio-net-pci,netdev=tap%d,romfile=", i))
+		g.emulator.ExtraFiles = append(g.emulator.ExtraFiles, tap)
 	}
 	g.emulator.Stdout, g.emulator.Stderr = console, console
 	g.emulator.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL}

@@ -22,7 +22,7 @@ type tree string
 func assemble(options Options) (string, error) {
 	root, archive := tree(filepath.Join(options.Folder, "root")), filepath.Join(options.Folder, "initramfs")
 	modules := options.Modules
-	if options.Tap != nil {
+	if len(options.Taps) > 0 {
 		modules = slices.Concat([]string{"virtio_pci", "virtio_net"}, modules)
 	}
 	err := errors.Join(

@@ -12,6 +12,7 @@ import (
 
 	"sixlane.dev/sixlane/internal/lab/toolbox"
 	"sixlane.dev/sixlane/internal/testenv"
+	"sixlane.dev/sixlane/test/e2e/harness"
 )
 
 // patience bounds a boot or a script. Emulation on a busy machine can be a hundred times slower than the real thing.
@@ -52,6 +53,18 @@ func Start(t testing.TB, options Options) *Guest {
 		}
 	})
 	return g
+}
+
+// TapIn gives a host of the lab a tap that is up, for the length of a test.
+func TapIn(t testing.TB, host harness.Place, name string) (tap *os.File) {
+	t.Helper()
+	harness.Must(t, host.Do(func() (err error) {
+		tap, err = OpenTap(name)
+		return err
+	}))
+	t.Cleanup(func() { tap.Close() })
+	host.Run(t, "ip", "link", "set", name, "up")
+	return tap
 }
 
 // Must runs a script, given as for fmt.Sprintf, and stops the test if it fails. It also works in a test's cleanup.

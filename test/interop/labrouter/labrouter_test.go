@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -76,7 +77,7 @@ func startLinux(t *testing.T) port {
 	t.Cleanup(func() { tap.Close() })
 	ip, err := exec.LookPath("ip") // busybox's knows no seg6
 	testenv.Must(t, err)
-	guest.Start(t, guest.Options{Tap: tap, Programs: map[string]string{"ip": ip}}).Must(t, `
+	guest.Start(t, guest.Options{Taps: []*os.File{tap}, Programs: map[string]string{"ip": ip}}).Must(t, `
 		sysctl -w net.ipv6.conf.all.forwarding=1
 		echo '%s' | ip -batch -
 		ip route add %s encap seg6local action End flavors next-csid lblen 32 nflen 16 dev eth0`, hairpin, r3.Locator())

@@ -65,19 +65,13 @@ func startPeer(t *testing.T) peer {
 
 func bootBehindGateway(t *testing.T) *guest.Guest {
 	gateway := harness.Host(t, topology.Outside)
-	var device *os.File
-	harness.Must(t, gateway.Do(func() (err error) {
-		device, err = guest.OpenTap(tap)
-		return err
-	}))
-	t.Cleanup(func() { device.Close() })
-	gateway.Run(t, "ip", "link", "set", tap, "up")
+	device := guest.TapIn(t, gateway, tap)
 	gateway.Run(t, "ip", "address", "add", gatewayOnTap.String()+"/64", "dev", tap, "nodad")
 	gateway.Run(t, "ip", "route", "add", linuxAddress.String(), "via", linuxOnTap.String())
 
 	ip, err := exec.LookPath("ip") // busybox's knows no seg6
 	harness.Must(t, err)
-	g := guest.Start(t, guest.Options{Tap: device, Modules: []string{"veth", "vrf"}, Programs: map[string]string{"ip": ip}})
+	g := guest.Start(t, guest.Options{Taps: []*os.File{device}, Modules: []string{"veth", "vrf"}, Programs: map[string]string{"ip": ip}})
 	g.Must(t, `
 		sysctl -w net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1
 		sysctl -w net.ipv6.conf.default.accept_dad=0 net.ipv6.conf.eth0.accept_dad=0

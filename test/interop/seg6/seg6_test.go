@@ -72,6 +72,7 @@ func (b bed) run(t *testing.T) {
 	}
 	if !b.routable {
 		b.step(t, "Linux holds its node address on an interface", b.testPlainAddress)
+		b.step(t, "a chain of Ethernet ends in Linux's End.DX2", b.testEndDX2)
 	}
 	b.step(t, "control: Linux does not serve the SID", b.testUnservedSID)
 	b.step(t, "control: Linux sends to the other family's SID", b.testWrongSID)

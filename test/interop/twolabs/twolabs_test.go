@@ -68,6 +68,10 @@ func TestTwoLabs(t *testing.T) {
 	bothWays("nodes reach pods", testNodes)
 	bothWays("an SRPolicy leads to the other cluster's node", testSRPolicy)
 
+	t.Run("a chain of IP goes on in the other cluster", func(t *testing.T) { testChain(t, east, west, v1alpha1.PayloadIP) })
+	t.Run("so does one of Ethernet", func(t *testing.T) { testChain(t, west, east, v1alpha1.PayloadEthernet) })
+	t.Run("a tenant network is shared", func(t *testing.T) { testTenants(t, east, west) })
+
 	east.Host(topology.Master).Run(t, "kubectl", "delete", "bgppeers", "--all")
 	bothWays("deleting one side's peers ends it", testApart)
 
@@ -103,10 +107,10 @@ func expectRefusal(t *testing.T, why string, arguments ...string) {
 	}
 }
 
-// routesOf lists the routes of a lab's border, in both families.
+// routesOf lists the routes of a lab's border, in both families, but for those to the lab's own locators.
 func routesOf(t *testing.T, c harness.Cluster) string {
 	t.Helper()
-	return c.Host(c.Lab.Topology.Border().Name).Run(t, "sh", "-c", "ip -4 route && ip -6 route")
+	return c.Host(c.Lab.Topology.Border().Name).Run(t, "sh", "-c", "ip -4 route && ip -6 route | grep -v 'metric 600'")
 }
 
 func (s site) address(node string) netip.Addr { return s.Host(node).Address(harness.IPv6) }
@@ -137,10 +141,7 @@ func (s site) srNode(t *testing.T, node string) v1alpha1.SRNodeSpec {
 // tunnel returns the segments that lead to the site's pod.
 func (s site) tunnel(t *testing.T, family harness.Family) []netip.Addr {
 	t.Helper()
-	sids := s.srNode(t, s.pod.Node()).DataPlanes[0].SIDs
-	behavior := harness.Choose(family, v1alpha1.BehaviorEndDT4, v1alpha1.BehaviorEndDT6)
-	sid := sids[slices.IndexFunc(sids, func(sid v1alpha1.SID) bool { return sid.Behavior == behavior })]
-	return append([]netip.Addr{s.address(s.pod.Node())}, harness.Addresses(sid.Address)...)
+	return []netip.Addr{s.address(s.pod.Node()), harness.Decapsulation(s.srNode(t, s.pod.Node()).DataPlanes[0].SIDs, family)}
 }
 
 // watchLink captures at the site's own end of the link.

@@ -9,7 +9,8 @@ struct frontend {
 	union addr address;
 	__u32 network;
 	__be16 port;
-	__u16 protocol;
+	__u8 protocol;
+	bool from_tunnel; // for clients in a VPN, whose answers must leave by this node
 };
 
 struct service {
@@ -50,9 +51,12 @@ TABLE(members, BPF_MAP_TYPE_HASH, struct member, bool, SET_AT_LOAD, BPF_F_NO_PRE
 // The backend that each client last had, by the client's tuple with no source port.
 TABLE(affinities, BPF_MAP_TYPE_LRU_HASH, struct tuple, struct flow, SET_AT_LOAD, 0);
 
-INLINE const struct service *find_service(const struct tuple *tuple)
+INLINE const struct service *find_service(const struct passage *passage)
 {
-	struct frontend key = {tuple->destination, tuple->network, tuple->destination_port, tuple->protocol};
+	const struct tuple *tuple = &passage->tuple;
+	struct frontend key = {
+		tuple->destination, tuple->network, tuple->destination_port, tuple->protocol, passage->packet.from_tunnel,
+	};
 
 	return bpf_map_lookup_elem(&services, &key);
 }

@@ -83,6 +83,17 @@ INLINE enum outcome to_pod(struct __sk_buff *skb, const struct local *pod, struc
 	return pod->shaped ? TO_SHAPED_POD : TO_POD;
 }
 
+#define IPPROTO_ETHER 143
+
+// could_be_srv6 holds for what an SRv6 endpoint might act on. Linux looks past an Authentication Header, as we do not.
+INLINE bool could_be_srv6(const struct packet *packet)
+{
+	__u8 payload = packet->protocol;
+
+	return !packet->ipv4 && (packet->srh_offset || payload == IPPROTO_IPIP || payload == IPPROTO_IPV6 ||
+				 payload == IPPROTO_ETHER || payload == IPPROTO_AH);
+}
+
 // to_stack makes a packet arrive on sixlane0, the one place where it passes a strict rp_filter.
 //
 // As a router's hardware does with its CPU, we leave the rare cases to the stack: it answers an expired or
@@ -92,8 +103,10 @@ INLINE enum outcome to_stack(struct __sk_buff *skb, const struct node *node, con
 {
 	const __u8 mac[ETH_ALEN] = STACK_MAC;
 
-	// Masqueraded, a pod's SRH would look like this node's own.
-	if (packet->srh_offset && (why == STACK_OUTSIDE || why == STACK_NODE))
+	if (packet->network != DEFAULT_NETWORK) // a tenant has no stack
+		return why == STACK_HOP_LIMIT ? DROP_HOP_LIMIT : DROP_NO_ROUTE;
+	// Masqueraded, a pod's tunnel would look like this node's own, also to routers whose SIDs we do not know.
+	if (could_be_srv6(packet) && (why == STACK_OUTSIDE || why == STACK_NODE))
 		return DROP_POD_ENTERS_DOMAIN;
 
 	TRY(address_frame(skb, mac));

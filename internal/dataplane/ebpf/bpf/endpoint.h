@@ -143,6 +143,20 @@ INLINE enum outcome serve_probe(struct __sk_buff *skb, const struct node *node, 
 	return turn_round(skb, node, decision);
 }
 
+// end_proxy leaves the packet whole, for chain.h. One segment may follow a proxy's.
+INLINE enum outcome end_proxy(const struct packet *outer, const struct cursor *cursor, const struct sid *sid,
+			      struct decision *decision)
+{
+	if (cursor->segments_left > 1)
+		return DROP_BAD_SRH;
+	if (outer->fragment != WHOLE)
+		return DROP_FRAGMENTED_TUNNEL;
+	decision->ifindex = sid->proxy;
+	if (cursor->segments_left)
+		decision->next_hop = cursor->next;
+	return TO_PROXY;
+}
+
 // serve_segment does what the packet's active segment asks. With no sid, that is the node's own address, which
 // acts as End. It continues once the frame holds the packet that was inside.
 INLINE enum outcome serve_segment(struct __sk_buff *skb, const struct node *node, const struct packet *outer,
@@ -162,6 +176,8 @@ INLINE enum outcome serve_segment(struct __sk_buff *skb, const struct node *node
 		}
 	}
 
+	if (sid && sid->proxy)
+		return end_proxy(outer, cursor, sid, decision);
 	if (sid && sid->behavior == BEHAVIOR_END_B6_ENCAPS)
 		return end_b6_encaps(skb, node, outer, cursor, sid, decision);
 	if (has_next(cursor))
@@ -179,7 +195,7 @@ INLINE enum outcome serve_segment(struct __sk_buff *skb, const struct node *node
 	return decapsulate(skb, outer, sid->behavior == BEHAVIOR_END_DT4 ? IPPROTO_IPIP : IPPROTO_IPV6);
 }
 
-// unwrap passes what is not ours, and continues once the frame holds a packet for the pod network.
+// unwrap passes what is not ours, and continues once the frame holds a packet for a network of pods.
 SUBPROGRAM unwrap(struct __sk_buff *skb, struct arrival *arrival, struct decision *decision)
 {
 	const struct node *node = this_node();
@@ -205,7 +221,7 @@ SUBPROGRAM unwrap(struct __sk_buff *skb, struct arrival *arrival, struct decisio
 	} else if (!outer.srh_offset) {
 		bool icmp = parsed == CONTINUE && outer.protocol == IPPROTO_ICMPV6 && outer.fragment == WHOLE;
 
-		return icmp ? relay_too_big(skb, node, &outer, decision) : PASS;
+		return icmp ? relay_too_big(skb, node, &outer, &arrival->network, decision) : PASS;
 	}
 
 	if (!in_domain(&outer.source))

@@ -65,12 +65,12 @@ INLINE bool allows(__u64 rules, const union addr *peer, const struct tuple *tupl
 // judge applies the rules of whichever ends are pods of this node, to a flow that was opened in this direction.
 INLINE enum outcome judge(const struct tuple *opening)
 {
-	const struct local *from = find_local(opening->network, &opening->source);
+	const struct local *from = find_holder(opening->network, &opening->source);
 
 	if (from && from->egress && !allows(from->egress, &opening->destination, opening))
 		return DROP_EGRESS_DENIED;
 
-	const struct local *to = find_local(opening->network, &opening->destination);
+	const struct local *to = find_holder(opening->network, &opening->destination);
 
 	return to && to->ingress && !allows(to->ingress, &opening->source, opening) ? DROP_INGRESS_DENIED : CONTINUE;
 }
@@ -153,7 +153,7 @@ SUBPROGRAM judge_outsider(const struct tuple *sent, __u64 pool, __u64 index)
 // allowed beforehand.
 SUBPROGRAM judge_outsiders(const struct passage *passage)
 {
-	const struct service *service = passage ? find_service(&passage->tuple) : NULL;
+	const struct service *service = passage ? find_service(passage) : NULL;
 
 	if (!service)
 		return CONTINUE;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// The flow table. A flow has an entry only if it is translated, by us or by the stack, or if NetworkPolicy guards
-// one of its ends.
+// The flow table. A flow has an entry only if it is translated, by us or by the stack, if NetworkPolicy guards
+// one of its ends, or if it is on a chain.
 #pragma once
 
 #include "tuple.h"
@@ -12,6 +12,7 @@ enum __attribute__((packed)) flow_kind {
 	FLOW_PROXIED,	    // to a Service that is left to kube-proxy, of which `other` is a backend
 	FLOW_SESSION,	    // the same flow as a balanced one, as its client sees it; `other` is the backend
 	FLOW_CLAIM,	    // UDP that no rule has judged, noted only for its port: it may well be a server's answers
+	FLOW_PINNED,	    // on a chain, to a neighbour; `other` is the segment after that, or at a gate the caller's node
 };
 
 #define CLOSED_BY_OPENER 1

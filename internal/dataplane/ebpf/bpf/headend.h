@@ -2,7 +2,8 @@
 // The headend: H.Encaps and H.Encaps.Red (RFC 8986 §5.1, §5.2).
 #pragma once
 
-#include "deliver.h"
+#include "label.h"
+#include "proxy.h"
 
 #define OUTER_HOP_LIMIT 64
 #define SRH_OFFSET (ETH_HLEN + sizeof(struct ipv6_header))
@@ -11,6 +12,8 @@
 struct path {
 	const struct tunnel *tunnel;
 	const struct segment_list *list; // NULL for the tunnel alone
+	// On a chain, a segment that is done comes before them all, and one more may follow.
+	const union addr *origin, *onward;
 	__u32 flow_label;
 	__u8 joint_to; // if not 0, the offset in the last segment at which joint goes
 	__u8 joint[4];
@@ -28,7 +31,7 @@ INLINE const struct policy *find_policy(const struct tunnel *tunnel, __u32 color
 INLINE enum outcome choose_path(const struct tunnel *tunnel, const struct policy *policy, __u64 flow_hash, struct path *path)
 {
 	// The label and the list come from different bits, or each list would see only some of the labels.
-	*path = (struct path){.tunnel = tunnel, .flow_label = flow_hash & FLOW_LABEL_MASK ?: 1}; // RFC 6438 §3
+	*path = (struct path){.tunnel = tunnel, .flow_label = plain_label(flow_hash)};
 	if (!policy)
 		return CONTINUE;
 	if (policy->count == 0)
@@ -69,14 +72,19 @@ INLINE const union addr *first_segment(const struct path *path)
 
 INLINE __u32 count_segments(const struct path *path)
 {
-	return (path->list ? path->list->count : 0) + (path->tunnel->routable ? 1 : 2);
+	return (path->list ? path->list->count : 0) + (path->tunnel->routable ? 1 : 2) + !!path->onward;
 }
 
-// count_entries says how many segments the SRH lists. A tunnel alone is reduced; with one segment, that leaves no
-// SRH at all.
+// A tunnel alone is reduced; with one segment, that leaves no SRH at all.
+INLINE bool is_reduced(const struct path *path)
+{
+	return !path->origin && (!path->list || path->list->reduced);
+}
+
+// count_entries says how many segments the SRH lists.
 INLINE __u32 count_entries(const struct path *path)
 {
-	return count_segments(path) - (!path->list || path->list->reduced);
+	return count_segments(path) - is_reduced(path) + !!path->origin;
 }
 
 INLINE __u32 overhead_of(const struct path *path)
@@ -114,6 +122,17 @@ INLINE enum outcome route_underlay(struct __sk_buff *skb, const struct node *nod
 	decision->ifindex = lookup.ifindex;
 	__builtin_memcpy(&decision->next_hop, lookup.ipv6_dst, sizeof(union addr));
 	return CONTINUE;
+}
+
+// pose_as_ipv6 makes the kernel take a frame with no tags for IPv6. No helper sets a packet's protocol, but taking
+// a tag off reads it anew from the frame.
+INLINE enum outcome pose_as_ipv6(struct __sk_buff *skb)
+{
+	const __be16 ipv6 = bpf_htons(ETH_P_IPV6), tag = bpf_htons(ETH_P_8021Q);
+
+	return rewritten(bpf_skb_store_bytes(skb, offsetof(struct ethhdr, h_proto), &ipv6, sizeof(ipv6), 0) ||
+			 bpf_skb_vlan_push(skb, tag, 0) || bpf_skb_vlan_push(skb, tag, 0) || bpf_skb_vlan_pop(skb) ||
+			 bpf_skb_vlan_pop(skb));
 }
 
 INLINE enum outcome make_room(struct __sk_buff *skb, __u32 length)
@@ -156,21 +175,29 @@ INLINE enum outcome write_srh(struct __sk_buff *skb, const struct path *path, __
 		.type = ROUTING_TYPE_SRH,
 		.segments_left = count_segments(path) - 1,
 		.last_entry = entries - 1,
+		.tag = path->origin ? bpf_htons(TAG_HAS_ORIGIN) : 0,
 	};
-	TRY(write_segment(skb, 0, &path->tunnel->sid));
-	if (!path->list)
+	if (path->onward)
+		TRY(write_segment(skb, 0, path->onward));
+	TRY(write_segment(skb, !!path->onward, &path->tunnel->sid));
+	if (!path->list && !path->origin)
 		return CONTINUE;
 	if (!path->tunnel->routable)
-		TRY(write_segment(skb, 1, &path->tunnel->endpoint));
+		TRY(write_segment(skb, !!path->onward + 1, &path->tunnel->endpoint));
+	if (path->origin)
+		TRY(write_segment(skb, entries - 1, path->origin));
+	if (!path->list)
+		return CONTINUE;
 
-	__u64 length = (path->list->count - path->list->reduced) * sizeof(union addr);
+	__u32 end = ETH_HLEN + overhead_of(path) - (path->origin ? sizeof(union addr) : 0);
+	__u64 length = (path->list->count - is_reduced(path)) * sizeof(union addr);
 
 	barrier_var(length);
 	if (length < sizeof(union addr))
 		return CONTINUE;
 	if (length > sizeof(path->list->waypoints))
 		return DROP_CANNOT_REWRITE;
-	return rewritten(bpf_skb_store_bytes(skb, ETH_HLEN + overhead_of(path) - length, path->list->waypoints, length, 0));
+	return rewritten(bpf_skb_store_bytes(skb, end - length, path->list->waypoints, length, 0));
 }
 
 // join ends the last container with the tunnel's own CSIDs. One SR policy serves all of its endpoint's SIDs, so the
@@ -178,7 +205,7 @@ INLINE enum outcome write_srh(struct __sk_buff *skb, const struct path *path, __
 INLINE enum outcome join(struct __sk_buff *skb, const struct path *path, bool has_srh)
 {
 	__u32 last = has_srh ? SRH_OFFSET + sizeof(struct srh) : ETH_HLEN + offsetof(struct ipv6_header, destination);
-	void *joint = in_place(skb, last + path->joint_to, sizeof(path->joint));
+	void *joint = in_place(skb, last + (has_srh && path->onward ? sizeof(union addr) : 0) + path->joint_to, sizeof(path->joint));
 
 	if (!joint)
 		return DROP_CANNOT_REWRITE;
@@ -186,14 +213,11 @@ INLINE enum outcome join(struct __sk_buff *skb, const struct path *path, bool ha
 	return CONTINUE;
 }
 
-INLINE enum outcome encapsulate(struct __sk_buff *skb, const struct node *node, const struct packet *packet,
-				const struct path *path)
+// write_outer fills the room that has been made for a path.
+INLINE enum outcome write_outer(struct __sk_buff *skb, const struct node *node, const struct path *path, __u8 traffic_class,
+				__u8 payload)
 {
-	__u8 payload = packet->ipv4 ? IPPROTO_IPIP : IPPROTO_IPV6;
 	bool has_srh = count_entries(path) > 0;
-
-	TRY(make_room(skb, overhead_of(path)));
-
 	__u32 payload_length = skb->len - SRH_OFFSET;
 	struct ethhdr *ethernet = in_place(skb, 0, SRH_OFFSET);
 
@@ -204,7 +228,7 @@ INLINE enum outcome encapsulate(struct __sk_buff *skb, const struct node *node, 
 	struct ipv6_header *outer = (void *)(ethernet + 1);
 
 	// DSCP and ECN both go out (RFC 6040 §4.1).
-	outer->class_and_label = class_and_label(packet->traffic_class, path->flow_label);
+	outer->class_and_label = class_and_label(traffic_class, path->flow_label);
 	// Only a GSO packet can overflow this, and segmentation writes each length anew.
 	outer->payload_length = payload_length > 0xffff ? 0 : bpf_htons(payload_length);
 	outer->next_header = has_srh ? IPPROTO_ROUTING : payload;
@@ -216,7 +240,17 @@ INLINE enum outcome encapsulate(struct __sk_buff *skb, const struct node *node, 
 		TRY(write_srh(skb, path, payload));
 	if (path->joint_to)
 		TRY(join(skb, path, has_srh));
+	// The last container is also the first, and so the destination too.
+	if (path->joint_to && path->origin && !path->list)
+		TRY(join(skb, path, false));
 	return TO_UNDERLAY;
+}
+
+INLINE enum outcome encapsulate(struct __sk_buff *skb, const struct node *node, const struct packet *packet,
+				const struct path *path)
+{
+	TRY(make_room(skb, overhead_of(path)));
+	return write_outer(skb, node, path, packet->traffic_class, packet->ipv4 ? IPPROTO_IPIP : IPPROTO_IPV6);
 }
 
 // to_tunnel sends a pod's packet to another node.
@@ -227,6 +261,8 @@ INLINE enum outcome to_tunnel(struct __sk_buff *skb, const struct node *node, co
 	struct path path;
 
 	TRY(choose_path(tunnel, policy, flow_hash, &path));
+	if (packet->network != DEFAULT_NETWORK)
+		path.flow_label = tenant_label(path.flow_label, packet);
 	TRY(route_underlay(skb, node, first_segment(&path), path.flow_label, NULL, decision));
 	return encapsulate(skb, node, packet, &path);
 }

@@ -9,14 +9,18 @@
 #define ICMP_PORT_UNREACHABLE 3
 #define ICMP_FRAGMENTATION_NEEDED 4
 #define ICMPV6_UNREACHABLE 1
+#define ICMPV6_TIME_EXCEEDED 3
 #define ICMPV6_PORT_UNREACHABLE 4
 #define ERROR_HOP_LIMIT 64
 
 struct icmp_error {
 	union addr from;
 	union addr to;
-	__u32 quote_offset; // where the packet that it is about starts
-	__u32 mtu;	    // of Packet Too Big; with 0, the error is Port Unreachable
+	__u16 quote_offset; // where the packet that it is about starts
+	__u16 network;
+	// With an MTU the error is Packet Too Big, with expired Time Exceeded, and otherwise Port Unreachable.
+	__u16 mtu;
+	bool expired;
 };
 
 INLINE __sum16 fold(__u32 sum)
@@ -59,8 +63,8 @@ INLINE enum outcome write_ipv4_error(struct __sk_buff *skb, const struct icmp_er
 			.daddr = error->to.words[3],
 		},
 		.icmp = {
-			.type = ICMP_UNREACHABLE,
-			.code = error->mtu ? ICMP_FRAGMENTATION_NEEDED : ICMP_PORT_UNREACHABLE,
+			.type = error->expired ? ICMP_TIME_EXCEEDED : ICMP_UNREACHABLE,
+			.code = error->mtu ? ICMP_FRAGMENTATION_NEEDED : error->expired ? 0 : ICMP_PORT_UNREACHABLE,
 			.rest = bpf_htonl(error->mtu),
 		},
 	};
@@ -89,8 +93,8 @@ INLINE enum outcome write_ipv6_error(struct __sk_buff *skb, const struct icmp_er
 			.destination = error->to,
 		},
 		.icmp = {
-			.type = error->mtu ? ICMPV6_TOO_BIG : ICMPV6_UNREACHABLE,
-			.code = error->mtu ? 0 : ICMPV6_PORT_UNREACHABLE,
+			.type = error->mtu ? ICMPV6_TOO_BIG : error->expired ? ICMPV6_TIME_EXCEEDED : ICMPV6_UNREACHABLE,
+			.code = error->mtu || error->expired ? 0 : ICMPV6_PORT_UNREACHABLE,
 			.rest = bpf_htonl(error->mtu),
 		},
 	};

@@ -43,6 +43,7 @@ struct sender {
 	__u32 network;
 	bool shaped; // the bandwidth plugin must see the packet first; it comes back on another interface
 	bool guarded; // by NetworkPolicy, in either direction
+	bool announces; // prefixes, from which it may send too
 	__u64 classifier; // of its Lanes, or 0 if it is in none
 };
 TABLE(senders, BPF_MAP_TYPE_HASH, __u32, struct sender, 8192, BPF_F_NO_PREALLOC);
@@ -93,6 +94,9 @@ enum route_kind {
 	ROUTE_TUNNEL,
 	ROUTE_UNREACHABLE,
 	ROUTE_FORBIDDEN,
+	ROUTE_SERVICE,
+	ROUTE_VIA_POD,
+	ROUTE_SPREAD,
 };
 
 struct route_key {
@@ -104,14 +108,44 @@ struct route_key {
 struct route {
 	struct tunnel tunnel;
 	enum route_kind kind;
+	__u32 color;	// ROUTE_TUNNEL: that of a VPN route's community
+	union addr via; // ROUTE_VIA_POD
+	__u64 spread;	// ROUTE_SPREAD: the name of its ways,
+	__u32 ways;	// and their number
 };
+
+// A provider's many routes make no lookup on the default network longer.
 TABLE(routes, BPF_MAP_TYPE_LPM_TRIE, struct route_key, struct route, SET_AT_LOAD, BPF_F_NO_PREALLOC);
+TABLE(tenant_routes, BPF_MAP_TYPE_LPM_TRIE, struct route_key, struct route, SET_AT_LOAD, BPF_F_NO_PREALLOC);
+
+struct way_key {
+	__u32 bits; // always all that follow
+	__u32 index;
+	__u64 spread;
+};
+
+// The tunnels among which a route's flows are spread. They are named for their contents, and never change.
+// A trie, since a hash table as large would take megabytes on nodes that have none.
+TABLE(ways, BPF_MAP_TYPE_LPM_TRIE, struct way_key, struct route, SET_AT_LOAD, BPF_F_NO_PREALLOC);
 
 INLINE const struct route *find_route(__u32 network, const union addr *address)
 {
 	struct route_key key = {.bits = 32 + 128, .network = network, .address = *address};
 
-	return bpf_map_lookup_elem(&routes, &key);
+	return bpf_map_lookup_elem(network == DEFAULT_NETWORK ? (void *)&routes : &tenant_routes, &key);
+}
+
+// find_holder finds the pod that has an address or, on a tenant network, is the router for it.
+INLINE const struct local *find_holder(__u32 network, const union addr *address)
+{
+	const struct local *local = find_local(network, address);
+
+	if (local || network == DEFAULT_NETWORK)
+		return local;
+
+	const struct route *route = find_route(network, address);
+
+	return route && route->kind == ROUTE_VIA_POD ? find_local(network, &route->via) : NULL;
 }
 
 // The sources that may address our SIDs. The keys are those of routes, on the default network.
@@ -160,7 +194,9 @@ enum behavior {
 	BEHAVIOR_END_B6_ENCAPS = 14,
 	BEHAVIOR_END_DT6 = 18,
 	BEHAVIOR_END_DT4 = 19,
+	BEHAVIOR_END_DX2 = 21,
 	BEHAVIOR_PROBE = 32768, // for private use
+	BEHAVIOR_END_AD,
 };
 
 struct sid {
@@ -168,5 +204,6 @@ struct sid {
 	__u32 network;	      // End.DT4 and End.DT6
 	struct tunnel tunnel; // End.B6.Encaps
 	__u32 color;	      // End.B6.Encaps
+	__u32 proxy;	      // End.AD and End.DX2
 };
 TABLE(sids, BPF_MAP_TYPE_HASH, union addr, struct sid, SET_AT_LOAD, BPF_F_NO_PREALLOC);

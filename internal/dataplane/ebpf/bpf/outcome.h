@@ -14,6 +14,7 @@ enum outcome {
 	TO_SHAPED_POD,
 	TO_UNDERLAY,
 	PROBE_ANSWERED,
+	TO_PROXY, // is never the last: the decision has the proxy's key, and as its next hop any further segment
 
 	STACK_OUTSIDE = 16,
 	STACK_NODE,
@@ -48,6 +49,8 @@ enum outcome {
 	DROP_EGRESS_DENIED,
 	DROP_INGRESS_DENIED,
 	DROP_LANE_HAS_NO_PATH,
+	DROP_NO_NEIGHBOR,
+	DROP_NOT_A_NEIGHBOR,
 };
 
 #define FIRST_DROP DROP_MALFORMED
@@ -76,6 +79,8 @@ struct finding {
 	__be16 backend_port;
 	__u32 match; // if it was in a Lane, its place among these matches
 	__u64 matches;
+	__u32 way; // if its route has several
+	union addr neighbor; // if it was on a chain
 };
 TABLE(dry_run, BPF_MAP_TYPE_ARRAY, __u32, struct finding, 1, 0);
 
@@ -94,19 +99,28 @@ INLINE void count_drop(__u32 outcome)
 		++*count;
 }
 
-INLINE int finish(struct __sk_buff *skb, const struct decision *decision)
+// is_answered says whether the frame of a dropped packet now holds an answer for its sender.
+INLINE bool is_answered(const struct decision *decision)
+{
+	return decision->ifindex &&
+	       (decision->outcome == DROP_NO_BACKEND || decision->outcome == DROP_HOP_LIMIT || decision->outcome == DROP_TOO_BIG);
+}
+
+// finish returns the kernel's action. It has a frame of its own, which would otherwise lie under every other.
+__noinline int finish(struct __sk_buff *skb, const struct decision *decision)
 {
 	struct finding *finding = finding_of(skb);
+
+	if (!decision)
+		return TC_ACT_SHOT;
 
 	if (finding) {
 		finding->decision = *decision;
 		return TC_ACT_SHOT;
 	}
 	if (decision->outcome >= FIRST_DROP) {
-		bool refused = decision->outcome == DROP_NO_BACKEND && decision->ifindex; // the frame now holds the answer
-
 		count_drop(decision->outcome);
-		return refused ? bpf_redirect(decision->ifindex, 0) : TC_ACT_SHOT;
+		return is_answered(decision) ? bpf_redirect(decision->ifindex, 0) : TC_ACT_SHOT;
 	}
 
 	switch (decision->outcome) {

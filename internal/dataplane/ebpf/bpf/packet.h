@@ -18,7 +18,8 @@ enum fragment {
 struct packet {
 	union addr source;
 	union addr destination;
-	__u32 network;
+	__u16 network;
+	bool from_tunnel;
 	__u32 flow_label;
 	__be32 fragment_id;
 	__u32 length; // as the header states it
@@ -93,7 +94,7 @@ SUBPROGRAM skip_extensions(struct __sk_buff *skb, struct packet *packet)
 		return DROP_MALFORMED;
 
 	for (int i = 0; i < MAX_EXTENSION_HEADERS && is_extension(packet->protocol); i++) {
-		struct extension_header header;
+		struct extension_header header = {}; // or Linux 6.18's verifier loses track of it, and gives up
 		__u8 kind = packet->protocol;
 
 		if (READ(skb, packet->payload_offset, &header))

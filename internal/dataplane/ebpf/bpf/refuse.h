@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// Answering for a Service that has no backend.
+// Answering a pod: for a Service that has no backend, and as the router of a tenant, which has no stack to do so.
 #pragma once
 
 #include "icmp.h"
@@ -34,13 +34,19 @@ INLINE enum outcome reset(struct __sk_buff *skb, struct passage *passage)
 			 bpf_l4_csum_replace(skb, header_at + TCP_CHECKSUM_OFFSET, 0, change, 0));
 }
 
-// refuse turns the frame into an answer for its sender, whose interface it names. The packet counts as dropped.
+// send_back names the sender's interface. The packet that is answered still counts as dropped.
+INLINE void send_back(struct __sk_buff *skb, const struct local *sender, enum outcome written, struct decision *decision)
+{
+	if (sender && written == CONTINUE && address_frame(skb, sender->mac) == CONTINUE)
+		decision->ifindex = sender->ifindex;
+}
+
 SUBPROGRAM refuse(struct __sk_buff *skb, struct passage *passage, struct decision *decision)
 {
 	if (!passage || !decision || passage->packet.fragment == LATER_FRAGMENT)
 		return DROP_NO_BACKEND;
 
-	const struct local *client = find_local(passage->tuple.network, &passage->tuple.source);
+	const struct local *client = find_holder(passage->tuple.network, &passage->tuple.source);
 	enum outcome written;
 
 	if (passage->packet.protocol == IPPROTO_TCP) {
@@ -50,7 +56,33 @@ SUBPROGRAM refuse(struct __sk_buff *skb, struct passage *passage, struct decisio
 
 		written = write_icmp_error(skb, &error);
 	}
-	if (client && written == CONTINUE && address_frame(skb, client->mac) == CONTINUE)
-		decision->ifindex = client->ifindex;
+	send_back(skb, client, written, decision);
 	return DROP_NO_BACKEND;
+}
+
+// A node has no address on a tenant network. These are for a router that has none (RFC 7600 §4.8, RFC 4291 §2.5.6).
+#define DUMMY_IPV4 addr_from_ipv4(bpf_htonl(0xc0000008))
+#define DUMMY_IPV6 ((union addr){.words = {bpf_htonl(0xfe800000), 0, 0, bpf_htonl(1)}})
+
+// bounce answers a packet that is out of hops, or else larger than the MTU. No error is about an error or about a later
+// fragment (RFC 1812 §4.3.2.7).
+SUBPROGRAM bounce(struct __sk_buff *skb, const struct packet *packet, __u32 mtu, struct decision *decision)
+{
+	if (!packet || !decision)
+		return DROP_MALFORMED;
+
+	struct icmp_error error = {.to = packet->source, .quote_offset = ETH_HLEN, .expired = packet->hop_limit <= 1};
+
+	if (error.expired) {
+		error.from = packet->ipv4 ? DUMMY_IPV4 : DUMMY_IPV6;
+	} else {
+		error.from = packet->destination; // which a pod that is a router can pass on
+		error.mtu = mtu;
+	}
+	if (!packet->icmp_error && packet->fragment != LATER_FRAGMENT) {
+		const struct local *sender = find_holder(packet->network, &packet->source);
+
+		send_back(skb, sender, write_icmp_error(skb, &error), decision);
+	}
+	return error.expired ? DROP_HOP_LIMIT : DROP_TOO_BIG;
 }

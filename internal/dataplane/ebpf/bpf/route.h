@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// Routing in the pod network: to a pod, into a tunnel, or to the node's stack.
+// Routing in a network of pods: to a pod, into a tunnel or, on the default network, to the node's stack.
 #pragma once
 
 #include "flow.h"
 #include "headend.h"
 
-// Where a packet of the pod network goes next: one of the two is set.
+// Where a packet goes next: one of the two is set.
 struct target {
 	const struct local *local;
-	const struct tunnel *tunnel;
+	const struct route *remote;
 };
 
 INLINE enum outcome find_target(const struct packet *packet, struct target *target)
@@ -21,10 +21,14 @@ INLINE enum outcome find_target(const struct packet *packet, struct target *targ
 
 	switch (route->kind) {
 	case ROUTE_TUNNEL:
-		target->tunnel = &route->tunnel;
+	case ROUTE_SPREAD:
+		target->remote = route;
 		return CONTINUE;
+	case ROUTE_SERVICE: // as on the default network, where a Service has no route
+		return STACK_OUTSIDE;
 	case ROUTE_LOCAL:
-		target->local = find_local(packet->network, &packet->destination);
+	case ROUTE_VIA_POD:
+		target->local = find_local(packet->network, route->kind == ROUTE_LOCAL ? &packet->destination : &route->via);
 		if (!target->local)
 			return DROP_NO_SUCH_POD;
 		return target->local->is_node ? STACK_NODE : CONTINUE;
@@ -45,32 +49,53 @@ INLINE bool is_for_stack(enum outcome outcome)
 	return outcome >= STACK_OUTSIDE && outcome < FIRST_DROP;
 }
 
-SUBPROGRAM through_tunnel(struct __sk_buff *skb, const struct passage *passage, const struct tunnel *tunnel,
+INLINE const struct route *choose_way(struct __sk_buff *skb, const struct route *route, __u64 flow_hash)
+{
+	// Hashed again, or each way would see only some of the lists and labels.
+	struct way_key key = {32 + 64, mix(flow_hash, 0) % route->ways, route->spread};
+	struct finding *finding = finding_of(skb);
+
+	if (finding)
+		finding->way = key.index;
+	return bpf_map_lookup_elem(&ways, &key);
+}
+
+INLINE __u64 hash_flow(const struct tuple *tuple)
+{
+	struct tuple key = key_of(tuple);
+
+	return hash_tuple(&key);
+}
+
+// through_tunnel steers by the packet's colour, or else by the route's (RFC 9256 §8.4), or else by none.
+SUBPROGRAM through_tunnel(struct __sk_buff *skb, const struct passage *passage, const struct route *route,
 			  struct decision *decision)
 {
 	const struct node *node = this_node();
 
-	if (!node || !passage || !tunnel || !decision)
+	if (!node || !passage || !route || !decision)
 		return DROP_NOT_CONFIGURED;
 
-	const struct policy *policy = find_policy(tunnel, passage->packet.color);
+	const struct packet *packet = &passage->packet;
+	__u64 flow_hash = hash_flow(&passage->tuple);
 
-	// A Lane whose colour another has taken has none.
-	if (passage->packet.insists && (!policy || passage->packet.color == NO_COLOR))
+	if (route->kind == ROUTE_SPREAD && !(route = choose_way(skb, route, flow_hash)))
+		return DROP_NOT_CONFIGURED;
+
+	const struct policy *policy = packet->color != NO_COLOR ? find_policy(&route->tunnel, packet->color) : NULL;
+
+	if (!policy && packet->insists) // a Lane whose colour another has taken has none
 		return DROP_LANE_HAS_NO_PATH;
-	if (!policy && passage->packet.color != NO_COLOR)
-		policy = find_policy(tunnel, NO_COLOR);
-
-	struct tuple key = key_of(&passage->tuple);
-
-	return to_tunnel(skb, node, &passage->packet, tunnel, policy, hash_tuple(&key), decision);
+	if (!policy && route->color != NO_COLOR)
+		policy = find_policy(&route->tunnel, route->color);
+	return to_tunnel(skb, node, packet, &route->tunnel, policy ?: find_policy(&route->tunnel, NO_COLOR), flow_hash, decision);
 }
 
 INLINE enum outcome to_target(struct __sk_buff *skb, const struct passage *passage, const struct target *target,
 			      struct decision *decision)
 {
-	if (target->tunnel)
-		return through_tunnel(skb, passage, target->tunnel, decision);
+	if (target->remote)
+		return through_tunnel(skb, passage, target->remote, decision);
 	return target->local ? to_pod(skb, target->local, decision) : DROP_NO_ROUTE;
 }
 
@@ -82,7 +107,7 @@ INLINE enum outcome skip_stack(struct __sk_buff *skb, const struct node *node, c
 		return STACK_TRANSLATED;
 	if (passage->packet.hop_limit <= 1)
 		return STACK_HOP_LIMIT;
-	if (target->tunnel && wire_length(skb, &passage->packet) > node->mtu)
+	if (target->remote && wire_length(skb, &passage->packet) > node->mtu)
 		return STACK_TOO_BIG;
 	return decrement_hop_limit(skb, &passage->packet);
 }

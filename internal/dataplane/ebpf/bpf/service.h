@@ -28,7 +28,7 @@ SUBPROGRAM resume_session(struct __sk_buff *skb, const struct passage *passage, 
 	if (!entry)
 		return CONTINUE;
 	if (passage->packet.protocol == IPPROTO_UDP && entry->checked) {
-		const struct service *service = find_service(&key);
+		const struct service *service = find_service(passage);
 
 		if (!service || (service->pool != entry->checked && !find_member(service, entry)))
 			return CONTINUE;
@@ -55,7 +55,7 @@ SUBPROGRAM note_session(struct __sk_buff *skb, const struct tuple *sent, const s
 INLINE enum outcome open_session(struct __sk_buff *skb, struct passage *passage, bool port_taken, struct flow *session)
 {
 	const struct tuple *sent = &passage->tuple;
-	const struct service *service = find_service(sent);
+	const struct service *service = find_service(passage);
 
 	if (service) {
 		// A connection that we never saw open is older than our entry for its Service, and conntrack knows it.

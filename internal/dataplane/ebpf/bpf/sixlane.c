@@ -3,8 +3,10 @@
 //
 //   from_pod     a pod's veth         check the source, balance, judge, colour, route
 //   from_stack   sixlane0's peer      judge, note the flow, colour, route
-//   from_uplink  the underlay         check the SR domain, serve the segment, judge, deliver
+//   from_uplink  the underlay         check the SR domain, serve the segment, balance for a VPN, judge, deliver
+//   from_chain   a chain's veth       choose the next proxy, pin the flow
 
+#include "chain.h"
 #include "endpoint.h"
 #include "lane.h"
 #include "refuse.h"
@@ -24,12 +26,21 @@ SUBPROGRAM describe(struct __sk_buff *skb, struct passage *passage)
 	return parse(skb, &passage->packet);
 }
 
-INLINE enum outcome check_source(const struct sender *sender, const struct packet *packet)
+SUBPROGRAM check_announced(struct __sk_buff *skb, const struct packet *packet)
+{
+	const struct local *holder = packet ? find_holder(packet->network, &packet->source) : NULL;
+
+	return holder && holder->ifindex == skb->ifindex ? CONTINUE : DROP_FORGED_SOURCE;
+}
+
+INLINE enum outcome check_source(struct __sk_buff *skb, const struct sender *sender, const struct packet *packet)
 {
 	const union addr *own = packet->ipv4 ? &sender->ipv4 : &sender->ipv6;
 	const union addr none = {};
 
-	return addr_equal(&packet->source, own) && !addr_equal(own, &none) ? CONTINUE : DROP_FORGED_SOURCE;
+	if (addr_equal(&packet->source, own) && !addr_equal(own, &none))
+		return CONTINUE;
+	return sender->announces ? check_announced(skb, packet) : DROP_FORGED_SOURCE;
 }
 
 // needs_balancing holds for what may be a Service's, and for a direct flow on the tuple of a balanced one.
@@ -73,9 +84,12 @@ INLINE enum outcome route_from_pod(struct __sk_buff *skb, struct decision *decis
 	TRY(describe(skb, &passage));
 	if (skb->pkt_type != PACKET_HOST || !is_routable(&packet->destination))
 		return DROP_NOT_UNICAST;
-	TRY(check_source(sender, packet));
+	TRY(check_source(skb, sender, packet));
 	if (sender->shaped)
 		return PASS;
+	// Before any translation, so that the answer quotes what the pod sent.
+	if (packet->network != DEFAULT_NETWORK && (packet->hop_limit <= 1 || wire_length(skb, packet) > node->mtu))
+		return bounce(skb, packet, node->mtu, decision);
 	TRY(identify(skb, packet, &passage.tuple));
 
 	enum outcome routed = find_target(packet, &target);
@@ -97,16 +111,15 @@ INLINE enum outcome route_from_pod(struct __sk_buff *skb, struct decision *decis
 
 	if (guarded && passage.opened.kind == FLOW_PROXIED && (!flow || packet->opens || flow->checked != current_edition()))
 		TRY(judge_outsiders(&passage));
-	if (flow || guarded || passage.opened.kind == FLOW_BALANCED || claims_port(packet)) {
+	if (flow || guarded || passage.opened.kind == FLOW_BALANCED || claims_port(packet))
 		TRY(track(skb, &passage, flow, guarded));
-		if (is_answer(&passage)) {
-			TRY(restore(skb, &passage));
-			if (routed == STACK_OUTSIDE) // a hairpin's answer was addressed to the Service
-				routed = find_target(packet, &target);
-		}
-	}
-	if (sender->classifier && target.tunnel)
+	if (sender->classifier && target.remote)
 		TRY(classify(skb, &passage, sender->classifier));
+	if (is_answer(&passage)) {
+		TRY(restore(skb, &passage));
+		if (routed == STACK_OUTSIDE) // a hairpin's answer was addressed to the Service
+			routed = find_target(packet, &target);
+	}
 	return forward(skb, node, &passage, routed, &target, decision);
 }
 
@@ -123,15 +136,11 @@ INLINE bool reply_would_skip_stack(const struct packet *packet)
 	return local && !local->is_node;
 }
 
-// admit is for a packet that comes from no pod of this node, and so is for no Service.
-INLINE enum outcome admit(struct __sk_buff *skb, struct passage *passage, const struct target *target)
+// admit is for a packet that comes from no pod of this node.
+INLINE enum outcome admit(struct __sk_buff *skb, struct passage *passage, const struct target *target, struct flow *flow)
 {
-	TRY(identify(skb, &passage->packet, &passage->tuple));
 	if (target->local && target->local->notes_dscp)
 		TRY(note_dscp(skb, passage));
-
-	struct flow *flow = find_flow(&passage->tuple);
-
 	if (!flow && passage->opened.kind == FLOW_DIRECT && !is_guarded(target->local))
 		return CONTINUE;
 	TRY(track(skb, passage, flow, is_guarded(target->local)));
@@ -161,35 +170,53 @@ INLINE enum outcome route_from_stack(struct __sk_buff *skb, struct decision *dec
 		return is_for_stack(routed) ? DROP_NO_ROUTE : routed;
 	if (reply_would_skip_stack(&passage.packet))
 		passage.opened.kind = FLOW_THROUGH_STACK;
-	TRY(admit(skb, &passage, &target));
+	TRY(identify(skb, &passage.packet, &passage.tuple));
+	TRY(admit(skb, &passage, &target, find_flow(&passage.tuple)));
 
 	// What kube-proxy has balanced for a pod is still that pod's, and in its Lanes.
-	const struct local *sender = target.tunnel ? find_local(DEFAULT_NETWORK, &passage.packet.source) : NULL;
+	const struct local *sender = target.remote ? find_local(DEFAULT_NETWORK, &passage.packet.source) : NULL;
 
 	if (sender && sender->classifier)
 		TRY(classify(skb, &passage, sender->classifier));
 	return to_target(skb, &passage, &target, decision);
 }
 
-// deliver takes a packet that has left its tunnel. It goes to an address of this node or nowhere.
+// receive finds an address of this node for a packet that has left its tunnel. Only a tenant's can be for a Service.
+INLINE enum outcome receive(struct __sk_buff *skb, struct passage *passage, struct target *target)
+{
+	struct packet *packet = &passage->packet;
+
+	target->local = find_holder(packet->network, &packet->destination);
+	if (!target->local && packet->network == DEFAULT_NETWORK)
+		return DROP_NO_SUCH_POD;
+	if (target->local && target->local->is_node)
+		return STACK_NODE;
+	TRY(identify(skb, packet, &passage->tuple));
+
+	struct flow *flow = find_flow(&passage->tuple);
+
+	if (packet->network != DEFAULT_NETWORK && needs_balancing(passage, target->local ? CONTINUE : STACK_OUTSIDE, flow)) {
+		TRY(balance(skb, passage, flow && flow->kind == FLOW_BALANCED));
+		if (passage->opened.kind == FLOW_BALANCED) {
+			TRY(own_entry(skb, passage, &flow));
+			target->local = find_holder(packet->network, &packet->destination);
+		}
+	}
+	return target->local ? admit(skb, passage, target, flow) : DROP_NO_SUCH_POD;
+}
+
 SUBPROGRAM deliver(struct __sk_buff *skb, __u32 network, __u32 outer_ecn, struct decision *decision)
 {
-	const struct node *node = this_node();
-	struct passage passage = {.packet.network = network};
+	struct passage passage = {.packet = {.network = network, .from_tunnel = true}};
+	struct target target = {};
 
-	if (!node || !decision)
-		return DROP_NOT_CONFIGURED;
 	TRY(describe(skb, &passage));
 	TRY(copy_congestion(skb, &passage.packet, outer_ecn));
 
-	struct target target = {.local = find_local(network, &passage.packet.destination)};
+	enum outcome routed = receive(skb, &passage, &target);
+	const struct node *node = this_node();
 
-	if (!target.local)
-		return DROP_NO_SUCH_POD;
-	if (target.local->is_node)
-		return to_stack(skb, node, &passage.packet, STACK_NODE, decision);
-	TRY(admit(skb, &passage, &target));
-	return forward(skb, node, &passage, CONTINUE, &target, decision);
+	return node && decision ? forward(skb, node, &passage, routed, &target, decision) : DROP_NOT_CONFIGURED;
 }
 
 // into_door is on sixlane0's egress, the last place where the node's own packets can be told from those that it
@@ -223,6 +250,16 @@ SEC("tc") int from_uplink(struct __sk_buff *skb)
 	struct decision decision = {};
 
 	decision.outcome = unwrap(skb, &arrival, &decision) ?: deliver(skb, arrival.network, arrival.ecn, &decision);
+	if (decision.outcome == TO_PROXY)
+		decision.outcome = serve_proxy(skb, &decision);
+	return finish(skb, &decision);
+}
+
+SEC("tc") int from_chain(struct __sk_buff *skb)
+{
+	struct decision decision = {};
+
+	decision.outcome = leave_pod(skb, &decision);
 	return finish(skb, &decision);
 }
 

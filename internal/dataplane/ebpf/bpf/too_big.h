@@ -37,8 +37,8 @@ INLINE long read_quoted_addresses(struct __sk_buff *skb, bool ipv4, struct icmp_
 }
 
 // read_too_big finds, in an ICMPv6 message that quotes an outer header of ours, the error that the inner packet's
-// sender should get. Any other message is the stack's.
-SUBPROGRAM read_too_big(struct __sk_buff *skb, __u32 icmp_offset, struct icmp_error *error)
+// sender should get. Any other message is the stack's. If the packet came from a chain's proxy, it gives that one's key.
+SUBPROGRAM read_too_big(struct __sk_buff *skb, __u32 icmp_offset, struct icmp_error *error, __u32 *proxy)
 {
 	const struct node *node = this_node();
 	struct {
@@ -47,7 +47,7 @@ SUBPROGRAM read_too_big(struct __sk_buff *skb, __u32 icmp_offset, struct icmp_er
 		struct srh srh;
 	} message;
 
-	if (!node || !error || bpf_skb_load_bytes(skb, icmp_offset, &message, sizeof(message)) ||
+	if (!node || !error || !proxy || bpf_skb_load_bytes(skb, icmp_offset, &message, sizeof(message)) ||
 	    message.icmp.type != ICMPV6_TOO_BIG || !addr_equal(&message.ip.source, &node->address))
 		return PASS;
 
@@ -63,7 +63,24 @@ SUBPROGRAM read_too_big(struct __sk_buff *skb, __u32 icmp_offset, struct icmp_er
 
 	error->quote_offset = icmp_offset + sizeof(message.icmp) + overhead;
 	error->mtu = mtu - overhead;
-	return read_quoted_addresses(skb, payload == IPPROTO_IPIP, error) ? PASS : CONTINUE;
+	if (read_quoted_addresses(skb, payload == IPPROTO_IPIP, error))
+		return PASS;
+	error->network = network_of_label(bpf_ntohl(message.ip.class_and_label), &error->to, &error->from);
+	if (!has_srh || !read_origin(skb, icmp_offset + offsetof(typeof(message), srh), &message.srh, &message.ip.source))
+		return CONTINUE;
+
+	const struct sid *origin = bpf_map_lookup_elem(&sids, &message.ip.source);
+
+	*proxy = origin ? origin->proxy : 0;
+	return *proxy ? CONTINUE : PASS;
+}
+
+// sends_from says whether this node puts packets from an address into tunnels: a pod's, or a tenant's Service's.
+INLINE bool sends_from(__u32 network, const union addr *address)
+{
+	const struct route *route = find_route(network, address);
+
+	return (route && route->kind == ROUTE_SERVICE) || find_holder(network, address);
 }
 
 // tell_headend sends the error to the SR domain's member that steered a packet into our binding SID.
@@ -79,15 +96,22 @@ INLINE enum outcome tell_headend(struct __sk_buff *skb, const struct node *node,
 
 // relay_too_big continues once the frame holds an error for a pod of this node, or for the node itself.
 INLINE enum outcome relay_too_big(struct __sk_buff *skb, const struct node *node, const struct packet *message,
-				  struct decision *decision)
+				  __u32 *network, struct decision *decision)
 {
 	struct icmp_error error = {};
 
-	TRY(read_too_big(skb, message->payload_offset, &error));
-	if (find_local(DEFAULT_NETWORK, &error.to))
+	TRY(read_too_big(skb, message->payload_offset, &error, &decision->ifindex));
+	if (decision->ifindex) {
+		const struct proxy *proxy = find_proxy(decision->ifindex);
+
+		decision->ifindex = 0;
+		return write_too_big(skb, &error) ?: to_proxy_pod(skb, proxy, decision);
+	}
+	*network = error.network;
+	if (sends_from(error.network, &error.to))
 		return write_too_big(skb, &error);
 	// A binding SID carries only IPv6, from other members of the domain. The rest is about the host's own tunnels.
-	if (addr_is_ipv4(&error.to) || addr_equal(&error.to, &node->address))
+	if (error.network != DEFAULT_NETWORK || addr_is_ipv4(&error.to) || addr_equal(&error.to, &node->address))
 		return PASS;
 	return in_domain(&error.to) ? tell_headend(skb, node, &error, decision) : PASS;
 }

@@ -1,0 +1,53 @@
+package ebpf
+
+import "sixlane.dev/sixlane/internal/dataplane"
+
+var routeKinds = map[dataplane.RouteKind]bpfRouteKind{
+	dataplane.RouteLocal:       bpfRouteKindROUTE_LOCAL,
+	dataplane.RouteTunnel:      bpfRouteKindROUTE_TUNNEL,
+	dataplane.RouteUnreachable: bpfRouteKindROUTE_UNREACHABLE,
+	dataplane.RouteForbidden:   bpfRouteKindROUTE_FORBIDDEN,
+	dataplane.RouteService:     bpfRouteKindROUTE_SERVICE,
+	dataplane.RouteViaPod:      bpfRouteKindROUTE_VIA_POD,
+	dataplane.RouteSpread:      bpfRouteKindROUTE_SPREAD,
+}
+
+func encodeRoute(route dataplane.Route) bpfRoute {
+	encoded := bpfRoute{Kind: routeKinds[route.Kind], Tunnel: encodeTunnel(route.Tunnel, route.Family), Color: route.Color, Via: encodeAddr(route.Via)}
+	if route.Spread != nil {
+		encoded.Spread, encoded.Ways = route.Spread.ID, uint32(len(route.Spread.Ways))
+	}
+	return encoded
+}
+
+func encodeRoutes(routes dataplane.Routes) map[bpfRouteKey]bpfRoute {
+	encoded := make(map[bpfRouteKey]bpfRoute, len(routes))
+	for prefix, route := range routes {
+		encoded[encodePrefix(dataplane.DefaultNetwork, prefix)] = encodeRoute(route)
+	}
+	return encoded
+}
+
+type encodedTenants struct {
+	routes map[bpfRouteKey]bpfRoute
+	ways   map[bpfWayKey]bpfRoute
+}
+
+func encodeTenants(tenants map[dataplane.Network]dataplane.Routes) encodedTenants {
+	size := 0
+	for _, routes := range tenants {
+		size += len(routes)
+	}
+	e := encodedTenants{make(map[bpfRouteKey]bpfRoute, size), map[bpfWayKey]bpfRoute{}}
+	for network, routes := range tenants {
+		for prefix, route := range routes {
+			if e.routes[encodePrefix(network, prefix)] = encodeRoute(route); route.Spread == nil {
+				continue
+			}
+			for i, way := range route.Spread.Ways {
+				e.ways[bpfWayKey{Bits: fixedBits, Index: uint32(i), Spread: route.Spread.ID}] = encodeRoute(way)
+			}
+		}
+	}
+	return e
+}

@@ -1,0 +1,39 @@
+package kube
+
+import (
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+
+	"sixlane.dev/sixlane/internal/tenant"
+)
+
+// Manager is the label value that marks the EndpointSlices which the controller keeps.
+const Manager = "sixlane.dev"
+
+func tenantServiceSection() *section[*corev1.Service] {
+	return newSection(&corev1.Service{}, &corev1.ServiceList{}, func(service *corev1.Service) []*corev1.Service {
+		if tenant.Of(service.Annotations) == "" {
+			return nil
+		}
+		return whole(service)
+	})
+}
+
+func managedSliceSection() *section[*discoveryv1.EndpointSlice] {
+	return newSection(&discoveryv1.EndpointSlice{}, &discoveryv1.EndpointSliceList{}, whole[*discoveryv1.EndpointSlice]).
+		within(cache.ByObject{Label: labels.SelectorFromValidatedSet(labels.Set{discoveryv1.LabelManagedBy: Manager})})
+}
+
+// AddressesOf returns all that a Service has on a tenant network, its ClusterIPs first.
+func AddressesOf(service *corev1.Service) []netip.Addr {
+	texts := slices.Concat(service.Spec.ClusterIPs, tenant.AddressesOf(service.Annotations), service.Spec.ExternalIPs)
+	for _, ingress := range service.Status.LoadBalancer.Ingress {
+		texts = append(texts, ingress.IP)
+	}
+	return parseAddrs(texts)
+}
