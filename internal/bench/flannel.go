@@ -85,7 +85,7 @@ func (n *node) addVTEP(over netlink.Link) error {
 	attrs := linkAttrs(flannelVTEP, underlayMTU-vxlanOverhead)
 	attrs.HardwareAddr = n.vtepMAC()
 	return netlink.LinkAdd(&netlink.Vxlan{
-		LinkAttrs: attrs, VxlanId: 1, Port: capture.VXLANPort, VtepDevIndex: over.Attrs().Index, SrcAddr: n.ipv4().Addr().AsSlice(),
+		LinkAttrs: attrs, VxlanId: 1, Port: capture.LinuxVXLANPort, VtepDevIndex: over.Attrs().Index, SrcAddr: n.ipv4().Addr().AsSlice(),
 	})
 }
 

@@ -10,16 +10,20 @@ import (
 	"sixlane.dev/sixlane/internal/dataplane"
 )
 
-// VXLANPort is Linux's default, which Flannel keeps.
-const VXLANPort = 8472
+// The UDP ports at which a capture looks for VXLAN.
+const (
+	VXLANPort      = 4789 // RFC 7348 §5
+	LinuxVXLANPort = 8472 // the kernel's default, which Flannel keeps
+)
 
 // Tunnel is what a packet is wrapped in.
 type Tunnel string
 
-// The tunnels that a capture tells apart.
+// The tunnels that a capture tells apart. The families are those of a packet's Outer and Inner.
 const (
 	NoTunnel Tunnel = "no tunnel"
 	VXLAN    Tunnel = "VXLAN"
+	IPIP     Tunnel = "IP in IPv4" // protocol 4, or 41 around IPv6
 	WithSRH  Tunnel = "IPv6 with an SRH"
 	NoSRH    Tunnel = "IPv6 with no SRH"
 )
@@ -38,12 +42,20 @@ type Packet struct {
 	// Segments are the SRH's, in the order of travel.
 	Segments     []netip.Addr
 	SegmentsLeft int
+	// VNI is VXLAN's.
+	VNI uint32
+	// HopLimit is the outer header's, or its TTL.
+	HopLimit int
+	// SourcePort is that of the innermost TCP or UDP header.
+	SourcePort uint16
 	// Probe marks an agent's probe, on its way out or back.
 	Probe bool
 	// Ping marks an echo request or reply, in whatever tunnel.
 	Ping bool
 	// Length exceeds the MTU for a GSO packet.
-	Length   int
+	Length int
+	// Overhead is the part of Length that comes before the inner header.
+	Overhead int
 	Outgoing bool
 }
 
@@ -53,7 +65,7 @@ func parse(data []byte) (Packet, bool) {
 	if !ok {
 		return Packet{}, false
 	}
-	packet := Packet{Outer: outer}
+	packet := Packet{Outer: outer, HopLimit: hopLimitOf(data)}
 	hasSRH := protocol == unix.IPPROTO_ROUTING
 	if hasSRH {
 		if protocol, payload, ok = packet.readSRH(payload); !ok {
@@ -64,18 +76,24 @@ func parse(data []byte) (Packet, bool) {
 		return protocol == unix.IPPROTO_UDP && len(payload) >= udpHeader && binary.BigEndian.Uint16(payload[2:]) == port
 	}
 	packet.Probe = outer.Source.Is6() && (protocol == unix.IPPROTO_IPV6 || isFor(dataplane.ProbePort)) && packet.endsInProbeSID()
-	switch {
-	case outer.Source.Is6() && (protocol == unix.IPPROTO_IPIP || protocol == unix.IPPROTO_IPV6):
+	switch holdsIP := protocol == unix.IPPROTO_IPIP || protocol == unix.IPPROTO_IPV6; {
+	case holdsIP && outer.Source.Is6():
 		packet.Tunnel = NoSRH
-	case isFor(VXLANPort) && len(payload) >= vxlanHeaders:
-		packet.Tunnel, payload = VXLAN, payload[vxlanHeaders:]
+	case holdsIP:
+		packet.Tunnel = IPIP
+	case (isFor(VXLANPort) || isFor(LinuxVXLANPort)) && len(payload) >= vxlanHeaders:
+		packet.Tunnel, packet.VNI, payload = VXLAN, binary.BigEndian.Uint32(payload[vniOffset:])>>8, payload[vxlanHeaders:]
 	default:
 		packet.Tunnel, payload = NoTunnel, data
 	}
 	if hasSRH {
 		packet.Tunnel = WithSRH
 	}
+	packet.Overhead = len(data) - len(payload)
 	packet.Inner, protocol, payload, ok = parseIP(payload)
+	if (protocol == unix.IPPROTO_TCP || protocol == unix.IPPROTO_UDP) && len(payload) >= 2 {
+		packet.SourcePort = binary.BigEndian.Uint16(payload)
+	}
 	packet.Ping = len(payload) > 0 && slices.Contains(echoTypes[protocol], payload[0])
 	return packet, ok
 }
@@ -86,7 +104,14 @@ var echoTypes = map[byte][]byte{unix.IPPROTO_ICMP: {8, 0}, unix.IPPROTO_ICMPV6: 
 const udpHeader = 8
 
 // vxlanHeaders is the length of UDP, VXLAN and the inner Ethernet header (RFC 7348 §5).
-const vxlanHeaders = udpHeader + 8 + 14
+const vxlanHeaders, vniOffset = udpHeader + 8 + 14, udpHeader + 4
+
+func hopLimitOf(header []byte) int {
+	if header[0]>>4 == 6 {
+		return int(header[7])
+	}
+	return int(header[8])
+}
 
 func parseIP(data []byte) (ends Ends, protocol byte, payload []byte, ok bool) {
 	switch {

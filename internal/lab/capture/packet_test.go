@@ -18,7 +18,7 @@ func TestAnSRHIsReadInTheOrderOfTravel(t *testing.T) {
 	addr := netip.MustParseAddr
 	want := Packet{
 		Tunnel: WithSRH, Outer: Ends{addr("fd11::1000"), addr("fcff:5::1")}, Inner: Ends{addr("10.244.1.2"), addr("10.244.2.2")},
-		Segments: []netip.Addr{addr("fcff:5::1"), addr("5f00:0:1002:e004::")}, SegmentsLeft: 1,
+		Segments: []netip.Addr{addr("fcff:5::1"), addr("5f00:0:1002:e004::")}, SegmentsLeft: 1, HopLimit: 64, Overhead: 80,
 	}
 	if got, ok := parse(data); !ok || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
@@ -37,6 +37,40 @@ const (
 	returning   = "6000000000081140" + nodeAddress + probeSID + datagram
 	returnsFar  = "6000000000202b40" + nodeAddress + "5f000000000500000000000000000000" + "1102040100000000" + probeSID + datagram
 )
+
+func TestTheOtherOverlaysAreOpened(t *testing.T) {
+	const (
+		nodes4, nodes6 = "0a0001020a000202", nodeAddress + "fd120000000000000000000000001000"
+		inner4         = "4500001c0000000040110000" + "0af401020af40202" + datagram
+		inner6         = "6000000000081140" + "fd000244000000000000000000010002" + "fd000244000000000000000000020002" + datagram
+		frame          = "020000000002" + "020000000001" + "0800"
+		vni            = "08000000" + "01020300"
+	)
+	for _, c := range []struct {
+		outer, inner string
+		want         string
+	}{
+		{"45000000000000003f040000" + nodes4, inner4, "IP in IPv4 0 10.0.2.2 10.244.2.2"},
+		{"45000000000000003f290000" + nodes4, inner6, "IP in IPv4 0 10.0.2.2 fd00:244::2:2"},
+		{"45000000000000003f110000" + nodes4 + "c00012b500000000" + vni + frame, inner4, "VXLAN 66051 10.0.2.2 10.244.2.2"},
+		{"45000000000000003f110000" + nodes4 + "c000211800000000" + vni + frame, inner4, "VXLAN 66051 10.0.2.2 10.244.2.2"},
+		{"600000000000113f" + nodes6 + "c00012b500000000" + vni + frame, inner6, "VXLAN 66051 fd12::1000 fd00:244::2:2"},
+	} {
+		data, err := hex.DecodeString(c.outer + c.inner)
+		p, ok := parse(data)
+		if got := fmt.Sprint(p.Tunnel, " ", p.VNI, p.Outer.Destination, p.Inner.Destination); err != nil || !ok || got != c.want {
+			t.Errorf("got %q, %t and %v, want %q", got, ok, err, c.want)
+		}
+		if p.Overhead != len(c.outer)/2 || p.HopLimit != 63 || p.SourcePort != 0x4000 {
+			t.Errorf("%s: got %+v", c.want, p)
+		}
+		for length := range p.Overhead {
+			if got, ok := parse(data[:length]); ok && got.Tunnel != NoTunnel {
+				t.Errorf("%s: the first %d bytes passed for %+v", c.want, length, got)
+			}
+		}
+	}
+}
 
 var block = netip.MustParsePrefix("5f00::/32")
 
