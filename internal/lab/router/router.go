@@ -46,14 +46,19 @@ func (r Router) sid(function uint16) netip.Addr {
 // Serve serves the SIDs to packets from every interface that exists, and puts the locator on the loopback for the IGP
 // to advertise. It may be repeated, for a new interface or another block. Each End.X also needs an Adjacency.
 func (r Router) Serve() error {
+	if err := reserveMarks(); err != nil {
+		return fmt.Errorf("adding the routing rules of End.X: %w", err)
+	}
+	return r.ServeEnd()
+}
+
+// ServeEnd is Serve for a router that has no use for End.X, whose routing rules slow every packet that it forwards.
+func (r Router) ServeEnd() error {
 	program, err := r.load()
 	if err != nil {
 		return fmt.Errorf("loading the router's program: %w", err)
 	}
 	defer program.Close()
-	if err := reserveMarks(); err != nil {
-		return fmt.Errorf("adding the routing rules of End.X: %w", err)
-	}
 	devices, err := netlink.LinkList()
 	if err != nil {
 		return err
