@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,26 +19,28 @@ func newBenchCommand(name *string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure Sixlane against plain routing, VXLAN and kube-proxy",
-		Long: `Measure Sixlane against plain routing, VXLAN and kube-proxy, and time its control plane, in about twenty minutes.
+		Long: `Measure Sixlane against plain routing, VXLAN and kube-proxy, and time its control plane, in about 25 minutes.
 
 It makes its own networks and its own labs, one at a time and named "bench" unless --name is given, and removes them.`,
 		Example: `  sixlane-lab bench -o json
   sixlane-lab bench --variants routed,srv6-routable --tests tcp,pps
+  sixlane-lab bench --cases waypoints,mtu9000,no-offloads
   sixlane-lab bench --tests service-connect,services-10k
   sixlane-lab bench --tests inject-latency,load-10k
   sixlane-lab bench --variants srv6,srv6-tenant,srv6-tenant-1000 --tests tcp,pps,rtt,networks-1000,vpn-100k
   sixlane-lab bench --variants chain,chain-veth,chain-5-hop,chain-5-hop-veth --tests tcp,pps
   sixlane-lab bench --tests chain-start,chain-failover`,
 	}
-	asBenchmark(cmd, name, bench.WriteTable, func(ctx context.Context, setting bench.Setting) ([]bench.Result, error) {
+	asBenchmark(cmd, name, writers{"table": bench.WriteTable, "markdown": bench.WriteMarkdown, "json": bench.WriteJSON}, func(ctx context.Context, setting bench.Setting) ([]bench.Result, error) {
 		options.Setting = setting
 		return bench.Run(ctx, options)
 	})
 	flags := cmd.Flags()
-	flags.IntVar(&options.Rounds, "rounds", 20, "how often the networks are built and measured; half as often for Services")
+	flags.IntVar(&options.Rounds, "rounds", 20, "how often the networks are built and measured; half as often for Services, and a quarter for the other conditions")
 	flags.DurationVar(&options.Duration, "duration", 400*time.Millisecond, "each variant's time in one test of a round")
 	flags.StringSliceVar(&options.Variants, "variants", nil, "some of "+strings.Join(bench.Variants(), ",")+"; by default, of the chains only those that a target needs")
 	flags.StringSliceVar(&options.Tests, "tests", nil, "some of "+strings.Join(bench.Tests(), ","))
+	flags.StringSliceVar(&options.Cases, "cases", nil, "all the tests of some of "+strings.Join(bench.Cases(), ","))
 	flags.BoolVar(&options.NoCluster, "no-cluster", false, "leave out the tests that need a lab")
 	cmd.AddCommand(newFailoverCommand(name))
 	return cmd
@@ -53,7 +57,7 @@ It makes its own backbone lab, named "bench" unless --name is given, and removes
 		Example: `  sixlane-lab bench failover -o json
   sixlane-lab bench failover --tests saturation --saturation 1m`,
 	}
-	asBenchmark(cmd, name, bench.WriteFailoverTable, func(ctx context.Context, setting bench.Setting) ([]bench.Result, error) {
+	asBenchmark(cmd, name, writers{"table": bench.WriteFailoverTable, "json": bench.WriteJSON}, func(ctx context.Context, setting bench.Setting) ([]bench.Result, error) {
 		options.Setting = setting
 		return bench.RunFailover(ctx, options)
 	})
@@ -64,16 +68,18 @@ It makes its own backbone lab, named "bench" unless --name is given, and removes
 	return cmd
 }
 
-type resultWriter func(io.Writer, []bench.Result) error
+// writers are a benchmark's output formats, by name.
+type writers map[string]func(io.Writer, []bench.Result) error
 
-// asBenchmark has a command measure, and print the results as a table or as JSON.
-func asBenchmark(cmd *cobra.Command, name *string, table resultWriter, measure func(context.Context, bench.Setting) ([]bench.Result, error)) {
-	format := cmd.Flags().StringP("output", "o", "table", "table or json")
+// asBenchmark has a command measure, and print the results in the chosen format.
+func asBenchmark(cmd *cobra.Command, name *string, formats writers, measure func(context.Context, bench.Setting) ([]bench.Result, error)) {
+	choices := strings.Join(slices.Sorted(maps.Keys(formats)), ", ")
+	format := cmd.Flags().StringP("output", "o", "table", "one of "+choices)
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		write := map[string]resultWriter{"table": table, "json": bench.WriteJSON}[*format]
+		write := formats[*format]
 		if write == nil {
-			return fmt.Errorf("there is no output format %q: choose table or json", *format)
+			return fmt.Errorf("there is no output format %q: choose from %s", *format, choices)
 		}
 		setting := bench.Setting{Lab: "bench", Progress: timedSteps(cmd.ErrOrStderr())}
 		if cmd.Flags().Changed("name") {

@@ -23,7 +23,7 @@ func TestBadArgumentsAreExplained(t *testing.T) {
 		"bench failover --drops 2":                        "at least 6 drops",
 		"bench failover --saturation 0":                   "at least 1s",
 		"bench failover --tests tcp":                      "choose from probe-cpu, outage, saturation",
-		"bench failover -o yaml":                          "choose table or json",
+		"bench failover -o yaml":                          "choose from json, table",
 		"join":                                            "the other lab's name",
 		"down --name a/b":                                 "cannot name a lab",
 		"run --on r2":                                     "needs a command",

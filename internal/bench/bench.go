@@ -1,5 +1,5 @@
 // Package bench measures Sixlane against plain routing, VXLAN and kube-proxy, and times its control plane in a lab.
-// docs/performance.md has the method.
+// docs/benchmark-method.md has the method.
 package bench
 
 import (
@@ -16,6 +16,8 @@ import (
 type Options struct {
 	// Variants and Tests are subsets. Empty means all, less the variants that run only on request.
 	Variants, Tests []string
+	// Cases each stand for all of their tests, beside any that Tests names.
+	Cases []string
 	// NoCluster leaves out the tests that need a lab.
 	NoCluster bool
 	// Rounds is how often the networks are built and measured. Duration is each variant's time in one test of a round.
@@ -49,6 +51,9 @@ func Run(ctx context.Context, options Options) (results []Result, err error) {
 	if err := b.preflight(); err != nil {
 		return nil, err
 	}
+	if err := b.leaveOutUnavailable(); err != nil {
+		return nil, err
+	}
 	// The traffic goes first, while there is no cluster to disturb it.
 	if len(b.trafficTests) > 0 {
 		if results, err = b.measureTraffic(ctx); err != nil {
@@ -71,26 +76,41 @@ func Variants() []string { return namesOf(variants) }
 // Tests lists the tests' names.
 func Tests() []string { return slices.Concat(namesOf(trafficTests), namesOf(clusterTests)) }
 
+// Cases lists the names of the traffic's cases.
+func Cases() []string { return namesOf(casesOf(trafficTests)) }
+
 func choose(options Options) (*benchmark, error) {
-	if err := errors.Join(checkNames("variant", options.Variants, Variants()), checkNames("test", options.Tests, Tests())); err != nil {
+	if err := errors.Join(
+		checkNames("variant", options.Variants, Variants()), checkNames("test", options.Tests, Tests()), checkNames("case", options.Cases, Cases()),
+	); err != nil {
 		return nil, err
 	}
-	b := &benchmark{Options: options, variants: subset(variants, options.Variants), trafficTests: subset(trafficTests, options.Tests)}
+	tests := slices.Clone(options.Tests)
+	for _, test := range trafficTests {
+		if slices.Contains(options.Cases, test.in.name) {
+			tests = append(tests, test.name)
+		}
+	}
+	b := &benchmark{Options: options, variants: subset(variants, options.Variants), trafficTests: subset(trafficTests, tests)}
 	if len(options.Variants) == 0 {
 		b.variants = slices.DeleteFunc(b.variants, func(v variant) bool { return v.onRequest })
 	}
 	if !options.NoCluster && slices.Contains(namesOf(b.variants), variantSRv6) {
-		b.clusterTests = subset(clusterTests, options.Tests)
+		b.clusterTests = subset(clusterTests, tests)
 	}
 	for _, name := range options.Tests {
 		if slices.Contains(namesOf(clusterTests), name) && len(b.clusterTests) == 0 {
 			return nil, fmt.Errorf("test %s needs the cluster, and the variant %s", name, variantSRv6)
 		}
 	}
-	for _, test := range subset(trafficTests, options.Tests) {
-		if len(options.Tests) > 0 && !slices.ContainsFunc(b.variants, test.isFor) {
-			takers := slices.DeleteFunc(slices.Clone(variants), func(v variant) bool { return !test.isFor(v) })
-			return nil, fmt.Errorf("test %s needs one of the variants %s", test.name, strings.Join(namesOf(takers), ", "))
+	for _, test := range b.trafficTests {
+		if slices.Contains(options.Tests, test.name) && len(takers(b.variants, test)) == 0 {
+			return nil, lacksVariants("test "+test.name, test)
+		}
+	}
+	for _, c := range casesOf(b.trafficTests) {
+		if own := c.own(trafficTests); slices.Contains(options.Cases, c.name) && len(takers(b.variants, own...)) == 0 {
+			return nil, lacksVariants("case "+c.name, own...)
 		}
 	}
 	switch {
@@ -100,6 +120,26 @@ func choose(options Options) (*benchmark, error) {
 		return nil, fmt.Errorf("the duration must be at least %v", turnLength)
 	}
 	return b, nil
+}
+
+func lacksVariants(what string, tests ...trafficTest) error {
+	return fmt.Errorf("%s needs one of the variants %s", what, strings.Join(namesOf(takers(variants, tests...)), ", "))
+}
+
+// leaveOutUnavailable says why a variant cannot run here, which is an error only if it was asked for by name.
+func (b *benchmark) leaveOutUnavailable() error {
+	for _, v := range takers(b.variants, b.trafficTests...) {
+		if v.available == nil {
+			continue
+		}
+		if why := v.available(); why != nil && len(b.Variants) > 0 {
+			return fmt.Errorf("cannot run %s: %w", v.name, why)
+		} else if why != nil {
+			b.Progress(fmt.Sprintf("leaving out %s: %v", v.name, why))
+			b.variants = slices.DeleteFunc(b.variants, func(other variant) bool { return other.name == v.name })
+		}
+	}
+	return nil
 }
 
 func (b *benchmark) preflight() error {
@@ -116,6 +156,7 @@ type named interface{ label() string }
 
 func (v variant) label() string     { return v.name }
 func (t trafficTest) label() string { return t.name }
+func (c trafficCase) label() string { return c.name }
 func (t clusterTest) label() string { return t.name }
 
 func namesOf[T named](items []T) []string {

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"errors"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -15,12 +14,8 @@ import (
 var quiet = Setting{Progress: func(string) {}}
 
 func TestEveryVariantCarriesTraffic(t *testing.T) {
-	testenv.RequireRoot(t)
-	testenv.RequireProgram(t, "iptables-restore")
-	if _, err := os.Stat(bridgeNetfilter); err != nil {
-		testenv.Unavailable(t, "needs br_netfilter: run `modprobe br_netfilter`")
-	}
-	unchained := namesOf(slices.DeleteFunc(slices.Clone(variants), func(v variant) bool { return v.lineup != nil }))
+	requireFlannelsKernel(t)
+	unchained := namesOf(slices.DeleteFunc(slices.Clone(variants), func(v variant) bool { return v.lineup != nil || v.available != nil }))
 	results, err := Run(t.Context(), Options{Variants: unchained, Tests: []string{testTCP, testPPS, testRTT}, Rounds: 2, Duration: turnLength, Setting: quiet})
 	if err != nil {
 		t.Fatal(err)
@@ -37,9 +32,9 @@ func TestEveryVariantCarriesTraffic(t *testing.T) {
 
 func TestEveryHeadendSendsTheSegmentsThatItClaims(t *testing.T) {
 	testenv.RequireRoot(t)
-	results, err := Run(t.Context(), Options{Tests: []string{testHeadendPPS}, Rounds: 2, Duration: turnLength, Setting: quiet})
-	if err != nil || len(results) != 4 || !(results[3].Vs[variantNoWaypoints].Value > 0) {
-		t.Errorf("got %+v and %v, want four variants compared", results, err)
+	results, err := Run(t.Context(), Options{Cases: []string{headendCase.name}, Rounds: 2, Duration: turnLength, Setting: quiet})
+	if err != nil || len(results) != 8 || !(results[3].Vs[variantNoWaypoints].Value > 0) {
+		t.Errorf("got %+v and %v, want four variants compared in two tests", results, err)
 	}
 }
 
@@ -48,7 +43,7 @@ func TestAVariantThatIsNotWhatItClaimsFails(t *testing.T) {
 	b := &benchmark{
 		Options:      Options{Rounds: 2, Duration: turnLength, Setting: quiet},
 		variants:     []variant{{name: "impostor", install: installRouted, tunnel: capture.VXLAN, conntrack: [mostNodes]bool{true, true}}},
-		trafficTests: []trafficTest{{name: testPPS, open: openPPS, usesGSO: true}},
+		trafficTests: []trafficTest{{name: testPPS, open: openPPS, usesGSO: true, in: baseCase}},
 	}
 	_, wrongTunnel := b.measureTraffic(t.Context())
 	b.variants[0].tunnel = capture.NoTunnel
@@ -67,7 +62,7 @@ func TestLossThatTCPRepairsFailsTheRun(t *testing.T) {
 		add chain ip lossy forward { type filter hook forward priority 0; }
 		add rule ip lossy forward meta length > 1500 numgen inc mod 1000000 == 0 drop`
 	lossy := func(r *rig) error {
-		return errors.Join(installRouted(r), r.router.do(exec.Command("nft", dropFirstLargePacket).Run))
+		return errors.Join(installRouted(r), r.router().do(exec.Command("nft", dropFirstLargePacket).Run))
 	}
 	b := &benchmark{
 		Options:      Options{Rounds: 2, Duration: turnLength, Setting: quiet},
@@ -81,13 +76,15 @@ func TestLossThatTCPRepairsFailsTheRun(t *testing.T) {
 
 func TestBadOptionsAreExplained(t *testing.T) {
 	for want, options := range map[string]Options{
-		`no variant "ipip": choose from routed,`: {Variants: []string{"ipip"}},
-		`no test "udp": choose from tcp,`:        {Tests: []string{"udp"}},
-		"cni-add needs the cluster":              {Tests: []string{testCNIAdd}, NoCluster: true},
-		"and the variant srv6":                   {Tests: []string{testCNIAdd}, Variants: []string{variantRouted}},
-		"one of the variants srv6-direct,":       {Tests: []string{testServiceTCP}, Variants: []string{variantSRv6}},
-		"at least 2 rounds":                      {Rounds: 1},
-		"at least 10ms":                          {Rounds: 2},
+		`no variant "gre": choose from routed,`:                    {Variants: []string{"gre"}},
+		`no test "sctp": choose from tcp,`:                         {Tests: []string{"sctp"}},
+		`no case "mtu1280": choose from base,`:                     {Cases: []string{"mtu1280"}},
+		"case headend needs one of the variants srv6-0-waypoints,": {Cases: []string{headendCase.name}, Variants: []string{variantSRv6}},
+		"cni-add needs the cluster":                                {Tests: []string{testCNIAdd}, NoCluster: true},
+		"and the variant srv6":                                     {Tests: []string{testCNIAdd}, Variants: []string{variantRouted}},
+		"one of the variants srv6-direct,":                         {Tests: []string{testServiceTCP}, Variants: []string{variantSRv6}},
+		"at least 2 rounds":                                        {Rounds: 1},
+		"at least 10ms":                                            {Rounds: 2},
 	} {
 		if _, err := Run(t.Context(), options); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -96,7 +96,7 @@ func installDetour(r *rig) error {
 	near, middle, far := client.node, firewall.node, gateway.node
 	return errors.Join(
 		firewall.do(sysctl("ipv4/ip_forward", "1")),
-		r.router.do(routeByInterface([]turning{
+		r.router().do(routeByInterface([]turning{
 			{near.routerPort(), gateway.address, middle.ipv4().Addr()}, {middle.routerPort(), gateway.address, far.ipv4().Addr()},
 			{far.routerPort(), client.address, middle.ipv4().Addr()}, {middle.routerPort(), client.address, near.ipv4().Addr()},
 		})...),

@@ -18,9 +18,9 @@ func (r *rig) verifyChain(test trafficTest, traffic load, clock *cpuClock) error
 	}
 	var taps []tap
 	for _, n := range r.nodes {
-		taps = append(taps, tap{r.router, n.routerPort()})
+		taps = append(taps, tap{r.router(), n.routerPort()})
 	}
-	seen, err := overhear(traffic, clock, append(taps, tap{r.server().namespace, linkIn})...)
+	seen, err := overhear(traffic.briefly(clock), append(taps, tap{r.server().namespace, linkIn})...)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (r *rig) verifyChain(test trafficTest, traffic load, clock *cpuClock) error
 	if there == 0 {
 		return errors.New("the gateway saw none of the client's packets")
 	}
-	usedGSO := slices.ContainsFunc(seen[len(taps)], func(packet capture.Packet) bool { return packet.Length > underlayMTU })
+	usedGSO := slices.ContainsFunc(seen[len(taps)], func(packet capture.Packet) bool { return packet.Length > r.underlayMTU() })
 	if want := test.usesGSO && !r.variant.lineup.ethernet; usedGSO != want {
 		return fmt.Errorf("GSO is %t, and should be %t", usedGSO, want)
 	}

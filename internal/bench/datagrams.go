@@ -9,8 +9,12 @@ import (
 
 const (
 	payloadSize = 64
-	// batchSize spreads the cost of a system call thin, and fits the default receive buffer three times over.
+	// batchSize spreads the cost of a system call thin.
 	batchSize = 64
+	// receiveBuffer holds any batch, though the kernel may charge 32 KiB for one jumbo datagram.
+	receiveBuffer = 1 << 20
+	// udpHeaders are IPv4's and UDP's.
+	udpHeaders = 20 + 8
 )
 
 // datagrams is one UDP flow. Each datagram is a packet of its own all the way: there is no UDP GSO.
@@ -21,23 +25,30 @@ type datagrams struct {
 	closers
 }
 
-func newDatagrams() *datagrams {
-	return &datagrams{
-		sent: newBatch(batchSize, payloadSize), received: newBatch(batchSize, payloadSize), payload: make([]byte, payloadSize),
-	}
+func newDatagrams(batch, size int) *datagrams {
+	return &datagrams{sent: newBatch(batch, size), received: newBatch(batch, size), payload: make([]byte, size)}
 }
 
 func openDatagrams(client, server pod) (*datagrams, error) {
-	d := newDatagrams()
-	if err := d.connect(client, server); err != nil {
-		return nil, errors.Join(err, d.Close())
-	}
-	return d, nil
+	d := newDatagrams(batchSize, payloadSize)
+	return d.establish(d.connect(client, server))
 }
 
-func openServiceDatagrams(r *rig) (*datagrams, error) {
-	d := newDatagrams()
-	if err := d.connectToService(r); err != nil {
+// openDatagrams goes to the measured Service, if the rig has one.
+func (r *rig) openDatagrams(batch, size int) (*datagrams, error) {
+	d := newDatagrams(batch, size)
+	if r.variant.serving.services == 0 {
+		return d.establish(d.connect(r.client(), r.server()))
+	}
+	return d.establish(d.connectToService(r))
+}
+
+// establish follows connecting with a round trip: once it has seen a reply, conntrack treats the flow as established.
+func (d *datagrams) establish(err error) (*datagrams, error) {
+	if err == nil {
+		err = errors.Join(unix.SetsockoptInt(int(d.server), unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, receiveBuffer), d.roundTrip())
+	}
+	if err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
@@ -69,10 +80,7 @@ func (d *datagrams) connectToService(r *rig) error {
 	if err != nil {
 		return err
 	}
-	if err := d.server.connect(sender); err != nil {
-		return err
-	}
-	return d.roundTrip()
+	return d.server.connect(sender)
 }
 
 func (d *datagrams) connect(client, server pod) (err error) {
@@ -84,27 +92,21 @@ func (d *datagrams) connect(client, server pod) (err error) {
 		return err
 	}
 	d.add(d.server)
-	if err := errors.Join(d.client.connectTo(d.server), d.server.connectTo(d.client)); err != nil {
-		return err
-	}
-	// Once it has seen a reply, conntrack treats the flow as established.
-	return d.roundTrip()
+	return errors.Join(d.client.connectTo(d.server), d.server.connectTo(d.client))
 }
 
-// carry sends one batch and receives all of it. It returns the datagrams carried.
-func (d *datagrams) carry() (int, error) {
-	sent, err := d.client.sendBatch(d.sent)
-	if err != nil {
-		return 0, err
-	}
+// send sends one batch, and returns its datagrams.
+func (d *datagrams) send() (int, error) { return d.client.sendBatch(d.sent) }
+
+func (d *datagrams) receive(sent int) error {
 	for got := 0; got < sent; {
 		n, err := d.server.receiveBatch(d.received[got:sent])
 		if err != nil {
-			return 0, fmt.Errorf("after %d of %d datagrams: %w", got, sent, err)
+			return fmt.Errorf("after %d of %d datagrams: %w", got, sent, err)
 		}
 		got += n
 	}
-	return sent, nil
+	return nil
 }
 
 func (d *datagrams) roundTrip() error {

@@ -21,6 +21,7 @@ const (
 	flannelBridge = "cni0"
 	flannelVTEP   = "flannel.1"
 	vxlanOverhead = 50
+	podRange      = "10.244.0.0/16"
 
 	bridgeNetfilter = "/proc/sys/net/bridge"
 )
@@ -56,7 +57,8 @@ func installFlannel(r *rig) error {
 		}
 		if err := n.do(
 			addLink(&netlink.Bridge{LinkAttrs: linkAttrs(flannelBridge, r.podMTU)}),
-			onLink(podPort, joinBridge),
+			joinBridge(podPort, flannelBridge),
+			onLink(podPort, func(port netlink.Link) error { return netlink.LinkSetHairpin(port, true) }),
 			bringUp(flannelBridge, n.podGateway()),
 			sysctl("bridge/bridge-nf-call-iptables", "1"),
 			onLink(uplink, n.addVTEP),
@@ -70,19 +72,11 @@ func installFlannel(r *rig) error {
 	return nil
 }
 
-func joinBridge(port netlink.Link) error {
-	bridge, err := netlink.LinkByName(flannelBridge)
-	if err != nil {
-		return err
-	}
-	return errors.Join(netlink.LinkSetMaster(port, bridge), netlink.LinkSetHairpin(port, true))
-}
-
 func (n *node) vtepAddress() netip.Addr   { return n.blockIPv4().Addr() }
 func (n *node) vtepMAC() net.HardwareAddr { return net.HardwareAddr{0x02, 0, 0, 0, 0, byte(n.number)} }
 
 func (n *node) addVTEP(over netlink.Link) error {
-	attrs := linkAttrs(flannelVTEP, underlayMTU-vxlanOverhead)
+	attrs := linkAttrs(flannelVTEP, over.Attrs().MTU-vxlanOverhead)
 	attrs.HardwareAddr = n.vtepMAC()
 	return netlink.LinkAdd(&netlink.Vxlan{
 		LinkAttrs: attrs, VxlanId: 1, Port: capture.LinuxVXLANPort, VtepDevIndex: over.Attrs().Index, SrcAddr: n.ipv4().Addr().AsSlice(),
@@ -107,7 +101,7 @@ func (n *node) reachThrough(vtep netlink.Link) error {
 }
 
 func (n *node) loadFlannelRules() error {
-	rules := strings.NewReplacer("BLOCK", n.blockIPv4().String(), "RANGE", "10.244.0.0/16").Replace(flannelRules)
+	rules := strings.NewReplacer("BLOCK", n.blockIPv4().String(), "RANGE", podRange).Replace(flannelRules)
 	restore := exec.Command("iptables-restore")
 	restore.Stdin = strings.NewReader(rules)
 	if output, err := restore.CombinedOutput(); err != nil {

@@ -16,6 +16,9 @@ import (
 func (r *rig) checkTables() error {
 	s := r.variant.serving
 	for _, n := range r.nodes {
+		if n.plane == nil {
+			continue
+		}
 		for name, least := range map[string]int{"services": s.otherFrontends(), "backends": s.otherBackends(), "rules": s.otherPeers()} {
 			if err := n.checkHolds(name, least); err != nil {
 				return err
@@ -61,9 +64,9 @@ func (r *rig) checkDenied(offset int, judge *node, reason string) error {
 	} else if !errors.Is(err, errNothingArrived) {
 		return err
 	}
-	stats, err := judge.plane.Stats()
-	if err == nil && stats.Drops[reason] != 1 {
-		err = fmt.Errorf("%s should drop one datagram as %s, and dropped %v", judge.name, reason, stats.Drops)
+	drops, err := judge.drops()
+	if err == nil && drops[reason] != 1 {
+		err = fmt.Errorf("%s should drop one datagram as %s, and dropped %v", judge.name, reason, drops)
 	}
 	return err
 }

@@ -34,7 +34,7 @@ func (rules kubeProxyRules) load(ctx context.Context, n *node, backend netip.Add
 			return annotate("running kube-proxy", err)
 		}
 	}
-	return n.do(func() error { _, err := nft(rules[key], "--file", "-"); return err })
+	return n.do(loadRules(string(rules[key])))
 }
 
 // recordKubeProxy runs it in a namespace of its own, which has the node's addresses.

@@ -79,6 +79,10 @@ func newFileSystem(kind string) (*os.File, error) {
 	return os.NewFile(uintptr(root), kind), nil
 }
 
+type closerFunc func() error
+
+func (f closerFunc) Close() error { return f() }
+
 // closers closes what it was given, the last first.
 type closers []io.Closer
 

@@ -51,7 +51,7 @@ func (f figures) ratios(values []float64, test string, baselines []string) map[s
 	return ratios
 }
 
-// WriteJSON writes the results in the form that docs/performance.md promises.
+// WriteJSON writes the results in the form that docs/benchmark-method.md promises.
 func WriteJSON(out io.Writer, results []Result) error {
 	type row struct {
 		Variant  string             `json:"variant"`

@@ -52,8 +52,10 @@ func TestRatiosAreValueOverBaseline(t *testing.T) {
 func TestTheTableJudgesEachTarget(t *testing.T) {
 	var table strings.Builder
 	if err := WriteTable(&table, []Result{
-		{Variant: variantRoutable, Test: testTCP, VsRouted: &Estimate{0.89, 0.87, 0.91}},
-		{Variant: variantRoutable, Test: testPPS, VsVXLAN: &Estimate{1.9, 1.8, 2}},
+		{Variant: variantRoutable, Test: testTCP, VsRouted: &Estimate{0.96, 0.94, 0.98}},
+		{Variant: variantRoutable, Test: testPPS, VsRouted: &Estimate{0.96, 0.94, 0.98}},
+		{Variant: variantSRv6, Test: testPPS, VsVXLAN: &Estimate{1.9, 1.8, 2}},
+		{Variant: variantSRv6, Test: testRTT, VsVXLAN: &Estimate{0.6, 0.5, 0.7}},
 		{Variant: variantSRv6, Test: testCNIAdd, Estimate: Estimate{70, 60, 80}},
 		{Variant: variantSRv6, Test: testAgentMemory, Estimate: Estimate{40, 40, 40}},
 	}); err != nil {
@@ -61,8 +63,10 @@ func TestTheTableJudgesEachTarget(t *testing.T) {
 	}
 	got := strings.Join(strings.Fields(table.String()), " ")
 	for _, want := range []string{
-		"0.90 of routed 0.890 ± 0.020 missed, within the noise",
-		"kernel-vxlan 1.900 ± 0.100 met a tenant",
+		"routed's tcp 0.960 ± 0.020 inconclusive",
+		"0.95 of its pps 0.960 ± 0.020 inconclusive",
+		"1.8 times its pps 1.900 ± 0.100 met",
+		"at most 0.7 of it 0.600 ± 0.100 met",
 		"50 ms 70.0 ± 10.0 missed an SR policy",
 		"200 ms - not measured",
 		"60 MB 40 met",
@@ -70,5 +74,55 @@ func TestTheTableJudgesEachTarget(t *testing.T) {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, &table)
 		}
+	}
+}
+
+func TestMarkdownHasATableForEachCaseThatRan(t *testing.T) {
+	measured := figures{
+		{variantRouted, testTCP}: {20, 20}, {variantRoutable, testTCP}: {16, 16},
+		{variantRouted, "tcp-mtu9000"}: {30, 30}, {variantSRv6, "tcp-mtu9000"}: {15, 15}, {variantSRv6, "udp-mtu9000"}: {5, 5},
+		{variantDirect, testServiceTCP}: {10, 10}, {variantService, testServiceTCP}: {10, 10},
+	}
+	var page strings.Builder
+	if err := WriteMarkdown(&page, append(measured.results(trafficTests, variants), resultOf(variantSRv6, testCNIAdd, "ms", 30))); err != nil {
+		t.Fatal(err)
+	}
+	const want = `### Targets
+
+| Target | Measured | Verdict |
+|---|---|---|
+| srv6-routable keeps 0.97 of routed's tcp | 0.8 | missed |
+| a Service carries at least 0.95 of direct TCP | 1 | met |
+| a CNI ADD takes under 50 ms | 30 | met |
+
+### Pod to pod
+
+| Test | Variant | Value | Against routed |
+|---|---|---|---|
+| tcp, Gbit/CPU-s | routed | 20 | 1 |
+|  | srv6-routable | 16 | 0.8 |
+
+### An MTU of 9000
+
+| Against routed | tcp-mtu9000 |
+|---|---|
+| routed | 30 Gbit/CPU-s |
+| srv6 | 0.5 |
+
+### Services against kube-proxy
+
+| Test | Variant | Value | Against others |
+|---|---|---|---|
+| service-tcp, Gbit/CPU-s | srv6-direct | 10 |  |
+|  | srv6-service | 10 | 1 of srv6-direct |
+
+### The cluster
+
+| Test | Variant | Value |
+|---|---|---|
+| cni-add, ms | srv6 | 30 |
+`
+	if got := strings.ReplaceAll(page.String(), "`", ""); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

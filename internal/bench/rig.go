@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -13,17 +14,17 @@ import (
 )
 
 const (
-	underlayMTU = 1500
-	mostNodes   = 3
-	uplink      = "eth0" // of a node, and of a pod
+	mostNodes = 3
+	uplink    = "eth0" // of a node, and of a pod
 )
 
-// rig is one variant's network: pod, node, router, node, pod. The underlay is the same for every variant, but a
-// chain has one node or three.
+// rig is one variant's network: pod, node, router, node, pod. The underlay is the same for every variant of a case,
+// but a chain has one node or three.
 type rig struct {
 	variant variant
+	conditions
 	podMTU  int
-	router  namespace
+	routers []namespace
 	tenancy tenancy
 	nodes   []*node
 	// stations are empty unless the variant has a lineup.
@@ -43,7 +44,11 @@ type node struct {
 	namespace
 	name   string
 	number uint16
-	pod    pod
+	// subnet and host make its addresses in the underlay.
+	subnet, host uint16
+	pod          pod
+	// podMTU is the same under every encapsulation, and so may be less than the plan allows.
+	podMTU int
 	// The rest is empty unless the node runs Sixlane.
 	plane       dataplane.DataPlane
 	attacher    *cni.Attacher
@@ -52,36 +57,64 @@ type node struct {
 	attachments []dataplane.Attachment
 }
 
-func (n *node) ipv4() netip.Prefix        { return n.prefix("10.0.%d.2/24") }
-func (n *node) ipv6() netip.Prefix        { return n.prefix("fd00:0:%d::2/64") }
-func (n *node) gatewayIPv4() netip.Prefix { return n.prefix("10.0.%d.1/24") }
-func (n *node) gatewayIPv6() netip.Prefix { return n.prefix("fd00:0:%d::1/64") }
-func (n *node) blockIPv4() netip.Prefix   { return n.prefix("10.244.%d.0/24") }
-func (n *node) blockIPv6() netip.Prefix   { return n.prefix("fd00:244::%d:0/112") }
-func (n *node) podGateway() netip.Prefix  { return n.prefix("10.244.%d.1/24") }
+func (n *node) ipv4() netip.Prefix        { return prefixf("10.0.%d.%d/24", n.subnet, n.host) }
+func (n *node) ipv6() netip.Prefix        { return prefixf("fd00:0:%d::%d/64", n.subnet, n.host) }
+func (n *node) gatewayIPv4() netip.Prefix { return prefixf("10.0.%d.1/24", n.subnet) }
+func (n *node) gatewayIPv6() netip.Prefix { return prefixf("fd00:0:%d::1/64", n.subnet) }
+func (n *node) blockIPv4() netip.Prefix   { return prefixf("10.244.%d.0/24", n.number) }
+func (n *node) blockIPv6() netip.Prefix   { return prefixf("fd00:244::%d:0/112", n.number) }
+func (n *node) podGateway() netip.Prefix  { return prefixf("10.244.%d.1/24", n.number) }
 func (n *node) routerPort() string        { return "to-" + n.name }
 func (n *node) podName() string           { return benchNamespace + "/" + n.name }
 
-func (n *node) prefix(format string) netip.Prefix {
-	return netip.MustParsePrefix(fmt.Sprintf(format, n.number))
+func prefixf(format string, numbers ...any) netip.Prefix {
+	return netip.MustParsePrefix(fmt.Sprintf(format, numbers...))
 }
 
-func newRig(v variant) (*rig, error) {
-	podMTU, err := srv6.PodMTU(underlayMTU, config.Default().MaxSegments)
+func newRig(v variant, c conditions) (*rig, error) {
+	podMTU, err := srv6.PodMTU(c.underlayMTU(), config.Default().MaxSegments)
 	if err != nil {
 		return nil, err
 	}
-	r, nodes := &rig{variant: v, podMTU: podMTU}, 2
-	if v.lineup != nil {
-		r.podMTU, nodes = v.lineup.mtu(podMTU), v.lineup.nodes()
+	if c.policed {
+		v.serving = policedService
 	}
-	for i := range nodes {
-		r.nodes = append(r.nodes, &node{name: fmt.Sprint("node", i+1), number: uint16(i + 1)})
+	r, nodes := &rig{variant: v, conditions: c, podMTU: podMTU, routers: make([]namespace, 1)}, uint16(2)
+	if c.backbone {
+		r.routers = make([]namespace, backboneRouters)
+	}
+	if v.lineup != nil {
+		r.podMTU, nodes = v.lineup.mtu(podMTU), uint16(v.lineup.nodes())
+	}
+	for number := uint16(1); number <= nodes; number++ {
+		n := &node{name: fmt.Sprint("node", number), number: number, subnet: number, host: 2, podMTU: podMTU}
+		if c.sameSubnet {
+			n.subnet, n.host = 1, 1+number
+		}
+		r.nodes = append(r.nodes, n)
 	}
 	if err := r.build(); err != nil {
 		return nil, errors.Join(fmt.Errorf("building %s: %w", v.name, err), r.Close())
 	}
 	return r, nil
+}
+
+// prepare gives a rig that carries traffic its Services, NetworkPolicies and waypoints, and checks the way across it.
+func (r *rig) prepare(ctx context.Context, rules kubeProxyRules) error {
+	switch p := r.variant.path; {
+	case r.variant.lineup != nil:
+		return nil
+	case r.headendAlone:
+		return r.steer(r.nodes[0], p.sids(0, false))
+	case p != nil:
+		if err := r.steerBothWays(); err != nil {
+			return err
+		}
+	}
+	if err := r.serve(ctx, rules); err != nil {
+		return err
+	}
+	return r.checkJourney()
 }
 
 func (r *rig) client() pod { return r.nodes[0].pod }
@@ -104,13 +137,8 @@ func (r *rig) build() error {
 	if err := r.createNamespaces(); err != nil {
 		return err
 	}
-	if err := r.router.do(sysctl("ipv4/ip_forward", "1"), sysctl("ipv6/conf/all/forwarding", "1")); err != nil {
+	if err := r.layUnderlay(); err != nil {
 		return err
-	}
-	for _, n := range r.nodes {
-		if err := r.connect(n); err != nil {
-			return err
-		}
 	}
 	if err := r.variant.install(r); err != nil {
 		return err
@@ -128,8 +156,10 @@ func (r *rig) build() error {
 	return first.Close()
 }
 
-func (r *rig) createNamespaces() error {
-	err := r.createNamespace(&r.router)
+func (r *rig) createNamespaces() (err error) {
+	for i := range r.routers {
+		err = errors.Join(err, r.createNamespace(&r.routers[i]))
+	}
 	for _, n := range r.nodes {
 		err = errors.Join(err, r.createNamespace(&n.namespace), r.createNamespace(&n.pod.namespace))
 	}
@@ -149,16 +179,6 @@ func (r *rig) createNamespace(n *namespace) (err error) {
 		sysctl("ipv4/conf/all/rp_filter", "0"), sysctl("ipv4/conf/default/rp_filter", "0"),
 		sysctl("ipv6/conf/default/accept_dad", "0"), bringUp("lo"),
 	)
-}
-
-func (r *rig) connect(n *node) error {
-	if err := r.router.do(
-		addVeth(n.routerPort(), underlayMTU, n.namespace, uplink),
-		bringUp(n.routerPort(), n.gatewayIPv4(), n.gatewayIPv6()),
-	); err != nil {
-		return err
-	}
-	return n.do(bringUp(uplink, n.ipv4(), n.ipv6()), addDefaultRoute(n.gatewayIPv4().Addr()), addDefaultRoute(n.gatewayIPv6().Addr()))
 }
 
 // podPort is the node's end of a pod's veth, in the variants that are the kernel's own.

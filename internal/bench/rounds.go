@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -24,35 +27,28 @@ type cell struct{ variant, test string }
 // figures holds one value for each cell and round, in the order of the rounds.
 type figures map[cell][]float64
 
-// heat is some tests, and the variants that take part in any of them.
+// heat is the chosen tests of one case, and the chosen variants that take part in any of them.
 type heat struct {
-	name     string
-	rounds   int
+	trafficCase
 	tests    []trafficTest
 	variants []variant
 }
 
-// heats keeps Services apart, and last. All namespaces share conntrack's hash table, which their connections fill.
-// They get half the rounds, as their networks take seconds to build.
-func (b *benchmark) heats() []heat {
-	heats := []heat{{name: "pod to pod", rounds: b.Rounds}, {name: "headend", rounds: b.Rounds}, {name: "Services", rounds: max(b.Rounds/2, fewestRounds)}}
-	for _, test := range b.trafficTests {
-		h := &heats[0]
-		if test.name == testHeadendPPS {
-			h = &heats[1]
-		} else if test.among != nil {
-			h = &heats[2]
-		}
-		if slices.ContainsFunc(b.variants, test.isFor) {
-			h.tests = append(h.tests, test)
+func (b *benchmark) heats() (heats []heat) {
+	for _, c := range casesOf(b.trafficTests) {
+		h := heat{trafficCase: c, tests: c.own(b.trafficTests)}
+		if h.variants = takers(b.variants, h.tests...); len(h.variants) > 0 {
+			heats = append(heats, h)
 		}
 	}
-	for i, h := range heats {
-		heats[i].variants = slices.DeleteFunc(slices.Clone(b.variants), func(v variant) bool {
-			return !slices.ContainsFunc(h.tests, func(test trafficTest) bool { return test.isFor(v) })
-		})
-	}
-	return slices.DeleteFunc(heats, func(h heat) bool { return len(h.tests) == 0 })
+	return heats
+}
+
+// takers are the variants that take part in any of the tests.
+func takers(variants []variant, tests ...trafficTest) []variant {
+	return slices.DeleteFunc(slices.Clone(variants), func(v variant) bool {
+		return !slices.ContainsFunc(tests, func(test trafficTest) bool { return test.isFor(v) })
+	})
 }
 
 func (b *benchmark) measureTraffic(ctx context.Context) ([]Result, error) {
@@ -62,8 +58,9 @@ func (b *benchmark) measureTraffic(ctx context.Context) ([]Result, error) {
 			b.Progress("ksoftirqd is hidden from this process, so work that is deferred to it goes uncounted")
 		}
 		for _, h := range b.heats() {
-			for round := range h.rounds {
-				b.Progress(fmt.Sprintf("%s: round %d of %d, on CPU %d", h.name, round+1, h.rounds, clock.cpu))
+			rounds := max(b.Rounds/h.thinning, fewestRounds)
+			for round := range rounds {
+				b.Progress(fmt.Sprintf("%s: round %d of %d, on CPU %d", h.name, round+1, rounds, clock.cpu))
 				if err := b.runRound(ctx, clock, h, rules, measured); err != nil {
 					return err
 				}
@@ -80,19 +77,15 @@ func (b *benchmark) measureTraffic(ctx context.Context) ([]Result, error) {
 // runRound builds every network anew. Where one happens to lie in memory and in the kernel's hash tables shifts its
 // speed for as long as it lives, and that luck must show in the intervals.
 func (b *benchmark) runRound(ctx context.Context, clock *cpuClock, h heat, rules kubeProxyRules, measured figures) (err error) {
-	var rigs []*rig
-	var built closers
+	rigs, built, err := buildRigs(shuffled(h.variants), h.conditions)
 	defer func() { err = errors.Join(err, built.Close()) }()
-	for _, v := range shuffled(h.variants) {
-		r, err := newRig(v)
-		if err != nil {
-			return err
-		}
-		built.add(r)
-		if err := r.serve(ctx, rules); err != nil {
+	if err != nil {
+		return err
+	}
+	for _, r := range rigs {
+		if err := r.prepare(ctx, rules); err != nil {
 			return r.explain(err)
 		}
-		rigs = append(rigs, r)
 	}
 	for _, test := range shuffled(h.tests) {
 		if err := b.runTest(ctx, clock, test, rigs, measured); err != nil {
@@ -100,6 +93,23 @@ func (b *benchmark) runRound(ctx context.Context, clock *cpuClock, h heat, rules
 		}
 	}
 	return nil
+}
+
+// buildRigs uses every CPU, as most of its time is the verifier's. Even after an error there is something to close.
+func buildRigs(variants []variant, c conditions) (rigs []*rig, built closers, err error) {
+	rigs = make([]*rig, len(variants))
+	var group errgroup.Group
+	group.SetLimit(runtime.NumCPU())
+	for i, v := range variants {
+		group.Go(func() (err error) { rigs[i], err = newRig(v, c); return err })
+	}
+	err = group.Wait()
+	for _, r := range rigs {
+		if r != nil {
+			built.add(r)
+		}
+	}
+	return rigs, built, err
 }
 
 // entrant is one rig during one test.

@@ -25,6 +25,8 @@ type serving struct {
 var (
 	oneOfEach  = serving{services: 1, networkPolicies: 1}
 	manyOfEach = serving{services: 10_000, networkPolicies: 1_000}
+	// policedService is every variant's under policed conditions.
+	policedService = serving{services: 1, networkPolicies: 1, kubeProxy: true}
 )
 
 // These count the table entries that are not for the measured traffic. A peer's address has one in each direction.
@@ -53,6 +55,10 @@ func (r *rig) serve(ctx context.Context, rules kubeProxyRules) error {
 		}
 		if n.plane != nil {
 			if err := n.learn(known); err != nil {
+				return err
+			}
+		} else if s.networkPolicies > 0 {
+			if err := r.filter(n); err != nil {
 				return err
 			}
 		}

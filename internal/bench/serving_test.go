@@ -29,7 +29,7 @@ func TestEveryServiceVariantCarriesTraffic(t *testing.T) {
 
 func TestANodeThatJudgesNothingIsFoundOut(t *testing.T) {
 	testenv.RequireRoot(t)
-	r, err := newRig(variant{name: "open", install: installSixlane, serving: serving{services: 1}})
+	r, err := newRig(variant{name: "open", install: installSixlane, serving: serving{services: 1}}, conditions{})
 	testenv.Must(t, err)
 	defer r.Close()
 	testenv.Must(t, r.serve(t.Context(), nil))

@@ -26,12 +26,17 @@ func installSixlane(r *rig) error { return r.runSixlane(config.Default()) }
 func installRoutableSixlane(r *rig) error {
 	values := config.Default()
 	values.Locators.Routable = true
-	for _, n := range r.nodes {
-		if err := r.router.do(addRoute(netip.MustParsePrefix(n.locator(values).String()), n.ipv6().Addr())); err != nil {
-			return err
-		}
+	if err := r.routeLocators(values); err != nil {
+		return err
 	}
 	return r.runSixlane(values)
+}
+
+func (r *rig) routeLocators(values config.Config) (err error) {
+	for _, n := range r.nodes {
+		err = errors.Join(err, r.routeToNode(n.locator(values).Prefix, n))
+	}
+	return err
 }
 
 // runSixlane stands in for Kubernetes alone. The plan, the data plane and the attachment are the agent's own.
@@ -154,7 +159,7 @@ func (n *node) apply() error {
 func (n *node) terms() cni.Terms {
 	r := n.result
 	return cni.Terms{
-		Blocks: r.OpenBlocks, MTU: r.State.Node.MTU, Tenants: podRoutesOf(r), PodRanges: r.PodRanges, ServiceRanges: r.ServiceRanges, Plugs: r.Chains.Leases,
+		Blocks: r.OpenBlocks, MTU: n.podMTU, Tenants: podRoutesOf(r), PodRanges: r.PodRanges, ServiceRanges: r.ServiceRanges, Plugs: r.Chains.Leases,
 	}
 }
 

@@ -57,26 +57,31 @@ func (s socket) connect(address unix.Sockaddr) error {
 }
 
 func (s socket) send(data []byte) (int, error) {
-	return s.transfer(unix.SYS_SENDTO, unsafe.Pointer(&data[0]), len(data), unix.POLLOUT)
+	return s.transfer(unix.SYS_SENDTO, unsafe.Pointer(&data[0]), len(data), 0, unix.POLLOUT)
 }
 
 func (s socket) receive(buffer []byte) (int, error) {
-	return s.transfer(unix.SYS_RECVFROM, unsafe.Pointer(&buffer[0]), len(buffer), unix.POLLIN)
+	return s.transfer(unix.SYS_RECVFROM, unsafe.Pointer(&buffer[0]), len(buffer), 0, unix.POLLIN)
+}
+
+// skip takes as much from a stream as receive would, and copies none of it.
+func (s socket) skip(buffer []byte) (int, error) {
+	return s.transfer(unix.SYS_RECVFROM, unsafe.Pointer(&buffer[0]), len(buffer), unix.MSG_TRUNC, unix.POLLIN)
 }
 
 func (s socket) sendBatch(batch []message) (int, error) {
-	return s.transfer(unix.SYS_SENDMMSG, unsafe.Pointer(&batch[0]), len(batch), unix.POLLOUT)
+	return s.transfer(unix.SYS_SENDMMSG, unsafe.Pointer(&batch[0]), len(batch), 0, unix.POLLOUT)
 }
 
 func (s socket) receiveBatch(batch []message) (int, error) {
-	return s.transfer(unix.SYS_RECVMMSG, unsafe.Pointer(&batch[0]), len(batch), unix.POLLIN)
+	return s.transfer(unix.SYS_RECVMMSG, unsafe.Pointer(&batch[0]), len(batch), 0, unix.POLLIN)
 }
 
-// transfer makes one of the four calls above, whose arguments are alike. A packet has nearly always arrived by the
+// transfer makes one of the calls above, whose arguments are alike. A packet has nearly always arrived by the
 // time that it is asked for; if not, the thread sleeps, so that waiting costs no CPU.
-func (s socket) transfer(call uintptr, items unsafe.Pointer, count int, ready int16) (int, error) {
+func (s socket) transfer(call uintptr, items unsafe.Pointer, count int, flags uintptr, ready int16) (int, error) {
 	for {
-		done, _, errno := unix.RawSyscall6(call, uintptr(s), uintptr(items), uintptr(count), unix.MSG_DONTWAIT, 0, 0)
+		done, _, errno := unix.RawSyscall6(call, uintptr(s), uintptr(items), uintptr(count), flags|unix.MSG_DONTWAIT, 0, 0)
 		if errno == 0 {
 			return int(done), nil
 		} else if errno != unix.EAGAIN {

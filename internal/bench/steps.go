@@ -56,6 +56,16 @@ func bringUp(name string, addresses ...netip.Prefix) func() error {
 	})
 }
 
+func joinBridge(port, bridge string) func() error {
+	return onLink(bridge, func(master netlink.Link) error {
+		return onLink(port, func(link netlink.Link) error { return netlink.LinkSetMaster(link, master) })()
+	})
+}
+
+func loadRules(rules string) func() error {
+	return func() error { _, err := nft([]byte(rules), "--file", "-"); return err }
+}
+
 func addRoute(to netip.Prefix, via netip.Addr) func() error {
 	return func() error {
 		return annotate("route to "+to.String(), netlink.RouteAdd(&netlink.Route{Dst: netipx.PrefixIPNet(to), Gw: via.AsSlice()}))

@@ -16,6 +16,8 @@ const writeSize = 128 << 10
 type stream struct {
 	client, server socket
 	sent, received []byte
+	// discards has the server leave the data uncopied.
+	discards bool
 	closers
 }
 
@@ -32,7 +34,11 @@ func openStream(client, server pod) (*stream, error) {
 	return dialStream(client, address, listener)
 }
 
-func openServiceStream(r *rig) (*stream, error) {
+// openStream goes to the measured Service, if the rig has one.
+func (r *rig) openStream() (*stream, error) {
+	if r.variant.serving.services == 0 {
+		return openStream(r.client(), r.server())
+	}
 	listeners, err := openBackends(r.server(), unix.SOCK_STREAM, 0)
 	if err != nil {
 		return nil, err
@@ -78,22 +84,24 @@ func (s *stream) connect(client pod, address unix.Sockaddr, listeners *backends)
 	return nil
 }
 
-// carry makes one write and reads all of it. It returns the bytes carried.
-func (s *stream) carry() (int, error) {
-	sent, err := s.client.send(s.sent)
-	if err != nil {
-		return 0, err
+// send makes one write, and returns its bytes.
+func (s *stream) send() (int, error) { return s.client.send(s.sent) }
+
+func (s *stream) receive(sent int) error {
+	read := socket.receive
+	if s.discards {
+		read = socket.skip
 	}
 	for got := 0; got < sent; {
-		n, err := s.server.receive(s.received[got:sent])
+		n, err := read(s.server, s.received[got:sent])
 		if err != nil {
-			return 0, err
+			return err
 		} else if n == 0 {
-			return 0, io.ErrUnexpectedEOF
+			return io.ErrUnexpectedEOF
 		}
 		got += n
 	}
-	return sent, nil
+	return nil
 }
 
 // checkLoss finds the loss that TCP hides. A retransmission that the server reports as a duplicate (RFC 2883) was

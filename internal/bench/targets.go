@@ -11,8 +11,15 @@ type target struct {
 }
 
 var targets = []target{
-	{"srv6-routable: tcp at least 0.90 of routed", cell{variantRoutable, testTCP}, vsRouted, atLeast(0.90)},
-	{"srv6-routable: pps at least 1.7 times kernel-vxlan", cell{variantRoutable, testPPS}, vsVXLAN, atLeast(1.7)},
+	{"srv6-routable keeps 0.97 of routed's tcp", cell{variantRoutable, testTCP}, vsRouted, atLeast(0.97)},
+	{"  and 0.95 of its pps", cell{variantRoutable, testPPS}, vsRouted, atLeast(0.95)},
+	{"  with an rtt of at most 1.03 of it", cell{variantRoutable, testRTT}, vsRouted, atMost(1.03)},
+	{"srv6 carries 1.2 times kernel-vxlan's tcp", cell{variantSRv6, testTCP}, vsVXLAN, atLeast(1.2)},
+	{"  and 1.8 times its pps", cell{variantSRv6, testPPS}, vsVXLAN, atLeast(1.8)},
+	{"  with an rtt of at most 0.7 of it", cell{variantSRv6, testRTT}, vsVXLAN, atMost(0.7)},
+	{"four compressed waypoints keep 0.98 of the headend's tcp", cell{variantCompressed, testHeadendTCP}, vs(variantNoWaypoints), atLeast(0.98)},
+	{"  and 0.97 of its pps", cell{variantCompressed, testHeadendPPS}, vs(variantNoWaypoints), atLeast(0.97)},
+	{"  also when a Lane chooses them", cell{variantLane, testHeadendPPS}, vs(variantNoWaypoints), atLeast(0.97)},
 	{"a tenant network keeps 0.97 of the default one's tcp", cell{variantTenant, testTCP}, vs(variantSRv6), atLeast(0.97)},
 	{"  and of its pps", cell{variantTenant, testPPS}, vs(variantSRv6), atLeast(0.97)},
 	{"  with an rtt under 1.03 of it", cell{variantTenant, testRTT}, vs(variantSRv6), under(1.03)},
@@ -23,8 +30,6 @@ var targets = []target{
 	{"  and of their pps", cell{variantChain, testPPS}, vs(variantChainVeth), atLeast(0.95)},
 	{"a chain over three nodes keeps 0.85 of plain routing's tcp", cell{variantSpreadRoutable, testTCP}, vs(variantSpreadRouted), atLeast(0.85)},
 	{"  and of its pps", cell{variantSpreadRoutable, testPPS}, vs(variantSpreadRouted), atLeast(0.85)},
-	{"four compressed waypoints keep 0.97 of the headend's pps", cell{variantCompressed, testHeadendPPS}, vs(variantNoWaypoints), atLeast(0.97)},
-	{"  also when a Lane chooses them", cell{variantLane, testHeadendPPS}, vs(variantNoWaypoints), atLeast(0.97)},
 	{"a Service connects at least 1.3 times as fast as srv6-kube-proxy", cell{variantService, testServiceConnect}, vs(variantProxied), atLeast(1.3)},
 	{"a Service carries at least 0.95 of direct TCP", cell{variantService, testServiceTCP}, vs(variantDirect), atLeast(0.95)},
 	{"10,000 Services and 1,000 NetworkPolicies keep 0.95 of the pps", cell{variantManyOfEach, testServicePPS}, vs(variantOneOfEach), atLeast(0.95)},
@@ -64,6 +69,7 @@ func vs(baseline string) func(Result) *Estimate {
 }
 
 func atLeast(limit float64) func(float64) bool { return func(v float64) bool { return v >= limit } }
+func atMost(limit float64) func(float64) bool  { return func(v float64) bool { return v <= limit } }
 func under(limit float64) func(float64) bool   { return func(v float64) bool { return v < limit } }
 
 // find returns the target's figure, or nil if the run left it out.
@@ -76,15 +82,13 @@ func (t target) find(results []Result) *Estimate {
 }
 
 func (t target) verdict(figure *Estimate) string {
-	if figure == nil {
+	switch {
+	case figure == nil:
 		return "not measured"
+	case t.meets(figure.Low) != t.meets(figure.High):
+		return "inconclusive"
+	case t.meets(figure.Value):
+		return "met"
 	}
-	verdict := "missed"
-	if t.meets(figure.Value) {
-		verdict = "met"
-	}
-	if t.meets(figure.Low) != t.meets(figure.High) {
-		verdict += ", within the noise"
-	}
-	return verdict
+	return "missed"
 }

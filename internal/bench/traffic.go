@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"errors"
 	"io"
 	"slices"
 	"time"
@@ -10,11 +11,13 @@ const (
 	testTCP = "tcp"
 	testPPS = "pps"
 	testRTT = "rtt"
+	testUDP = "udp"
 
 	testServiceTCP     = "service-tcp"
 	testServicePPS     = "service-pps"
 	testServiceConnect = "service-connect"
 
+	testHeadendTCP = "headend-tcp"
 	testHeadendPPS = "headend-pps"
 )
 
@@ -22,29 +25,36 @@ const (
 type trafficTest struct {
 	name, unit string
 	open       func(*rig) (load, error)
-	// usesGSO says that packets larger than the MTU must reach the router, as they do while offloads work.
+	// usesGSO says that packets larger than the MTU must reach the router, unless offloads are off.
 	usesGSO bool
-	// among names the variants of a test that has its own. The other tests are for all the rest.
+	in      trafficCase
+	// among names the variants of a test that has its own. The other tests are for all that need no case of their own.
 	among []string
+}
+
+// The kinds of traffic, of which the cases make their tests.
+var (
+	tcp        = trafficTest{name: testTCP, unit: "Gbit/CPU-s", open: openTCP, usesGSO: true}
+	udp        = trafficTest{name: testUDP, unit: "Gbit/CPU-s", open: openUDP}
+	pps        = trafficTest{name: testPPS, unit: "Mpkt/CPU-s", open: openPPS}
+	rtt        = trafficTest{name: testRTT, unit: "us", open: openRTT}
+	connect    = trafficTest{unit: "kconn/CPU-s", open: openServiceConnect}
+	headendTCP = trafficTest{unit: tcp.unit, open: openHeadendTCP, usesGSO: true}
+	headendPPS = trafficTest{unit: pps.unit, open: openHeadendPPS}
+)
+
+const gigabitsPerByte, millions, thousands = 8e-9, 1e-6, 1e-3
+
+func (t trafficTest) as(name string, in trafficCase, among ...string) trafficTest {
+	t.name, t.in, t.among = name, in, among
+	return t
 }
 
 func (t trafficTest) isFor(v variant) bool {
 	if t.among == nil {
-		return v.serving == serving{} && v.headend == nil
+		return v.serving == serving{} && v.path == nil && !v.sameSubnetOnly
 	}
 	return slices.Contains(t.among, v.name)
-}
-
-var trafficTests = []trafficTest{
-	{name: testTCP, unit: "Gbit/CPU-s", open: openTCP, usesGSO: true},
-	{name: testPPS, unit: "Mpkt/CPU-s", open: openPPS},
-	{name: testRTT, unit: "us", open: openRTT},
-	{name: testServiceTCP, unit: "Gbit/CPU-s", open: openServiceTCP, usesGSO: true, among: []string{variantDirect, variantService}},
-	{name: testServicePPS, unit: "Mpkt/CPU-s", open: openServicePPS, among: []string{variantDirect, variantService, variantOneOfEach, variantManyOfEach}},
-	{name: testServiceConnect, unit: "kconn/CPU-s", open: openServiceConnect, among: []string{
-		variantDirect, variantService, variantProxied, variantRoutedProxied, variantOneOfEach, variantManyOfEach,
-	}},
-	{name: testHeadendPPS, unit: "Mpkt/CPU-s", open: openHeadendPPS, among: []string{variantNoWaypoints, variantPlain, variantCompressed, variantLane}},
 }
 
 // load is a test's traffic on one rig. One thread drives both ends, so no figure includes a wake-up.
@@ -58,29 +68,73 @@ type load struct {
 	io.Closer
 }
 
-func openTCP(r *rig) (load, error)        { return throughput(openStream(r.client(), r.server())) }
-func openServiceTCP(r *rig) (load, error) { return throughput(openServiceStream(r)) }
-func openPPS(r *rig) (load, error)        { return packetRate(openDatagrams(r.client(), r.server())) }
-func openServicePPS(r *rig) (load, error) { return packetRate(openServiceDatagrams(r)) }
-
-func throughput(s *stream, err error) (load, error) {
-	const gigabitsPerByte = 8e-9
-	if err != nil {
-		return load{}, err
-	}
-	return load{measure: perCPUSecond(s.carry, gigabitsPerByte), checkLoss: s.checkLoss, Closer: s}, nil
+// flow is a stream, or datagrams.
+type flow interface {
+	// send returns how much receive must wait for.
+	send() (int, error)
+	receive(sent int) error
+	io.Closer
 }
 
-func packetRate(d *datagrams, err error) (load, error) {
-	const millions = 1e-6
-	if err != nil {
-		return load{}, err
+func openFlows[F flow](count int, open func() (F, error)) ([]F, io.Closer, error) {
+	flows, opened := make([]F, count), &closers{}
+	for i := range flows {
+		var err error
+		if flows[i], err = open(); err != nil {
+			return nil, nil, errors.Join(err, opened.Close())
+		}
+		opened.add(flows[i])
 	}
-	return load{measure: perCPUSecond(d.carry, millions), Closer: d}, nil
+	return flows, opened, nil
+}
+
+// carryAll sends on every flow before it receives on any, so that all are in flight at once.
+func carryAll[F flow](flows []F) func() (int, error) {
+	sent := make([]int, len(flows))
+	return func() (total int, err error) {
+		for i, f := range flows {
+			if sent[i], err = f.send(); err != nil {
+				return 0, err
+			}
+		}
+		for i, f := range flows {
+			if err := f.receive(sent[i]); err != nil {
+				return 0, err
+			}
+			total += sent[i]
+		}
+		return total, nil
+	}
+}
+
+func openTCP(r *rig) (load, error) {
+	streams, opened, err := openFlows(r.streams(), r.openStream)
+	checkLoss := func() (err error) {
+		for _, s := range streams {
+			err = errors.Join(err, s.checkLoss())
+		}
+		return err
+	}
+	return load{measure: perCPUSecond(carryAll(streams), gigabitsPerByte), checkLoss: checkLoss, Closer: opened}, err
+}
+
+func openPPS(r *rig) (load, error) { return datagramRate(r, batchSize, payloadSize, millions) }
+
+// openUDP fills the pods' MTU.
+func openUDP(r *rig) (load, error) {
+	const batchBytes = 64 << 10 // as much as a GSO packet
+	size := r.podMTU - udpHeaders
+	return datagramRate(r, batchBytes/size, size, float64(size)*gigabitsPerByte)
+}
+
+// datagramRate shares a batch out among the streams.
+func datagramRate(r *rig, batch, size int, scale float64) (load, error) {
+	flows, opened, err := openFlows(r.streams(), func() (*datagrams, error) { return r.openDatagrams(max(batch/r.streams(), 1), size) })
+	return load{measure: perCPUSecond(carryAll(flows), scale), Closer: opened}, err
 }
 
 func openRTT(r *rig) (load, error) {
-	d, err := openDatagrams(r.client(), r.server())
+	d, err := r.openDatagrams(1, payloadSize)
 	if err != nil {
 		return load{}, err
 	}
@@ -88,7 +142,6 @@ func openRTT(r *rig) (load, error) {
 }
 
 func openServiceConnect(r *rig) (load, error) {
-	const thousands = 1e-3
 	c, err := openConnections(r)
 	if err != nil {
 		return load{}, err

@@ -8,6 +8,9 @@ const (
 	variantSRv6     = "srv6"
 	variantRoutable = "srv6-routable"
 
+	variantFlannelVXLAN  = "flannel-vxlan"
+	variantFlannelHostGW = "flannel-host-gw"
+
 	variantTenant      = "srv6-tenant"
 	variantManyTenants = "srv6-tenant-1000"
 
@@ -18,10 +21,12 @@ const (
 	variantOneOfEach     = "srv6-scale-1"
 	variantManyOfEach    = "srv6-scale-10k"
 
-	variantNoWaypoints = "srv6-0-waypoints"
-	variantPlain       = "srv6-4-plain"
-	variantCompressed  = "srv6-4-compressed"
-	variantLane        = "srv6-4-lane"
+	variantNoWaypoints   = "srv6-0-waypoints"
+	variantTwoPlain      = "srv6-2-plain"
+	variantTwoCompressed = "srv6-2-compressed"
+	variantPlain         = "srv6-4-plain"
+	variantCompressed    = "srv6-4-compressed"
+	variantLane          = "srv6-4-lane"
 )
 
 // variant is one way to carry pod traffic across the underlay.
@@ -30,10 +35,14 @@ type variant struct {
 	// install puts the pod network on a rig's nodes, and attaches their pods.
 	install func(*rig) error
 	serving serving
-	headend *headend
+	path    *path
 	lineup  *lineup
 	// onRequest leaves it out of a run that names no variants.
 	onRequest bool
+	// sameSubnetOnly keeps it from the cases that have a router.
+	sameSubnetOnly bool
+	// available, if there is one, says why this machine cannot run it.
+	available func() error
 	// tenants counts the tenant networks on its nodes. With any, the traffic is on one of them.
 	tenants int
 	// baselines are the variants that it is compared with, beside routed and kernel-vxlan.
@@ -48,6 +57,14 @@ var variants = append([]variant{
 	{name: variantVXLAN, install: installFlannel, tunnel: capture.VXLAN, conntrack: [mostNodes]bool{true, true}},
 	{name: variantSRv6, install: installSixlane, tunnel: capture.WithSRH},
 	{name: variantRoutable, install: installRoutableSixlane, tunnel: capture.NoSRH},
+	{
+		name: variantFlannelVXLAN, install: installFlanneld("vxlan"), available: findFlanneld,
+		tunnel: capture.VXLAN, conntrack: [mostNodes]bool{true, true},
+	},
+	{
+		name: variantFlannelHostGW, install: installFlanneld("host-gw"), available: findFlanneld, sameSubnetOnly: true,
+		tunnel: capture.NoTunnel, conntrack: [mostNodes]bool{true, true},
+	},
 	{name: variantTenant, install: installSixlane, tunnel: capture.WithSRH, tenants: 1, baselines: []string{variantSRv6}},
 	{name: variantManyTenants, install: installSixlane, tunnel: capture.WithSRH, tenants: manyNetworks, baselines: []string{variantSRv6}},
 
@@ -67,18 +84,19 @@ var variants = append([]variant{
 	{name: variantOneOfEach, install: installSixlane, tunnel: capture.WithSRH, serving: oneOfEach, baselines: []string{variantService}},
 	{name: variantManyOfEach, install: installSixlane, tunnel: capture.WithSRH, serving: manyOfEach, baselines: []string{variantOneOfEach}},
 
-	{name: variantNoWaypoints, install: installRoutableSixlane, tunnel: capture.NoSRH, headend: &headend{firstSegment: "5f00:0:1002:e004::"}},
-	steered(variantPlain, capture.WithSRH, headend{firstSegment: "5f00:0:1::"}),
-	steered(variantCompressed, capture.NoSRH, headend{compressed: true, firstSegment: "5f00:0:1:2:3:4:1002:e004"}),
-	steered(variantLane, capture.NoSRH, headend{compressed: true, byLane: true, firstSegment: "5f00:0:1:2:3:4:1002:e004"}),
+	{name: variantNoWaypoints, install: installRoutableSixlane, tunnel: capture.NoSRH, path: &path{}},
+	steered(variantTwoPlain, capture.WithSRH, path{waypoints: twoWaypoints}),
+	steered(variantTwoCompressed, capture.NoSRH, path{waypoints: twoWaypoints, compressed: true}),
+	steered(variantPlain, capture.WithSRH, path{waypoints: fourWaypoints}),
+	steered(variantCompressed, capture.NoSRH, path{waypoints: fourWaypoints, compressed: true}),
+	steered(variantLane, capture.NoSRH, path{waypoints: fourWaypoints, compressed: true, byLane: true}),
 }, chainVariants()...)
 
-func steered(name string, tunnel capture.Tunnel, how headend) variant {
-	how.waypoints = true
-	return variant{name: name, install: installRoutableSixlane, tunnel: tunnel, headend: &how, baselines: []string{variantNoWaypoints}}
+func steered(name string, tunnel capture.Tunnel, p path) variant {
+	return variant{name: name, install: installRoutableSixlane, tunnel: tunnel, path: &p, baselines: []string{variantNoWaypoints}}
 }
 
-// installRouted is the limit: the router knows the pod blocks, and no namespace has a netfilter hook.
+// installRouted is the limit: the underlay knows the pod blocks, and no namespace has a netfilter hook.
 func installRouted(r *rig) error {
 	for _, n := range r.nodes {
 		if err := r.plugPod(n); err != nil {
@@ -87,7 +105,7 @@ func installRouted(r *rig) error {
 		if err := n.do(bringUp(podPort, n.podGateway())); err != nil {
 			return err
 		}
-		if err := r.router.do(addRoute(n.blockIPv4(), n.ipv4().Addr())); err != nil {
+		if err := r.routeToNode(n.blockIPv4(), n); err != nil {
 			return err
 		}
 	}

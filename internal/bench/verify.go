@@ -18,11 +18,61 @@ func (r *rig) verify(test trafficTest, traffic load, clock *cpuClock) error {
 	if r.variant.lineup != nil {
 		return r.verifyChain(test, traffic, clock)
 	}
-	seen, err := overhear(traffic, clock, tap{r.router, r.nodes[0].routerPort()})
+	seen, err := overhear(traffic.briefly(clock), r.links()[0])
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.checkPackets(seen[0], test), r.checkConntrack(), r.checkPodMTU())
+	sent, err := r.checkLink(seen[0], 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(r.checkGSO(sent, test), r.checkStreams(sent, test), r.checkConntrack(), r.checkPodMTU())
+}
+
+// briefly makes a few exchanges.
+func (l load) briefly(clock *cpuClock) func() error {
+	const exchanges = 4
+	return func() error {
+		for range exchanges {
+			if _, err := l.measure(clock, 0); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// checkJourney follows a datagram that fills the pods' MTU, and its reply, over every link of the underlay.
+func (r *rig) checkJourney() error {
+	d, err := r.openDatagrams(1, r.podMTU-udpHeaders)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	seen, err := overhear(d.roundTrip, r.links()...)
+	if err != nil {
+		return err
+	}
+	var first capture.Packet
+	for link, packets := range seen {
+		sent, err := r.checkLink(packets, link)
+		if err != nil {
+			return err
+		}
+		routers := link
+		if link == 0 {
+			first = sent[0]
+		} else if r.sameSubnet {
+			routers = 0
+		}
+		if got := first.HopLimit - sent[0].HopLimit; got != routers {
+			return fmt.Errorf("on link %d a packet had passed %d routers, and should have passed %d", link, got, routers)
+		}
+		if got := sent[0].Length - sent[0].Overhead; got != r.podMTU {
+			return fmt.Errorf("on link %d a full packet had %d bytes, and should have %d", link, got, r.podMTU)
+		}
+	}
+	return nil
 }
 
 // tap is a place for a capture.
@@ -31,9 +81,8 @@ type tap struct {
 	link string
 }
 
-// overhear returns the packets of a few exchanges, for each tap. The last is open only while all the others are.
-func overhear(traffic load, clock *cpuClock, taps ...tap) (seen [][]capture.Packet, err error) {
-	const exchanges = 4
+// overhear returns the packets of some traffic, for each tap. The last is open only while all the others are.
+func overhear(traffic func() error, taps ...tap) (seen [][]capture.Packet, err error) {
 	var opened closers
 	defer func() { err = errors.Join(err, opened.Close()) }()
 	wires := make([]*capture.Capture, len(taps))
@@ -43,10 +92,8 @@ func overhear(traffic load, clock *cpuClock, taps ...tap) (seen [][]capture.Pack
 		}
 		opened.add(wires[i])
 	}
-	for range exchanges {
-		if _, err := traffic.measure(clock, 0); err != nil {
-			return nil, err
-		}
+	if err := traffic(); err != nil {
+		return nil, err
 	}
 	seen = make([][]capture.Packet, len(taps))
 	for i, wire := range slices.Backward(wires) {
@@ -57,36 +104,57 @@ func overhear(traffic load, clock *cpuClock, taps ...tap) (seen [][]capture.Pack
 	return seen, nil
 }
 
-func (r *rig) checkPackets(packets []capture.Packet, test trafficTest) error {
+// checkLink holds the pods' packets on one link against the variant's claims, and returns those that the client sent.
+func (r *rig) checkLink(packets []capture.Packet, link int) (sent []capture.Packet, err error) {
 	pods := capture.Ends{Source: r.client().address, Destination: r.server().address}
-	longest := 0
 	for _, packet := range packets {
-		if packet.Inner != pods && packet.Inner != pods.Reversed() {
+		// Where only the headend is measured, the replies take no waypoints.
+		isReply := packet.Inner == pods.Reversed() && !r.headendAlone
+		if packet.Inner == pods {
+			sent = append(sent, packet)
+		} else if !isReply {
 			continue
 		}
 		if packet.Tunnel != r.variant.tunnel {
-			return fmt.Errorf("the router saw %s, and should see %s", packet.Tunnel, r.variant.tunnel)
+			return nil, fmt.Errorf("the router saw %s, and should see %s", packet.Tunnel, r.variant.tunnel)
 		}
-		if err := r.variant.headend.check(packet.Outer.Destination); err != nil {
-			return err
+		if err := r.variant.path.check(packet, link, isReply); err != nil {
+			return nil, fmt.Errorf("on link %d %w", link, err)
 		}
-		longest = max(longest, packet.Length)
 	}
-	if longest == 0 {
-		return errors.New("the router saw none of the pods' packets")
+	if len(sent) == 0 {
+		return nil, errors.New("the router saw none of the pods' packets")
 	}
-	if usedGSO := longest > underlayMTU; usedGSO != test.usesGSO {
-		return fmt.Errorf("the longest packet at the router had %d bytes: GSO is %t, and should be %t", longest, usedGSO, test.usesGSO)
+	return sent, nil
+}
+
+func (r *rig) checkGSO(sent []capture.Packet, test trafficTest) error {
+	longest := slices.MaxFunc(sent, func(a, b capture.Packet) int { return a.Length - b.Length }).Length
+	if usedGSO, want := longest > r.underlayMTU(), test.usesGSO && !r.noOffloads; usedGSO != want {
+		return fmt.Errorf("the longest packet at the router had %d bytes: GSO is %t, and should be %t", longest, usedGSO, want)
+	}
+	return nil
+}
+
+func (r *rig) checkStreams(sent []capture.Packet, test trafficTest) error {
+	ports := map[uint16]bool{}
+	for _, packet := range sent {
+		ports[packet.SourcePort] = true
+	}
+	if len(ports) != r.streams() && test.name != testServiceConnect {
+		return fmt.Errorf("the router saw %d streams, and should see %d", len(ports), r.streams())
 	}
 	return nil
 }
 
 func (r *rig) checkConntrack() error {
 	for i, n := range r.nodes {
+		// With no Sixlane, both the Service and the NetworkPolicy need it.
+		want := r.variant.conntrack[i] || (r.policed && n.plane == nil)
 		if tracked, err := n.tracks(r.client().address); err != nil {
 			return err
-		} else if tracked != r.variant.conntrack[i] {
-			return fmt.Errorf("on %s conntrack of the pods' flow is %t, and should be %t", n.name, tracked, r.variant.conntrack[i])
+		} else if tracked != want {
+			return fmt.Errorf("on %s conntrack of the pods' flow is %t, and should be %t", n.name, tracked, want)
 		}
 	}
 	return nil
