@@ -1,4 +1,5 @@
-// Command sixlaned is all that runs in the cluster: the agent, the controller, and the steps of an uninstall.
+// Command sixlaned is all that runs in the cluster: the agent, the controller, the steps of an uninstall, and the pods
+// of `sixlane bench`.
 package main
 
 import (
@@ -48,6 +49,6 @@ func newRoot() *cobra.Command {
 		},
 	}
 	root.PersistentFlags().StringVar(&logLevel, "log-level", "info", "debug, info, warn or error")
-	root.AddCommand(agentCommand(), controllerCommand(), uninstallCommand(), restoreCommand(), readyCommand(), traceCommand())
+	root.AddCommand(agentCommand(), controllerCommand(), uninstallCommand(), restoreCommand(), readyCommand(), traceCommand(), benchPeerCommand())
 	return root
 }

@@ -38,7 +38,7 @@ func newRootCommand(connect connector) *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(newStatusCommand(connect), newTraceCommand(connect), newMapCommand(connect), newPolicyCommand(), newVersionCommand())
-	root.AddCommand(newConvertCommand())
+	root.AddCommand(newConvertCommand(), newBenchCommand(connect))
 	return root
 }
 

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
@@ -26,7 +27,8 @@ const defaultRequestTimeout = 30 * time.Second
 
 // cluster is all that the commands need of Kubernetes.
 type cluster struct {
-	api client.Reader
+	api    client.Reader
+	config *rest.Config
 	// exec runs a command in an agent's pod and returns its standard output.
 	exec func(ctx context.Context, agent *corev1.Pod, stdin []byte, command ...string) ([]byte, error)
 	// namespace is that of the pods that the user names.
@@ -52,7 +54,7 @@ func connect(kubectl *genericclioptions.ConfigFlags, sixlaneNamespace string) (c
 	if err != nil {
 		return cluster{}, err
 	}
-	return cluster{api: api, exec: remote{cfg}.exec, namespace: namespace, sixlaneNamespace: sixlaneNamespace}, nil
+	return cluster{api: api, config: cfg, exec: remote{cfg}.exec, namespace: namespace, sixlaneNamespace: sixlaneNamespace}, nil
 }
 
 func newScheme() (*runtime.Scheme, error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -17,7 +16,7 @@ import (
 )
 
 func newMapCommand(connect connector) *cobra.Command {
-	output, all := mapFormat(formatText), false
+	output, all := pictureFormat(formatText), false
 	cmd := &cobra.Command{
 		Use:     "map [LANE|CHAIN...]",
 		Short:   "Draw the Topology, with each Lane's paths, the failed links and the measured delays, and the ServiceChains",
@@ -34,36 +33,9 @@ func newMapCommand(connect connector) *cobra.Command {
 			return output.print(cmd.OutOrStdout(), mapView{found, all})
 		},
 	}
-	cmd.Flags().VarP(&output, "output", "o", "The output's format: text, svg or json")
+	output.addTo(cmd)
 	cmd.Flags().BoolVar(&all, "all", false, "List every link, router, chain and pod in the text, however many there are")
 	return cmd
-}
-
-// mapFormat is the value of -o where the result can be a picture too.
-type mapFormat format
-
-const formatSVG mapFormat = "svg"
-
-func (f *mapFormat) String() string { return string(*f) }
-func (f *mapFormat) Type() string   { return "format" }
-
-func (f *mapFormat) Set(value string) error {
-	if mapFormat(value) != formatSVG && new(format).Set(value) != nil {
-		return errors.New("must be text, svg or json")
-	}
-	*f = mapFormat(value)
-	return nil
-}
-
-func (f *mapFormat) print(out io.Writer, view mapView) error {
-	if *f != formatSVG {
-		return (*format)(f).print(out, view)
-	}
-	picture, err := view.SVG()
-	if err == nil {
-		_, err = out.Write(picture)
-	}
-	return err
 }
 
 var errNoTopology = errors.New("the cluster has no Topology: apply one, or make one from FRR's IS-IS database with `sixlane convert`")
