@@ -55,6 +55,7 @@ var (
 	streamsCase    = trafficCase{"16-streams", "16 streams", conditions{parallel: true}, 4}
 	noOffloadsCase = trafficCase{"no-offloads", "Offloads off", conditions{noOffloads: true}, 4}
 	policedCase    = trafficCase{"policed", "A Service and a NetworkPolicy", conditions{policed: true}, 4}
+	bigTCPCase     = trafficCase{"big", "BIG TCP", conditions{}, 4}
 	servicesCase   = trafficCase{"services", "Services against kube-proxy", conditions{}, 2}
 )
 
@@ -77,6 +78,7 @@ var trafficTests = slices.Concat(
 	streamsCase.tests(overlays, tcp, pps),
 	noOffloadsCase.tests(overlays, tcp, pps),
 	policedCase.tests(overlays, tcp, pps, rtt),
+	bigTCPCase.tests([]string{variantRouted, variantRoutedBig, variantSRv6, variantSRv6Big}, tcp),
 	[]trafficTest{
 		tcp.as(testServiceTCP, servicesCase, variantDirect, variantService),
 		pps.as(testServicePPS, servicesCase, variantDirect, variantService, variantOneOfEach, variantManyOfEach),

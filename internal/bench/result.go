@@ -24,7 +24,7 @@ func (f figures) results(tests []trafficTest, variants []variant) []Result {
 				continue
 			}
 			result := Result{Variant: v.name, Test: test.name, Unit: test.unit, Estimate: geometricMean(values), Vs: f.ratios(values, test.name, v.baselines)}
-			if v.lineup == nil { // a chain has another path and another MTU
+			if v.lineup == nil && !v.bigTCP { // a chain has another path and another MTU, and BIG TCP other offloads
 				result.VsRouted, result.VsVXLAN = f.ratio(values, cell{variantRouted, test.name}), f.ratio(values, cell{variantVXLAN, test.name})
 			}
 			results = append(results, result)

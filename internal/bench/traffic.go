@@ -52,7 +52,7 @@ func (t trafficTest) as(name string, in trafficCase, among ...string) trafficTes
 
 func (t trafficTest) isFor(v variant) bool {
 	if t.among == nil {
-		return v.serving == serving{} && v.path == nil && !v.sameSubnetOnly
+		return v.serving == serving{} && v.path == nil && !v.sameSubnetOnly && !v.bigTCP
 	}
 	return slices.Contains(t.among, v.name)
 }

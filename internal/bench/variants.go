@@ -11,6 +11,9 @@ const (
 	variantFlannelVXLAN  = "flannel-vxlan"
 	variantFlannelHostGW = "flannel-host-gw"
 
+	variantRoutedBig = "routed-big-tcp"
+	variantSRv6Big   = "srv6-big-tcp"
+
 	variantTenant      = "srv6-tenant"
 	variantManyTenants = "srv6-tenant-1000"
 
@@ -41,6 +44,8 @@ type variant struct {
 	onRequest bool
 	// sameSubnetOnly keeps it from the cases that have a router.
 	sameSubnetOnly bool
+	// bigTCP lets its GSO packets exceed 64 KiB, which those of routed and kernel-vxlan do not.
+	bigTCP bool
 	// available, if there is one, says why this machine cannot run it.
 	available func() error
 	// tenants counts the tenant networks on its nodes. With any, the traffic is on one of them.
@@ -52,10 +57,15 @@ type variant struct {
 	conntrack [mostNodes]bool
 }
 
+var (
+	plainRouting = variant{name: variantRouted, install: installRouted, tunnel: capture.NoTunnel}
+	defaultSRv6  = variant{name: variantSRv6, install: installSixlane, tunnel: capture.WithSRH}
+)
+
 var variants = append([]variant{
-	{name: variantRouted, install: installRouted, tunnel: capture.NoTunnel},
+	plainRouting,
 	{name: variantVXLAN, install: installFlannel, tunnel: capture.VXLAN, conntrack: [mostNodes]bool{true, true}},
-	{name: variantSRv6, install: installSixlane, tunnel: capture.WithSRH},
+	defaultSRv6,
 	{name: variantRoutable, install: installRoutableSixlane, tunnel: capture.NoSRH},
 	{
 		name: variantFlannelVXLAN, install: installFlanneld("vxlan"), available: findFlanneld,
@@ -65,6 +75,8 @@ var variants = append([]variant{
 		name: variantFlannelHostGW, install: installFlanneld("host-gw"), available: findFlanneld, sameSubnetOnly: true,
 		tunnel: capture.NoTunnel, conntrack: [mostNodes]bool{true, true},
 	},
+	withBigTCP(plainRouting, variantRoutedBig),
+	withBigTCP(defaultSRv6, variantSRv6Big, variantRoutedBig),
 	{name: variantTenant, install: installSixlane, tunnel: capture.WithSRH, tenants: 1, baselines: []string{variantSRv6}},
 	{name: variantManyTenants, install: installSixlane, tunnel: capture.WithSRH, tenants: manyNetworks, baselines: []string{variantSRv6}},
 

@@ -133,6 +133,9 @@ func (r *rig) checkGSO(sent []capture.Packet, test trafficTest) error {
 	if usedGSO, want := longest > r.underlayMTU(), test.usesGSO && !r.noOffloads; usedGSO != want {
 		return fmt.Errorf("the longest packet at the router had %d bytes: GSO is %t, and should be %t", longest, usedGSO, want)
 	}
+	if isBig := longest-sent[0].Overhead > longestIP+1; isBig != r.variant.bigTCP {
+		return fmt.Errorf("the longest packet at the router had %d bytes: BIG TCP is %t, and should be %t", longest, isBig, r.variant.bigTCP)
+	}
 	return nil
 }
 
