@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +18,7 @@ import (
 
 func newBenchCommand(name *string) *cobra.Command {
 	var options bench.Options
+	var results []bench.Result
 	cmd := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure Sixlane against plain routing, VXLAN and kube-proxy",
@@ -24,26 +27,49 @@ func newBenchCommand(name *string) *cobra.Command {
 It makes its own networks and its own labs, one at a time and named "bench" unless --name is given, and removes them.`,
 		Example: `  sixlane-lab bench -o json
   sixlane-lab bench --variants routed,srv6-routable --tests tcp,pps
-  sixlane-lab bench --cases waypoints,mtu9000,no-offloads
+  sixlane-lab bench --cases waypoints,mtu9000,no-offloads -o markdown --chart ratios.svg
   sixlane-lab bench --tests service-connect,services-10k
   sixlane-lab bench --tests inject-latency,load-10k
   sixlane-lab bench --variants srv6,srv6-tenant,srv6-tenant-1000 --tests tcp,pps,rtt,networks-1000,vpn-100k
   sixlane-lab bench --variants chain,chain-veth,chain-5-hop,chain-5-hop-veth --tests tcp,pps
   sixlane-lab bench --tests chain-start,chain-failover`,
 	}
-	asBenchmark(cmd, name, writers{"table": bench.WriteTable, "markdown": bench.WriteMarkdown, "json": bench.WriteJSON}, func(ctx context.Context, setting bench.Setting) ([]bench.Result, error) {
+	asBenchmark(cmd, name, writers{"table": bench.WriteTable, "markdown": bench.WriteMarkdown, "json": bench.WriteJSON}, func(ctx context.Context, setting bench.Setting) (_ []bench.Result, err error) {
 		options.Setting = setting
-		return bench.Run(ctx, options)
+		results, err = bench.Run(ctx, options)
+		return results, err
 	})
+	addChartFlag(cmd, &results)
 	flags := cmd.Flags()
 	flags.IntVar(&options.Rounds, "rounds", 20, "how often the networks are built and measured; half as often for Services, and a quarter for the other conditions")
-	flags.DurationVar(&options.Duration, "duration", 400*time.Millisecond, "each variant's time in one test of a round")
+	flags.DurationVar(&options.Duration, "duration", 200*time.Millisecond, "each variant's time in one test of a round")
 	flags.StringSliceVar(&options.Variants, "variants", nil, "some of "+strings.Join(bench.Variants(), ",")+"; by default, of the chains only those that a target needs")
 	flags.StringSliceVar(&options.Tests, "tests", nil, "some of "+strings.Join(bench.Tests(), ","))
 	flags.StringSliceVar(&options.Cases, "cases", nil, "all the tests of some of "+strings.Join(bench.Cases(), ","))
 	flags.BoolVar(&options.NoCluster, "no-cluster", false, "leave out the tests that need a lab")
 	cmd.AddCommand(newFailoverCommand(name))
 	return cmd
+}
+
+// addChartFlag looks for the file's folder before the long run, and draws once the results are safely printed.
+func addChartFlag(cmd *cobra.Command, results *[]bench.Result) {
+	file := cmd.Flags().String("chart", "", "also draw the ratios to routed, in this SVG `file`")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if _, err := os.Stat(filepath.Dir(*file)); err != nil {
+			return fmt.Errorf("--chart: %w", err)
+		}
+		return nil
+	}
+	cmd.PostRunE = func(*cobra.Command, []string) error {
+		if *file == "" {
+			return nil
+		}
+		picture, err := bench.Chart(*results)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(*file, picture, 0o644)
+	}
 }
 
 func newFailoverCommand(name *string) *cobra.Command {

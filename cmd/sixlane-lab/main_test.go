@@ -23,6 +23,7 @@ func TestBadArgumentsAreExplained(t *testing.T) {
 		"bench failover --drops 2":                        "at least 6 drops",
 		"bench failover --saturation 0":                   "at least 1s",
 		"bench failover --tests tcp":                      "choose from probe-cpu, outage, saturation",
+		"bench --chart /no/such/folder/a.svg":             "--chart: stat /no/such/folder",
 		"bench failover -o yaml":                          "choose from json, table",
 		"join":                                            "the other lab's name",
 		"down --name a/b":                                 "cannot name a lab",

@@ -55,7 +55,7 @@ var (
 	streamsCase    = trafficCase{"16-streams", "16 streams", conditions{parallel: true}, 4}
 	noOffloadsCase = trafficCase{"no-offloads", "Offloads off", conditions{noOffloads: true}, 4}
 	policedCase    = trafficCase{"policed", "A Service and a NetworkPolicy", conditions{policed: true}, 4}
-	bigTCPCase     = trafficCase{"big", "BIG TCP", conditions{}, 4}
+	bigTCPCase     = trafficCase{"big-gso", "BIG TCP", conditions{}, 4}
 	servicesCase   = trafficCase{"services", "Services against kube-proxy", conditions{}, 2}
 )
 

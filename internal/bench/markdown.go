@@ -17,7 +17,7 @@ func WriteMarkdown(out io.Writer, results []Result) error {
 	page.section("Targets", targetRows(results))
 	for _, c := range casesOf(trafficTests) {
 		own := resultsOf(results, c.own(trafficTests))
-		if c == baseCase || !slices.ContainsFunc(own, func(r Result) bool { return r.Variant == variantRouted }) {
+		if c == baseCase || slices.ContainsFunc(own, lacksRouted) {
 			page.section(c.title, fullRows(own))
 		} else {
 			page.section(c.title, ratioRows(own), ownBaselineRows(own))

@@ -80,7 +80,7 @@ func TestTheTableJudgesEachTarget(t *testing.T) {
 func TestMarkdownHasATableForEachCaseThatRan(t *testing.T) {
 	measured := figures{
 		{variantRouted, testTCP}: {20, 20}, {variantRoutable, testTCP}: {16, 16},
-		{variantRouted, "tcp-mtu9000"}: {30, 30}, {variantSRv6, "tcp-mtu9000"}: {15, 15}, {variantSRv6, "udp-mtu9000"}: {5, 5},
+		{variantRouted, "tcp-mtu9000"}: {30, 30}, {variantSRv6, "tcp-mtu9000"}: {15, 15}, {variantRouted, "udp-mtu9000"}: {5, 5},
 		{variantDirect, testServiceTCP}: {10, 10}, {variantService, testServiceTCP}: {10, 10},
 	}
 	var page strings.Builder
@@ -104,10 +104,10 @@ func TestMarkdownHasATableForEachCaseThatRan(t *testing.T) {
 
 ### An MTU of 9000
 
-| Against routed | tcp-mtu9000 |
-|---|---|
-| routed | 30 Gbit/CPU-s |
-| srv6 | 0.5 |
+| Against routed | tcp-mtu9000 | udp-mtu9000 |
+|---|---|---|
+| routed | 30 Gbit/CPU-s | 5 Gbit/CPU-s |
+| srv6 | 0.5 |  |
 
 ### Services against kube-proxy
 
@@ -124,5 +124,22 @@ func TestMarkdownHasATableForEachCaseThatRan(t *testing.T) {
 `
 	if got := strings.ReplaceAll(page.String(), "`", ""); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestTheChartHasOnlyRatiosToRouted(t *testing.T) {
+	measured := figures{
+		{variantSRv6, testRTT}: {12, 12}, {variantChain, testRTT}: {30, 30},
+		{variantSRv6, "tcp-mtu9000"}: {15, 15},
+	}
+	_, err := Chart(measured.results(trafficTests, variants))
+	wantError(t, err, "ratios to routed")
+
+	measured[cell{variantRouted, testRTT}] = []float64{10, 10}
+	picture, err := Chart(measured.results(trafficTests, variants))
+	for words, want := range map[string]bool{">rtt: less is better<": true, ">srv6<": true, ">1.20<": true, ">chain<": false, "9000": false} {
+		if err != nil || bytes.Contains(picture, []byte(words)) != want {
+			t.Errorf("got %v, and want %q to be there: %t\n%s", err, words, want, picture)
+		}
 	}
 }
