@@ -133,12 +133,16 @@ func TestALaneColoursItsOwnNetwork(t *testing.T) {
 
 func TestANarrowHopIsReportedToTheRightTenant(t *testing.T) {
 	blue, red := newTwins(t)
+	// At both ends, since a veth loses what is too big for its receiver and tells no one.
 	harness.Host(t, "r2").SetMTU(t, "to-r7", 1380)
+	harness.Host(t, "r7").SetMTU(t, "to-r2", 1380)
 	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
 		route := func(w twin) string {
 			return w.client.Run(t, "ip", "route", "get", w.server.Address(family).String(), "from", w.client.Address(family).String())
 		}
-		t.Cleanup(func() { blue.client.Run(t, "ip", harness.Choose(family, "-4", "-6"), "route", "flush", "cache") })
+		for _, pod := range []harness.Pod{blue.client, blue.server} {
+			t.Cleanup(func() { pod.Run(t, "ip", harness.Choose(family, "-4", "-6"), "route", "flush", "cache") })
+		}
 		harness.Must(t, blue.client.Echo("tcp", blue.echo.Address(family), 1<<20))
 		harness.Contains(t, route(blue), "mtu 1340")
 		if strings.Contains(route(red), "mtu") {
