@@ -20,7 +20,7 @@ func (b *bench) caveats() []string {
 	if b.client.node == b.server.node {
 		notes = append(notes, "Both pods ran on one node: no packet crossed the network, and the client's CPU and memory are the server's too.")
 	} else if b.sharedKernel() {
-		notes = append(notes, "The nodes share one kernel: the CPU and memory of each are the whole machine's, with both ends and all else on it.")
+		notes = append(notes, "The nodes share one kernel, so no packet left the machine. Each node's CPU and memory are the whole machine's, both ends included.")
 	}
 	for _, e := range b.ends() {
 		for _, container := range e.pod.Spec.Containers {

@@ -12,7 +12,7 @@ import (
 var palette = []string{"#9aa5b1", "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"}
 
 const (
-	pageWidth  pixels = 1100
+	pageWidth  pixels = 1150
 	margin     pixels = 28
 	lineHeight pixels = 19
 

@@ -12,10 +12,10 @@ const (
 	plotLeft     pixels = 180
 	changeWidth  pixels = 160
 	figureWidth  pixels = 96
-	detailRight  pixels = 790
-	detailWidth  pixels = 62
-	clientLeft   pixels = 812
-	serverLeft   pixels = 900
+	detailRight  pixels = 840
+	detailWidth  pixels = 56
+	clientLeft   pixels = 862
+	serverLeft   pixels = 950
 	gaugeWidth   pixels = 40
 	memoryRight         = pageWidth - margin
 	rowHeight    pixels = 21
@@ -23,16 +23,18 @@ const (
 	betweenCases pixels = 7
 )
 
-// wording is what a Test's section says of it. The detail is a second Metric, given as a figure.
-type wording struct {
-	title, better, detailTitle string
-	detail                     report.Metric
-}
+// wording is what a Test's section says of it.
+type wording struct{ title, better string }
+
+// The Metrics after a Test's first are given as figures, in up to maxDetails columns.
+const maxDetails = 2
+
+var detailTitles = map[report.Metric]string{report.PacketRate: "kpacket/s", report.Loss: "lost, %", report.RoundTripP99: "p99, µs"}
 
 var wordings = map[report.Test]wording{
 	report.TCP:     {title: "TCP", better: "Gbit/s received; more is better"},
-	report.UDP:     {title: "UDP, full size", better: "Gbit/s received; more is better", detailTitle: "lost, %", detail: report.Loss},
-	report.Latency: {title: "Round trip", better: "µs for one byte over TCP; less is better", detailTitle: "p99, µs", detail: report.RoundTripP99},
+	report.UDP:     {title: "UDP, full size", better: "Gbit/s received; more is better"},
+	report.Latency: {title: "Round trip", better: "µs for one byte over TCP; less is better"},
 	report.Idle:    {title: "Idle"},
 }
 
@@ -45,7 +47,7 @@ type scale struct {
 func (s scale) at(value float64) pixels { return s.left + s.width*pixels(min(max(value/s.top, 0), 1)) }
 
 func (d *drawing) addSection(test report.Test, rows []report.Row) {
-	plot := scale{left: plotLeft, width: detailRight - detailWidth - figureWidth - plotLeft}
+	plot := scale{left: plotLeft, width: detailRight - maxDetails*detailWidth - figureWidth - plotLeft}
 	if d.comparing() {
 		plot.width -= changeWidth
 	}
@@ -55,7 +57,7 @@ func (d *drawing) addSection(test report.Test, rows []report.Row) {
 	}
 
 	d.addRule()
-	d.addColumnTitles(wordings[test])
+	d.addColumnTitles(test)
 	top := d.y - rowHeight/2
 	for i, row := range rows {
 		if i == 0 || row.Case != rows[i-1].Case {
@@ -95,14 +97,13 @@ func axis(rows []report.Row, metric report.Metric) (top, step float64) {
 	return math.Ceil(top/step) * step, step
 }
 
-func (d *drawing) addColumnTitles(w wording) {
+func (d *drawing) addColumnTitles(test report.Test) {
+	w := wordings[test]
 	d.write("section", margin, d.y, w.title)
 	if w.better != "" {
 		d.write("quiet small", plotLeft, d.y, w.better)
 	}
-	if w.detail != "" {
-		d.write("quiet small right", detailRight, d.y, w.detailTitle)
-	}
+	d.addDetails(test, "quiet small right", func(metric report.Metric) string { return detailTitles[metric] })
 	d.write("quiet small", clientLeft, d.y, "client CPU")
 	d.write("quiet small", serverLeft, d.y, "server CPU")
 	d.write("quiet small right", memoryRight, d.y, "memory, MiB")
@@ -122,8 +123,13 @@ func (d *drawing) addTraffic(row report.Row, plot scale) {
 		d.write(emphasis+" right", x+64, d.y, ratio.Change())
 		d.write("quiet small", x+69, d.y, ratio.Interval())
 	}
-	if detail := wordings[row.Test].detail; detail != "" {
-		d.write("right", detailRight, d.y, row.Metrics[detail].Rounded())
+	d.addDetails(row.Test, "right", func(metric report.Metric) string { return row.Metrics[metric].Rounded() })
+}
+
+func (d *drawing) addDetails(test report.Test, class string, words func(report.Metric) string) {
+	own := test.OwnMetrics()
+	for i := 1; i < len(own); i++ {
+		d.write(class, detailRight-pixels(len(own)-1-i)*detailWidth, d.y, words(own[i]))
 	}
 }
 
