@@ -3,6 +3,7 @@ package chart
 import (
 	"bytes"
 	"encoding/xml"
+	"errors"
 	"io"
 	"math"
 	"slices"
@@ -78,7 +79,7 @@ func TestEveryBarStaysOnThePage(t *testing.T) {
 func elementsOf(t *testing.T, picture []byte) (names []string) {
 	for decoder := xml.NewDecoder(bytes.NewReader(picture)); ; {
 		token, err := decoder.Token()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return names
 		} else if err != nil {
 			t.Fatal(err)
