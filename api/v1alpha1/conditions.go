@@ -32,7 +32,15 @@ const (
 
 	ReasonInvalidNetworkPolicy = "InvalidNetworkPolicy"
 	ReasonInvalidService       = "InvalidService"
+
+	ReasonEncapsulationUnusable = "EncapsulationUnusable"
+	ReasonNoIPv4Address         = "NoIPv4Address"
+	ReasonNoRoutes              = "NoRoutes"
+	ReasonPortTaken             = "PortTaken"
 )
+
+// ReasonNeedsSRv6 is that of any kind that cannot work under the cluster's encapsulation.
+const ReasonNeedsSRv6 = "NeedsSRv6"
 
 // ReasonResolved is that of an AddressSet that is Ready.
 const ReasonResolved = "Resolved"

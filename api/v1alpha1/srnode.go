@@ -13,6 +13,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name=Address,type=string,JSONPath=`.spec.dataPlanes[0].address`
 // +kubebuilder:printcolumn:name=Locator,type=string,JSONPath=`.spec.dataPlanes[0].locator`
 // +kubebuilder:printcolumn:name=Pod Blocks,type=string,JSONPath=`.spec.podBlocks`
+// +kubebuilder:printcolumn:name=Encapsulation,type=string,JSONPath=`.spec.dataPlanes[0].encapsulation`
+// +kubebuilder:printcolumn:name=IPv4 Address,type=string,JSONPath=`.spec.dataPlanes[0].ipv4Address`,priority=1
 // +kubebuilder:printcolumn:name=Router,type=string,JSONPath=`.spec.router`,priority=1
 // +kubebuilder:printcolumn:name=Router ID,type=string,JSONPath=`.spec.routerID`,priority=1
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
@@ -70,9 +72,17 @@ type DataPlane struct {
 	// Locator is the prefix of the data plane's SIDs. A node keeps it for life.
 	Locator CIDR `json:"locator"`
 
-	// Address is where tunnels to the data plane end. It appears once the node serves its SIDs.
+	// Address is where tunnels to the data plane end. It appears once the node serves its SIDs, if it has IPv6.
 	// +optional
 	Address IPv6Address `json:"address,omitempty"`
+
+	// IPv4Address is where tunnels over IPv4 end, if the node has one.
+	// +optional
+	// +kubebuilder:validation:MaxLength=15
+	// +kubebuilder:validation:XValidation:rule="isIP(self) && ip(self).family() == 4",message="must be an IPv4 address"
+	IPv4Address string `json:"ipv4Address,omitempty"`
+
+	Reception `json:",inline"`
 
 	// SIDs are the segments that the data plane serves, other than binding SIDs. Tunnels end in the first of each
 	// behaviour; any others are the localsids of the node's ConfigMap.

@@ -45,6 +45,12 @@ type NodeReport struct {
 	// +listType=atomic
 	Uplinks []string `json:"uplinks,omitempty"`
 
+	// Unusable are the encapsulations that would not join the node to every other.
+	// +optional
+	// +listType=map
+	// +listMapKey=encapsulation
+	Unusable []Obstacle `json:"unusable,omitempty"`
+
 	// PodMTU is the MTU that new pods get.
 	// +optional
 	PodMTU int32 `json:"podMTU,omitempty"`

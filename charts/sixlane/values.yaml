@@ -1,9 +1,16 @@
 # Where nodes learn each other's pod blocks and tunnels: kubernetes or bgp.
 controlPlane: kubernetes
-# How pod traffic crosses the underlay.
+# How pod traffic crosses the underlay: srv6, ipip, vxlan or none. A running cluster can change it.
 encapsulation: srv6
+# Whether to encapsulate only between subnets. Tenant networks, and what an SR policy steers, always are.
+crossSubnet: false
 # What forwards the packets.
 dataplane: eBPF
+
+vxlan:
+  port: 4789
+  # The outer header's: IPv4 or IPv6. If empty, that of each node's first InternalIP.
+  family: ""
 
 bgp:
   # The cluster's autonomous system.
@@ -28,6 +35,8 @@ pods:
     ipv6: 112
   # How long a deleted node's blocks and locator stay unused.
   holdTime: 5m
+  # Whether the underlay routes each block to its node, which encapsulation none needs between subnets.
+  routable: false
 
 services:
   # Service ranges beyond those in the cluster's ServiceCIDR objects.
@@ -67,7 +76,7 @@ metrics:
 maxSegments: 6
 
 underlay:
-  # If any, the IPv6 ranges that hold each node's tunnel address.
+  # If any, the ranges that hold each node's tunnel addresses.
   cidrs: []
   # If any, shell patterns for the interfaces that carry the tunnels.
   interfaces: []
@@ -75,7 +84,7 @@ underlay:
   mtu: 0
 
 srDomain:
-  # The IPv6 sources, besides the nodes, that may address a node's SIDs.
+  # The sources, besides the nodes, that may send a node tunnels.
   prefixes: []
 
 masquerade:

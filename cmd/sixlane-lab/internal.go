@@ -17,7 +17,8 @@ func newInternalCommand() *cobra.Command {
 		"supervise SOCKET":   machine.Supervise,
 		"registry FOLDER":    lab.ServeRegistry,
 		"edge CONFIG":        lab.RunEdge,
-		"route-locators LAB": routeLocators,
+		"route-locators LAB": keepRouted((*lab.Lab).KeepLocatorsRouted),
+		"route-blocks LAB":   keepRouted((*lab.Lab).KeepBlocksRouted),
 	} {
 		internal.AddCommand(&cobra.Command{
 			Use:  use,
@@ -37,10 +38,12 @@ func runDelay(_ *cobra.Command, args []string) error {
 	return l.RunDelay(args[1], args[2])
 }
 
-func routeLocators(name string) error {
-	l, err := lab.Open(name)
-	if err != nil {
-		return err
+func keepRouted(keep func(*lab.Lab, context.Context) error) func(string) error {
+	return func(name string) error {
+		l, err := lab.Open(name)
+		if err != nil {
+			return err
+		}
+		return keep(l, context.Background())
 	}
-	return l.KeepLocatorsRouted(context.Background())
 }

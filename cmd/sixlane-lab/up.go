@@ -27,7 +27,7 @@ func newUpCommand(name *string) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.Topology, "topology", "basic", "basic (one switch) or backbone (eight IS-IS routers)")
+	flags.StringVar(&options.Topology, "topology", "basic", "basic (one switch), subnets (two, and a router) or backbone (eight IS-IS routers)")
 	flags.IntVar((*int)(&options.Site), "site", 0, "a number from 1 to 9 that gives the lab addresses of its own, so that it can join another (basic only)")
 	flags.StringArrayVar((*[]string)(&options.Values), "set", nil, "a chart value, as `KEY=VALUE`; may be repeated")
 	flags.BoolVar(&options.NoInstall, "no-install", false, "stop at a cluster without Sixlane")

@@ -167,7 +167,7 @@ func (a *agent) begin(view *kube.NodeView) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.view, a.report, a.served = view, stored, stored.DataPlanes
-	a.snapshot.Underlay.Address, a.snapshot.BindingSIDs = remembered(stored)
+	a.snapshot.Underlay, a.snapshot.BindingSIDs = remembered(stored)
 	a.snapshot.ActivePaths = activePaths(stored)
 	debug.FreeOSMemory() // starting takes more than running does
 }

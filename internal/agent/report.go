@@ -39,7 +39,7 @@ func (a *agent) composeReport(claims []claim) v1alpha1.NodeReport {
 		return report
 	}
 
-	report.ChainMembers = a.reportMembers()
+	report.ChainMembers, report.Unusable = a.reportMembers(), a.result.Unusable
 	report.PodMTU, report.Policies = int32(a.result.State.Node.MTU), a.result.Reported
 	report.Abridged, report.OmittedPolicies = a.result.Abridged, int64(len(a.result.Policies)-len(a.result.Reported))
 	report.Peers, report.ConfigMap, report.Lanes, report.Links = a.result.Peers, a.result.ConfigMap, a.result.Lanes.Reports, a.result.Links
@@ -83,9 +83,10 @@ func (a *agent) warnings() []*plan.Problem {
 }
 
 // remembered returns the choices that a report records.
-func remembered(report v1alpha1.NodeReport) (address netip.Addr, bindingSIDs map[plan.PolicyID]netip.Addr) {
+func remembered(report v1alpha1.NodeReport) (underlay plan.Underlay, bindingSIDs map[plan.PolicyID]netip.Addr) {
 	for _, plane := range report.DataPlanes {
-		address, _ = netip.ParseAddr(string(plane.Address)) // if there is none, any will do
+		underlay.Address, _ = netip.ParseAddr(string(plane.Address)) // if there is none, any will do
+		underlay.IPv4, _ = netip.ParseAddr(plane.IPv4Address)
 	}
 	bindingSIDs = map[plan.PolicyID]netip.Addr{}
 	for _, policy := range report.Policies {
@@ -99,7 +100,7 @@ func remembered(report v1alpha1.NodeReport) (address netip.Addr, bindingSIDs map
 			remember(candidate.BindingSID, candidate.Family)
 		}
 	}
-	return address, bindingSIDs
+	return underlay, bindingSIDs
 }
 
 func activePaths(report v1alpha1.NodeReport) map[plan.PolicyID]plan.PathID {

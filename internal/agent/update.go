@@ -51,7 +51,8 @@ func (a *agent) update(thorough bool) {
 		problem = a.open(thorough)
 	}
 	if problem == nil && a.problem != nil {
-		slog.Info("the node is ready", "address", a.result.Served.Address, "locator", a.result.Served.Locator, "blocks", a.result.Blocks)
+		slog.Info("the node is ready", "encapsulation", a.result.Served.Encapsulation,
+			"address", cmp.Or(string(a.result.Served.Address), a.result.Served.IPv4Address), "locator", a.result.Served.Locator, "blocks", a.result.Blocks)
 	} else if problem != nil && (a.problem == nil || *problem != *a.problem) {
 		slog.Warn("the node is not ready", "reason", problem.Reason, "message", problem.Message)
 	}
@@ -97,7 +98,7 @@ func (a *agent) replan(thorough bool) *plan.Problem {
 		}
 		a.interfaces = interfaces
 	}
-	underlay, problem := plan.ChooseUnderlay(s.Config, s.Node, a.interfaces, s.Underlay.Address)
+	underlay, problem := plan.ChooseUnderlay(s.Config, s.Node, a.interfaces, s.Underlay.Address, s.Underlay.IPv4)
 	if problem != nil {
 		a.announced = nil
 		return problem
@@ -118,6 +119,8 @@ func (a *agent) replan(thorough bool) *plan.Problem {
 	if problem == nil {
 		a.result, s.BindingSIDs, s.ActivePaths = &result, result.BindingSIDs, result.ActivePaths
 		a.rememberConfigMap(result.GoodConfigMap)
+	} else if !underlay.Address.IsValid() {
+		a.announced = nil
 	}
 	return problem
 }

@@ -29,6 +29,11 @@ type nodeStatus struct {
 	Drops    map[string]int64        `json:"drops"`
 	Repairs  int64                   `json:"repairs"`
 	Version  string                  `json:"version"`
+	// Encapsulation is the one in which the node takes its traffic, and Unusable those to which it would not change.
+	Encapsulation v1alpha1.Tunnel     `json:"encapsulation"`
+	CrossSubnet   bool                `json:"crossSubnet"`
+	IPv4Address   string              `json:"ipv4Address"`
+	Unusable      []v1alpha1.Obstacle `json:"unusable"`
 	// RouterID is what a route target names.
 	RouterID string `json:"routerID"`
 	// Abridged is true when the report had no room for the segment lists, nor for OmittedPolicies whole SR policies.
@@ -43,6 +48,21 @@ func (n nodeStatus) label() string {
 		return n.Name + " (stale)"
 	}
 	return n.Name
+}
+
+// tunnelAddress is the one that the node's encapsulation is likeliest to end at.
+func (n nodeStatus) tunnelAddress() string {
+	if n.Encapsulation == v1alpha1.TunnelIPIP {
+		return n.IPv4Address
+	}
+	return cmp.Or(n.Address, n.IPv4Address)
+}
+
+func (n nodeStatus) tunnel() string {
+	if n.CrossSubnet {
+		return string(n.Encapsulation) + " (cross-subnet)"
+	}
+	return string(n.Encapsulation)
 }
 
 // nodeObjects are the objects that speak of one node. The SRNode and the report are zero where absent.
@@ -158,6 +178,7 @@ func (n nodeObjects) summary() nodeStatus {
 		Tables:   append([]v1alpha1.TableUsage{}, n.report.Tables...),
 		Drops:    map[string]int64{},
 		Peers:    append([]v1alpha1.PeerReport{}, n.report.Peers...),
+		Unusable: append([]v1alpha1.Obstacle{}, n.report.Unusable...),
 		RouterID: n.srNode.Spec.RouterID, ConfigMap: n.report.ConfigMap,
 		Abridged: n.report.Abridged, OmittedPolicies: n.report.OmittedPolicies,
 	}
@@ -165,6 +186,10 @@ func (n nodeObjects) summary() nodeStatus {
 	for _, plane := range n.srNode.Spec.DataPlanes {
 		if plane.Name == v1alpha1.DataPlaneEBPF {
 			summary.Address, summary.Locator = string(plane.Address), string(plane.Locator)
+			summary.Encapsulation, summary.CrossSubnet, summary.IPv4Address = plane.Encapsulation, plane.CrossSubnet, plane.IPv4Address
+			if plane.Address != "" {
+				summary.Encapsulation = cmp.Or(plane.Encapsulation, v1alpha1.TunnelSRv6)
+			}
 		}
 	}
 	return summary

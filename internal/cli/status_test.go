@@ -47,7 +47,7 @@ func healthy() *oneNode {
 	c.node.Name, c.srNode.Name, c.report.Name, c.policy.Name = "worker1", "worker1", "worker1", "via-r5"
 	c.srNode.Spec = v1alpha1.SRNodeSpec{
 		PodBlocks:  []v1alpha1.CIDR{"10.244.1.0/24", "fd00:244::1:0/112"},
-		DataPlanes: []v1alpha1.DataPlane{{Name: v1alpha1.DataPlaneEBPF, Address: "fd11::1000", Locator: "5f00:0:1001::/48"}},
+		DataPlanes: []v1alpha1.DataPlane{{Name: v1alpha1.DataPlaneEBPF, Address: "fd11::1000", Locator: "5f00:0:1001::/48", IPv4Address: "10.0.0.11"}},
 	}
 	c.srNode.Status.Conditions = ready("True", v1alpha1.ReasonForwarding, "")
 	c.report.Status = v1alpha1.NodeReport{

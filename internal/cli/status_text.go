@@ -44,11 +44,11 @@ func (s status) writeNodes(p *page) {
 			mtu = fmt.Sprint(n.PodMTU)
 		}
 		rows = append(rows, []string{
-			n.Name, ready, orDash(n.Address), orDash(n.Locator), orDash(strings.Join(n.Uplinks, ",")),
+			n.Name, ready, orDash(n.tunnel()), orDash(n.tunnelAddress()), orDash(n.Locator), orDash(strings.Join(n.Uplinks, ",")),
 			mtu, fmt.Sprint(n.Pods), orDash(blockUse(n.Blocks)),
 		})
 	}
-	p.table([]string{"NODE", "READY", "ADDRESS", "LOCATOR", "UPLINKS", "MTU", "PODS", "BLOCKS"}, rows)
+	p.table([]string{"NODE", "READY", "TUNNEL", "ADDRESS", "LOCATOR", "UPLINKS", "MTU", "PODS", "BLOCKS"}, rows)
 }
 
 func blockUse(blocks []v1alpha1.BlockUsage) string {

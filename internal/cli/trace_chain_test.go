@@ -46,6 +46,7 @@ func chainAgent(node string, packet trace.Packet) (trace.Result, error) {
 	if result.Neighbor = netip.MustParseAddr(next); next[:6] != packet.Proxy.String()[:6] {
 		result.Verdict, result.Explanation = trace.VerdictEncapsulate, "encapsulated and sent into the underlay"
 		result.Encapsulation = &trace.Encapsulation{
+			Tunnel:   v1alpha1.TunnelSRv6,
 			Behavior: "H.Encaps", Source: netip.MustParseAddr("fd11::1000"), FlowLabel: 0xbeef, Overhead: 80, Interface: "eth0", NextHop: netip.MustParseAddr("fd11::1"),
 			Segments: []trace.Segment{{SID: packet.Proxy, Role: "End.AD of the sender"}, {SID: result.Neighbor, Role: "End.AD of the receiver"}},
 		}

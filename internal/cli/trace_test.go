@@ -113,6 +113,7 @@ func steerOrDrop(node string, packet trace.Packet) (trace.Result, error) {
 	result.Route = &trace.Route{Prefix: netip.MustParsePrefix("10.244.2.0/24"), Node: "worker2"}
 	result.Policy = ptr.To(contestedPolicy())
 	result.Encapsulation = &trace.Encapsulation{
+		Tunnel:   v1alpha1.TunnelSRv6,
 		Behavior: v1alpha1.EncapsulationFull, Source: netip.MustParseAddr("fd11::1000"), FlowLabel: 0xbeef, Overhead: 112,
 		Interface: "eth0", NextHop: netip.MustParseAddr("fd11::1020"),
 		Segments: []trace.Segment{

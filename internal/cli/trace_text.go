@@ -57,14 +57,27 @@ func writeResult(p *page, result trace.Result) {
 func writeTunnel(p *page, indent, headend string, policy *v1alpha1.PolicyReport, outer *trace.Encapsulation) {
 	if policy != nil {
 		p.field(indent+"SR policy", append([]string{policyTitle(headend, *policy)}, policyLines(*policy)...)...)
-	} else if outer != nil {
+	} else if outer != nil && len(outer.Segments) > 0 {
 		p.field(indent+"SR policy", "none, so the underlay's own path")
 	}
 	if outer != nil {
 		p.field(indent+"Segments", segmentLines(outer.Segments)...)
-		p.field(indent+"Header", fmt.Sprintf("%s from %s, %d bytes, flow label 0x%05x", outer.Behavior, outer.Source, outer.Overhead, outer.FlowLabel))
+		p.field(indent+"Header", describeHeader(*outer))
 		p.field(indent+"Next hop", describeNextHop(*outer))
 	}
+}
+
+func describeHeader(outer trace.Encapsulation) string {
+	switch outer.Tunnel {
+	case v1alpha1.TunnelNone:
+		return "none"
+	case v1alpha1.TunnelIPIP:
+		return fmt.Sprintf("IP-in-IP from %s to %s, %d bytes", outer.Source, outer.Destination, outer.Overhead)
+	case v1alpha1.TunnelVXLAN:
+		return fmt.Sprintf("VXLAN from %s to %s, VNI %d, %d bytes", netip.AddrPortFrom(outer.Source, outer.VXLAN.SourcePort),
+			netip.AddrPortFrom(outer.Destination, outer.VXLAN.Port), outer.VXLAN.VNI, outer.Overhead)
+	}
+	return fmt.Sprintf("%s from %s, %d bytes, flow label 0x%05x", outer.Behavior, outer.Source, outer.Overhead, outer.FlowLabel)
 }
 
 func describeService(service trace.Service) string {

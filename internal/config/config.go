@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/srv6"
 )
 
@@ -17,6 +18,11 @@ type Config struct {
 	ControlPlane      ControlPlane      `json:"controlPlane"`
 	BGP               BGP               `json:"bgp"`
 	ConfigMapPolicies ConfigMapPolicies `json:"configMapPolicies"`
+
+	Encapsulation v1alpha1.Tunnel `json:"encapsulation"`
+	// CrossSubnet encapsulates only between subnets.
+	CrossSubnet bool  `json:"crossSubnet"`
+	VXLAN       VXLAN `json:"vxlan"`
 
 	Pods        Pods        `json:"pods"`
 	Services    Services    `json:"services"`
@@ -74,6 +80,8 @@ type Pods struct {
 	BlockSize BlockSize      `json:"blockSize"`
 	// HoldTime is how long a deleted node's blocks and locator stay unused.
 	HoldTime metav1.Duration `json:"holdTime"`
+	// Routable promises that the underlay routes each block to its node.
+	Routable bool `json:"routable"`
 }
 
 // BlockSize is the prefix length of a pod block.
@@ -137,7 +145,7 @@ type Metrics struct {
 
 // Underlay says which of a node's addresses and interfaces carry the tunnels.
 type Underlay struct {
-	// CIDRs, if any, hold the node's tunnel address.
+	// CIDRs, if any, hold the node's tunnel addresses.
 	CIDRs []netip.Prefix `json:"cidrs"`
 	// Interfaces, if any, are shell patterns for the uplinks.
 	Interfaces []string `json:"interfaces"`
@@ -145,7 +153,7 @@ type Underlay struct {
 	MTU int `json:"mtu"`
 }
 
-// SRDomain lists the sources, besides the nodes, that may address a node's SIDs.
+// SRDomain lists the sources, besides the nodes, that may send a node tunnels.
 type SRDomain struct {
 	Prefixes []netip.Prefix `json:"prefixes"`
 }

@@ -24,7 +24,7 @@ func TestBadValuesNameTheirCause(t *testing.T) {
 		`maxSegments: 17`:                            "maxSegments: 17",
 		`underlay: {mtu: 1400}`:                      "leaves pods 1256 bytes",
 		`underlay: {interfaces: ["eth["]}`:           "underlay.interfaces",
-		`srDomain: {prefixes: [10.0.0.0/8]}`:         "not an IPv6 range",
+		`srDomain: {prefixes: [10.0.0.1/8]}`:         "host bits",
 		`liveness: {interval: 1ms}`:                  "liveness.interval: 1ms is not from 5ms to 1s",
 		`liveness: {fastLists: 101}`:                 "liveness.fastLists: 101 is not from 0 to 100",
 		`liveness: {misses: 0}`:                      "liveness.misses",

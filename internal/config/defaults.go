@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/bgp"
 	"sixlane.dev/sixlane/internal/srv6"
 )
@@ -21,8 +22,10 @@ const (
 // Default returns the chart's default values.
 func Default() Config {
 	return Config{
-		ControlPlane: ControlPlaneKubernetes,
-		BGP:          BGP{ASN: 64512, ListenPort: bgp.Port, Mesh: MeshFull},
+		ControlPlane:  ControlPlaneKubernetes,
+		BGP:           BGP{ASN: 64512, ListenPort: bgp.Port, Mesh: MeshFull},
+		Encapsulation: v1alpha1.TunnelSRv6,
+		VXLAN:         VXLAN{Port: 4789},
 		Pods: Pods{
 			CIDRs:     []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("fd00:244::/56")},
 			BlockSize: BlockSize{IPv4: 24, IPv6: 112},

@@ -31,7 +31,7 @@ func (c Config) validate() error {
 	}
 	return errors.Join(
 		c.Pods.validate(), c.Locators.validate(), c.Compression.validate(), c.Liveness.validate(), c.Underlay.validate(),
-		c.validateSizes(), c.validateBGP(),
+		c.validateSizes(), c.validateBGP(), c.validateEncapsulation(),
 	)
 }
 
@@ -41,21 +41,16 @@ func (c Config) validateRanges() error {
 	exclusive = append(exclusive, named("locators.block", c.Locators.Block)...)
 	further := slices.DeleteFunc(slices.Clone(c.Compression.Blocks), func(block netip.Prefix) bool { return block == c.Locators.Block })
 	exclusive = append(exclusive, named("compression.blocks", further...)...)
-	sixOnly := append(named("underlay.cidrs", c.Underlay.CIDRs...), named("srDomain.prefixes", c.SRDomain.Prefixes...)...)
+	others := slices.Concat(
+		named("underlay.cidrs", c.Underlay.CIDRs...), named("srDomain.prefixes", c.SRDomain.Prefixes...), named("masquerade.except", c.Masquerade.Except...),
+	)
 
 	var problems []error
-	for _, ranges := range [][]namedRange{exclusive, sixOnly, named("masquerade.except", c.Masquerade.Except...)} {
-		for _, r := range ranges {
-			if !r.cidr.IsValid() {
-				problems = append(problems, fmt.Errorf("%s: a range is empty", r.value))
-			} else if r.cidr != r.cidr.Masked() {
-				problems = append(problems, fmt.Errorf("%s: %s has host bits set; the range is %s", r.value, r.cidr, r.cidr.Masked()))
-			}
-		}
-	}
-	for _, r := range sixOnly {
-		if r.cidr.Addr().Is4() {
-			problems = append(problems, fmt.Errorf("%s: %s is not an IPv6 range", r.value, r.cidr))
+	for _, r := range slices.Concat(exclusive, others) {
+		if !r.cidr.IsValid() {
+			problems = append(problems, fmt.Errorf("%s: a range is empty", r.value))
+		} else if r.cidr != r.cidr.Masked() {
+			problems = append(problems, fmt.Errorf("%s: %s has host bits set; the range is %s", r.value, r.cidr, r.cidr.Masked()))
 		}
 	}
 	for i, a := range exclusive {
@@ -133,11 +128,6 @@ func (u Underlay) validate() error {
 func (c Config) validateSizes() error {
 	if c.MaxSegments < 2 || c.MaxSegments > srv6.MaxSegments {
 		return fmt.Errorf("maxSegments: %d is not from 2 to %d", c.MaxSegments, srv6.MaxSegments)
-	}
-	if c.Underlay.MTU != 0 {
-		if _, err := srv6.PodMTU(c.Underlay.MTU, c.MaxSegments); err != nil {
-			return fmt.Errorf("underlay.mtu: %w", err)
-		}
 	}
 	if l := c.Limits; min(l.Flows, l.Routes, l.Policies, l.Services, l.Backends, l.Affinities, l.Rules) == 0 {
 		return errors.New("limits: no table can have a size of 0")

@@ -36,7 +36,9 @@ func summariseChain(
 		}
 		fault = cmp.Or(fault, w.Break())
 	}
-	if fault != nil {
+	if problem := needsSRv6(nodes); problem != nil {
+		ready = notReady(problem.Reason, problem.Message)
+	} else if fault != nil {
 		ready = notReady(fault.Reason, fault.Message)
 	}
 	ready.Type, ready.ObservedGeneration = v1alpha1.ConditionReady, object.Generation

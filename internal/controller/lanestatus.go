@@ -28,6 +28,8 @@ func (j laneJudge) status(l placedLane, g *laneGroup, now time.Time) v1alpha1.La
 	var ready metav1.Condition
 	if l.refusal != nil {
 		ready = notReady(l.refusal.Reason, l.refusal.Message)
+	} else if j.noSRv6 != nil {
+		ready = notReady(j.noSRv6.Reason, fmt.Sprintf("%s, so %s", j.noSRv6.Message, fateOf(l.Lane)))
 	} else {
 		routes, owner := j.routes(l, g), l.Name
 		if g != nil {

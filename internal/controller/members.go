@@ -32,11 +32,13 @@ type roster struct {
 	byName map[string]*member
 	// at has those of each attachment router.
 	at map[string][]*member
+	// noSRv6 says why no path can be chosen to some of them.
+	noSRv6 *plan.Problem
 }
 
 // newRoster takes each node's router from attached, or if that is nil from its SRNode.
 func newRoster(cluster kube.Cluster, attached *attachments) roster {
-	r := roster{byName: make(map[string]*member, len(cluster.Nodes)), at: map[string][]*member{}}
+	r := roster{byName: make(map[string]*member, len(cluster.Nodes)), at: map[string][]*member{}, noSRv6: needsSRv6(cluster.SRNodes)}
 	silence := &v1alpha1.NodeReport{}
 	for i, node := range cluster.Nodes {
 		m := &member{Node: &cluster.Nodes[i], report: silence}
@@ -67,6 +69,18 @@ func newRoster(cluster kube.Cluster, attached *attachments) roster {
 		}
 	}
 	return r
+}
+
+// needsSRv6 names the first node whose encapsulation is not one that will do, if there is such a node.
+func needsSRv6(nodes []*v1alpha1.SRNode, willDo ...v1alpha1.Tunnel) *plan.Problem {
+	for _, node := range nodes {
+		for _, plane := range node.Spec.DataPlanes {
+			if problem := plan.NeedsSRv6(node.Name, plane.Encapsulation, willDo...); problem != nil {
+				return problem
+			}
+		}
+	}
+	return nil
 }
 
 func (m *member) isReady() bool { return m.ready }

@@ -39,6 +39,7 @@ func (c *controller) updateNetworks(ctx context.Context) (_ time.Duration, err e
 	for _, share := range workloads.Shares {
 		stored[share.Spec.Network] = append(stored[share.Spec.Network], share)
 	}
+	terms := readNetworkTerms(c.config, cluster.SRNodes)
 	var outdated []*v1alpha1.Network
 	var problems []error
 	for _, object := range networks {
@@ -51,7 +52,7 @@ func (c *controller) updateNetworks(ctx context.Context) (_ time.Duration, err e
 				continue
 			}
 		}
-		if status := summariseNetwork(c.config, object, id.number, shares, t.reports[id], now); !equality.Semantic.DeepEqual(object.Status, status) {
+		if status := summariseNetwork(terms, object, id.number, shares, t.reports[id], now); !equality.Semantic.DeepEqual(object.Status, status) {
 			object.Status, outdated = status, append(outdated, object)
 		}
 	}
@@ -89,8 +90,22 @@ func (c *controller) shareOut(ctx context.Context, t tenancy, object *v1alpha1.N
 	return planned.all, err
 }
 
+// networkTerms say what keeps every Network from working, and what keeps those with a VPN.
+type networkTerms struct{ all, vpn *plan.Problem }
+
+func readNetworkTerms(cfg config.Config, nodes []*v1alpha1.SRNode) networkTerms {
+	terms := networkTerms{needsSRv6(nodes, v1alpha1.TunnelVXLAN), needsSRv6(nodes)}
+	if terms.vpn != nil {
+		terms.vpn.Message = "spec.vpn: " + terms.vpn.Message
+	} else if !cfg.Locators.Routable {
+		terms.vpn = plan.Problemf(v1alpha1.ReasonLocatorsNotRoutable,
+			"spec.vpn needs routable locators, since routers send straight to a SID: set the chart's locators.routable")
+	}
+	return terms
+}
+
 func summariseNetwork(
-	cfg config.Config, object *v1alpha1.Network, number int32, shares []*v1alpha1.NetworkShare, reports map[string]v1alpha1.NetworkReport, now time.Time,
+	terms networkTerms, object *v1alpha1.Network, number int32, shares []*v1alpha1.NetworkShare, reports map[string]v1alpha1.NetworkReport, now time.Time,
 ) v1alpha1.NetworkStatus {
 	status, pods := v1alpha1.NetworkStatus{Number: number, Nodes: int32(len(shares))}, map[string]bool{}
 	for _, share := range shares {
@@ -119,8 +134,10 @@ func summariseNetwork(
 		ready = notReady(v1alpha1.ReasonInUse, fmt.Sprintf("it is deleted once its pods are gone, such as %s", slices.Min(slices.Collect(maps.Keys(pods)))))
 	case problem != "":
 		ready = notReady(v1alpha1.ReasonInvalidSpec, problem)
-	case object.Spec.VPN != nil && !cfg.Locators.Routable:
-		ready = notReady(v1alpha1.ReasonLocatorsNotRoutable, "spec.vpn needs routable locators, since routers send straight to a SID: set the chart's locators.routable")
+	case object.Spec.VPN != nil && terms.vpn != nil:
+		ready = notReady(terms.vpn.Reason, terms.vpn.Message)
+	case terms.all != nil:
+		ready = notReady(terms.all.Reason, terms.all.Message+", so its pods reach only those of their own node")
 	case number == 0:
 		ready = notReady(v1alpha1.ReasonTooManyNetworks, fmt.Sprintf("a cluster can have %d Networks", srv6.MaxNetworks))
 	}

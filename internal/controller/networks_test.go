@@ -27,7 +27,7 @@ import (
 func blueNetwork(number int32) *v1alpha1.Network {
 	network := &v1alpha1.Network{Spec: v1alpha1.NetworkSpec{CIDRs: []v1alpha1.CIDR{"192.168.0.0/24"}}}
 	network.Name, network.Status.Number = "blue", number
-	network.Status = summariseNetwork(config.Default(), network, number, nil, nil, time.Now())
+	network.Status = summariseNetwork(networkTerms{}, network, number, nil, nil, time.Now())
 	return network
 }
 
@@ -79,7 +79,7 @@ func TestAVPNNeedsRoutableLocators(t *testing.T) {
 	network, cfg := blueNetwork(1), config.Default()
 	network.Spec.VPN = &v1alpha1.VPN{ImportTargets: []v1alpha1.AssignedNumber{"64512:100"}}
 	for _, want := range []string{v1alpha1.ReasonLocatorsNotRoutable, v1alpha1.ReasonOpen} {
-		network.Status = summariseNetwork(cfg, network, 1, nil, nil, time.Now())
+		network.Status = summariseNetwork(readNetworkTerms(cfg, nil), network, 1, nil, nil, time.Now())
 		if got, err := network.Status.Conditions[0].Reason, tenant.Read(network).Open(); got != want || (err == nil) != cfg.Locators.Routable {
 			t.Errorf("the reason is %s, want %s; a pod is told %v", got, want, err)
 		}

@@ -42,6 +42,8 @@ type Route struct {
 	// Node is the name of the node that has the prefix, if any has. One of another cluster goes by its address.
 	Node   string
 	Tunnel srv6.Tunnel
+	// Carrier, if set, takes the Tunnel's place wherever no SR policy applies.
+	Carrier Carrier
 	// Via is the pod's own address.
 	Via    netip.Addr
 	Spread *Spread

@@ -24,7 +24,7 @@ type State struct {
 	TenantRoutes map[Network]Routes
 	Policies     map[PolicyKey]Policy
 	SIDs         map[netip.Addr]SID
-	// Domain lists the sources that may address the SIDs.
+	// Domain lists the sources that may send the node tunnels.
 	Domain   []netip.Prefix
 	Services map[Frontend]Service
 	Firewall Firewall
@@ -34,9 +34,11 @@ type State struct {
 
 // Node is this node's place in the underlay.
 type Node struct {
-	Address netip.Addr
-	Locator srv6.Locator
-	Uplinks []Interface
+	// Address is its IPv6 one. It may lack either of the two.
+	Address, IPv4 netip.Addr
+	Accepts       Accepts
+	Locator       srv6.Locator
+	Uplinks       []Interface
 	// MTU is that of the largest packet that fits in every tunnel.
 	MTU int
 }

@@ -36,21 +36,37 @@ var (
 // chainOf returns the table's one chain, and its rules.
 func chainOf(want request) (*nftables.Chain, []rule) {
 	if want.Shared {
-		return guardChain, guardRules(want.uplinks)
+		return guardChain, append(guardRules(want.uplinks), overlayGuards(want.accepts)...)
 	}
-	return natChain, natRules(want.Stack)
+	return natChain, append(overlayGuards(want.accepts, cameInByDoor(), wasDNATed()), natRules(want.Stack)...)
 }
+
+const forgedTunnel = "masqueraded, a pod's tunnel would look like the node's own"
 
 // guardRules do for another plugin's pods what could_be_srv6 does in the data plane for ours.
 func guardRules(uplinks []dataplane.Interface) (rules []rule) {
 	for _, uplink := range uplinks {
 		rules = append(rules, rule{"the node may be a waypoint", []clause{cameInBy(uplink.Name), accept()}})
 	}
-	const why = "masqueraded, a pod's tunnel would look like the node's own"
-	rules = append(rules, rule{why, []clause{isIPv6(), hasExtension(unix.IPPROTO_ROUTING), drop()}})
-	rules = append(rules, rule{why, []clause{isIPv6(), hasExtension(unix.IPPROTO_AH), drop()}})
+	rules = append(rules, rule{forgedTunnel, []clause{isIPv6(), hasExtension(unix.IPPROTO_ROUTING), drop()}})
+	rules = append(rules, rule{forgedTunnel, []clause{isIPv6(), hasExtension(unix.IPPROTO_AH), drop()}})
 	for _, payload := range []byte{unix.IPPROTO_IPIP, unix.IPPROTO_IPV6, unix.IPPROTO_ETHERNET} {
-		rules = append(rules, rule{why, []clause{isIPv6(), protocolIs(payload), drop()}})
+		rules = append(rules, rule{forgedTunnel, []clause{isIPv6(), protocolIs(payload), drop()}})
+	}
+	return rules
+}
+
+// overlayGuards do what could_be_overlay does in the data plane, for what that never sees as it will leave the node.
+func overlayGuards(accepts dataplane.Accepts, only ...clause) (rules []rule) {
+	guard := func(matches ...clause) {
+		rules = append(rules, rule{forgedTunnel, slices.Concat(only, matches, []clause{drop()})})
+	}
+	if accepts.VXLANPort != 0 {
+		guard(protocolIs(unix.IPPROTO_UDP), destinationPortIs(accepts.VXLANPort))
+	}
+	if accepts.IPIP {
+		guard(protocolIs(unix.IPPROTO_IPIP))
+		guard(protocolIs(unix.IPPROTO_IPV6))
 	}
 	return rules
 }

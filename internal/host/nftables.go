@@ -52,6 +52,13 @@ func addressIn(prefix netip.Prefix, which uint32) clause {
 	)
 }
 
+func destinationPortIs(port uint16) clause {
+	return clause{
+		&expr.Payload{DestRegister: 1, Base: expr.PayloadBaseTransportHeader, Offset: 2, Len: 2},
+		&expr.Cmp{Register: 1, Data: binaryutil.BigEndian.PutUint16(port)},
+	}
+}
+
 func keepBits(mask []byte) *expr.Bitwise {
 	return &expr.Bitwise{SourceRegister: 1, DestRegister: 1, Len: uint32(len(mask)), Mask: mask, Xor: make([]byte, len(mask))}
 }

@@ -5,7 +5,9 @@ package host
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"reflect"
+	"slices"
 
 	"sixlane.dev/sixlane/internal/dataplane"
 )
@@ -24,6 +26,9 @@ type request struct {
 	dataplane.Stack
 	mtu     int
 	uplinks []dataplane.Interface
+	accepts dataplane.Accepts
+	// routesIPv4 says that the data plane looks up IPv4 routes, for the pods or for their tunnels.
+	routesIPv4 bool
 }
 
 // NewStack returns a Stack that remembers in stateDir what the node's sysctls were.
@@ -34,7 +39,8 @@ func NewStack(stateDir string) *Stack {
 // Apply brings the node's stack in line. Unless told to recheck, it does nothing for the request of last time.
 // Even after an error, the Door is valid if its indexes are set.
 func (s *Stack) Apply(stack dataplane.Stack, node dataplane.Node, recheck bool) (Door, error) {
-	want := request{stack, node.MTU, node.Uplinks}
+	want := request{stack, node.MTU, node.Uplinks, node.Accepts, slices.ContainsFunc(stack.Addresses, netip.Addr.Is4)}
+	want.routesIPv4 = want.routesIPv4 || (node.IPv4.IsValid() && node.Accepts != dataplane.Accepts{})
 	same := s.applied != nil && reflect.DeepEqual(*s.applied, want)
 	if same && !recheck {
 		return s.door, nil
@@ -50,7 +56,8 @@ func (s *Stack) Apply(stack dataplane.Stack, node dataplane.Node, recheck bool) 
 		annotate("addresses of "+doorName, ensureAddresses(&fixes, door, stack.Addresses)),
 		annotate("routes into "+doorName, ensureRoutes(&fixes, door, stack.Routes)),
 		annotate("nftables", s.nat.ensure(&fixes, want, !same)),
-		annotate("forwarding", s.sysctls.ensureForwarding(&fixes, stack.Addresses)),
+		annotate("forwarding", s.sysctls.ensureForwarding(&fixes, want.routesIPv4)),
+		annotate(vxlanName, ensureVXLAN(&fixes, node.Accepts.VXLANPort)),
 	)
 	if same {
 		s.repairs += fixes.count
@@ -69,6 +76,7 @@ func (s *Stack) Remove() error {
 	s.applied = nil
 	return errors.Join(
 		annotate(doorName, DeleteLink(doorName)), // its addresses and routes go with it
+		annotate(vxlanName, DeleteLink(vxlanName)),
 		annotate("nftables", removeNAT()),
 		annotate("sysctls", s.sysctls.restore()),
 	)

@@ -3,7 +3,6 @@ package host
 import (
 	"errors"
 	"io/fs"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,9 +72,9 @@ func newSysctls(stateDir string) sysctls {
 	return sysctls{statefile.File[[]sysctl]{Path: filepath.Join(stateDir, "sysctls.json"), Version: 1}}
 }
 
-func (s sysctls) ensureForwarding(fixes *fixer, addresses []netip.Addr) error {
+func (s sysctls) ensureForwarding(fixes *fixer, ipv4 bool) error {
 	families := []string{ipv6Settings} // the tunnels need it, whatever the pods have
-	if slices.ContainsFunc(addresses, netip.Addr.Is4) {
+	if ipv4 {
 		families = append(families, ipv4Settings)
 	}
 	for _, family := range families {

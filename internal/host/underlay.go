@@ -10,6 +10,7 @@ import (
 	mdnetlink "github.com/mdlayher/netlink"
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netlink/nl"
+	"go4.org/netipx"
 	"golang.org/x/sys/unix"
 
 	"sixlane.dev/sixlane/internal/nodeapi"
@@ -27,11 +28,13 @@ func Interfaces() ([]plan.Interface, error) {
 		return nil, err
 	}
 	const unusable = unix.IFA_F_TENTATIVE | unix.IFA_F_DADFAILED | unix.IFA_F_TEMPORARY
-	addresses := map[int][]netip.Addr{}
+	addresses, subnets := map[int][]netip.Addr{}, map[int][]netip.Prefix{}
 	for _, a := range addrs {
 		// IPv4 gives the flag for "temporary" to secondary addresses.
 		if addr := addrOf(a.IP); addr.IsGlobalUnicast() && (addr.Is4() || a.Flags&unusable == 0) {
 			addresses[a.LinkIndex] = append(addresses[a.LinkIndex], addr)
+			subnet, _ := netipx.FromStdIPNet(a.IPNet)
+			subnets[a.LinkIndex] = append(subnets[a.LinkIndex], subnet.Masked())
 		}
 	}
 
@@ -41,10 +44,14 @@ func Interfaces() ([]plan.Interface, error) {
 		if strings.HasPrefix(attrs.Name, doorName) || strings.HasPrefix(attrs.Name, nodeapi.LinkPrefix) {
 			continue
 		}
-		interfaces = append(interfaces, plan.Interface{
-			Name: attrs.Name, Index: attrs.Index, MTU: attrs.MTU, Addresses: addresses[attrs.Index],
+		iface := plan.Interface{
+			Name: attrs.Name, Index: attrs.Index, MTU: attrs.MTU, Addresses: addresses[attrs.Index], Subnets: subnets[attrs.Index],
 			Ethernet: attrs.EncapType == "ether" && link.Type() != "dummy",
-		})
+		}
+		if vxlan, is := link.(*netlink.Vxlan); is {
+			iface.VXLANPort = uint16(vxlan.Port)
+		}
+		interfaces = append(interfaces, iface)
 	}
 	return interfaces, nil
 }

@@ -60,7 +60,7 @@ func (l *Lab) Uninstall(ctx context.Context) error {
 	if err := l.helm(ctx, "uninstall", Release, "--wait"); err != nil {
 		return err
 	}
-	return l.setLocatorRouting(false)
+	return l.setRouting(nil)
 }
 
 // Chart is the folder of the chart that is built into this program, for running helm by hand.
@@ -69,6 +69,9 @@ func (l *Lab) Chart() string { return l.path("charts", "sixlane") }
 func (l *Lab) unpackChart() error { return os.CopyFS(l.path("charts"), charts.FS) }
 
 func (l *Lab) applyChart(ctx context.Context, values Values) error {
+	if values.routableBlocks() && l.Topology.Name == "backbone" {
+		return errors.New("the backbone's routers have no IPv4, and route no pod blocks: pods.routable needs another topology")
+	}
 	if err := l.createNamespaces(ctx, append(values.namespaces(), Namespace)); err != nil {
 		return err
 	}
@@ -79,7 +82,7 @@ func (l *Lab) applyChart(ctx context.Context, values Values) error {
 	if err := l.helm(ctx, "upgrade", arguments...); err != nil {
 		return err
 	}
-	return l.setLocatorRouting(values.routableLocators())
+	return l.setRouting(values)
 }
 
 func (l *Lab) helm(ctx context.Context, verb string, arguments ...string) error {

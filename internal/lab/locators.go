@@ -25,26 +25,36 @@ import (
 // locatorMetric marks the routes to locators, so that they can be told from all others.
 const locatorMetric = 600
 
-// locatorRoutes gives the next hop of each locator.
-type locatorRoutes map[netip.Prefix]netip.Addr
+// nextHops gives that of each prefix.
+type nextHops map[netip.Prefix]netip.Addr
 
-// setLocatorRouting starts or stops the process that plays the network's operator, and routes locators to nodes.
-func (l *Lab) setLocatorRouting(on bool) error {
-	const name = "locator-router"
+// setRouting starts or stops the processes that play the network's operator, and keep the promises of the chart's values.
+func (l *Lab) setRouting(values Values) error {
+	return errors.Join(
+		l.setRouter("locators", values.routableLocators(), func() error { return l.routeLocators(nil) }),
+		l.setRouter("blocks", values.routableBlocks(), func() error { return l.routeBlocks(nil) }),
+	)
+}
+
+func (l *Lab) setRouter(what string, on bool, withdraw func() error) error {
+	name := "route-" + what
 	if err := l.outer().Stop(name); err != nil {
 		return err
 	}
 	if !on {
-		return l.routeLocators(nil)
+		return withdraw()
 	}
 	return l.outer().Start(machine.Program{
-		Name: name, Path: machine.Self, Args: []string{"sixlane-lab", "internal", "route-locators", l.Name()},
-		Log: l.path("logs", name+".log"),
+		Name: name, Path: machine.Self, Args: []string{"sixlane-lab", "internal", name, l.Name()}, Log: l.path("logs", name+".log"),
 	})
 }
 
 // KeepLocatorsRouted follows the SRNodes, and puts back the routes that a link or a reboot takes away, until ctx ends.
 func (l *Lab) KeepLocatorsRouted(ctx context.Context) error {
+	return l.followSRNodes(ctx, func(store cache.Store) error { return l.routeLocators(locatorsIn(store)) })
+}
+
+func (l *Lab) followSRNodes(ctx context.Context, route func(cache.Store) error) error {
 	watch, err := l.watchSRNodes()
 	if err != nil {
 		return err
@@ -57,8 +67,8 @@ func (l *Lab) KeepLocatorsRouted(ctx context.Context) error {
 		if !informer.HasSynced() {
 			continue
 		}
-		if err := l.routeLocators(locatorsIn(store)); err != nil {
-			slog.Warn("will try again to route the locators", "cause", err)
+		if err := route(store); err != nil {
+			slog.Warn("will try again to write the routes", "cause", err)
 		}
 	}
 	return nil
@@ -97,7 +107,7 @@ func locatorsIn(store cache.Store) map[string]netip.Prefix {
 // routeLocators gives a route to every host that shares a subnet with a locator's node. IS-IS tells the rest.
 func (l *Lab) routeLocators(locators map[string]netip.Prefix) error {
 	return inParallel(l.Topology.Hosts, func(host topology.Host) error {
-		wanted, neighbours := locatorRoutes{}, 0
+		wanted, neighbours := nextHops{}, 0
 		for _, node := range l.nodes() {
 			address := l.Topology.Addresses(node.Name)[0]
 			if node.Name == host.Name || !l.Topology.OnLink(host.Name, address) {
@@ -111,32 +121,32 @@ func (l *Lab) routeLocators(locators map[string]netip.Prefix) error {
 		if neighbours == 0 {
 			return nil
 		}
-		return l.inHost(host.Name, wanted.apply)
+		return l.inHost(host.Name, func() error { return wanted.apply(locatorMetric) })
 	})
 }
 
 // apply writes only what differs, so that an idle lab makes no netlink events for agents to wake up to.
-func (wanted locatorRoutes) apply() error {
-	held, err := netlink.RouteList(nil, netlink.FAMILY_V6)
+func (wanted nextHops) apply(metric int) error {
+	held, err := netlink.RouteList(nil, netlink.FAMILY_ALL)
 	if err != nil {
 		return err
 	}
 	var failures []error
 	missing := maps.Clone(wanted)
 	for _, route := range held {
-		if route.Priority != locatorMetric {
+		if route.Priority != metric {
 			continue
 		}
-		locator, _ := netipx.FromStdIPNet(route.Dst)
-		if via, _ := netip.AddrFromSlice(route.Gw); via == wanted[locator] {
-			delete(missing, locator)
+		prefix, _ := netipx.FromStdIPNet(route.Dst)
+		if via, _ := netip.AddrFromSlice(route.Gw); via == wanted[prefix] {
+			delete(missing, prefix)
 		} else if err := netlink.RouteDel(&route); err != nil {
-			failures = append(failures, fmt.Errorf("removing the route to %s: %w", locator, err))
+			failures = append(failures, fmt.Errorf("removing the route to %s: %w", prefix, err))
 		}
 	}
-	for locator, via := range missing {
-		if err := netlink.RouteAdd(&netlink.Route{Dst: netipx.PrefixIPNet(locator), Gw: via.AsSlice(), Priority: locatorMetric}); err != nil {
-			failures = append(failures, fmt.Errorf("routing %s via %s: %w", locator, via, err))
+	for prefix, via := range missing {
+		if err := netlink.RouteAdd(&netlink.Route{Dst: netipx.PrefixIPNet(prefix), Gw: via.AsSlice(), Priority: metric}); err != nil {
+			failures = append(failures, fmt.Errorf("routing %s via %s: %w", prefix, via, err))
 		}
 	}
 	return errors.Join(failures...)

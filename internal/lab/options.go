@@ -19,7 +19,7 @@ type Options struct {
 	Name string
 	// Programs is the folder that holds sixlane-lab, sixlaned and sixlane-cni.
 	Programs string
-	// Topology is "basic", the default, or "backbone".
+	// Topology is "basic", the default, "subnets" or "backbone".
 	Topology string
 	// Site gives a basic lab addresses of its own, so that it can Join another.
 	Site Site
@@ -37,7 +37,7 @@ type Options struct {
 	NodeCIDRs bool
 	// ProxyMode is kube-proxy's: "nftables", the default, or "iptables".
 	ProxyMode string
-	// IPv4Primary puts IPv4 first for nodes, Services and the API server. It needs the basic topology.
+	// IPv4Primary puts IPv4 first for nodes, Services and the API server. The backbone has no IPv4.
 	IPv4Primary bool
 	// KeepOnFailure leaves a lab that failed to come up in place, to be examined.
 	KeepOnFailure bool
@@ -83,7 +83,7 @@ func (o Options) checkChoices() error {
 		return fmt.Errorf("kube-proxy has no mode %q here: choose nftables or iptables", o.ProxyMode)
 	case o.IPv4Primary && o.Topology == "backbone":
 		return errors.New("IPv4 cannot be primary on backbone, whose nodes have IPv6 addresses only")
-	case o.Values.secondary() && o.Topology == "backbone":
+	case o.Values.secondary() && o.Topology != "basic":
 		return errors.New("cni.secondary needs the basic topology, since the bridge plugin's nodes must share a link")
 	case o.Edges < 0 || o.Edges > topology.MaxEdges:
 		return fmt.Errorf("a lab can have from 0 to %d provider edges", topology.MaxEdges)

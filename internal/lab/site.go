@@ -20,8 +20,8 @@ func (s Site) check(topology string) error {
 	switch {
 	case s < 0 || s > LastSite:
 		return fmt.Errorf("there is no site %d: choose from 0 to %d", s, LastSite)
-	case s != 0 && topology == "backbone":
-		return fmt.Errorf("backbone keeps its published addresses, and so cannot be site %d: give the site to a basic lab", s)
+	case s != 0 && topology != "basic":
+		return fmt.Errorf("%s keeps its published addresses, and so cannot be site %d: give the site to a basic lab", topology, s)
 	}
 	return nil
 }

@@ -38,6 +38,8 @@ func (v Values) lookup(matches func(key string) bool) []string {
 
 func (v Values) routableLocators() bool { return v.isTrue("locators.routable") }
 
+func (v Values) routableBlocks() bool { return v.isTrue("pods.routable") }
+
 func (v Values) secondary() bool { return v.isTrue("cni.secondary") }
 
 func (v Values) isTrue(name string) bool {

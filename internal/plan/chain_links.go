@@ -17,7 +17,7 @@ import (
 // addLink makes the ports at each end of a link the neighbours of this node's at the other.
 func (p *chainPlanner) addLink(w chain.Wiring, link chain.Link) {
 	p.connect(w, link, chain.Out, link.Upstream, func() []dataplane.Neighbor {
-		return p.narrow(append(p.neighborsAt(w, link.Downstream), remoteNeighbors(link.To.Remote)...), link.To)
+		return p.narrow(append(p.neighborsAt(w, link.Downstream), p.remoteNeighbors(link.To.Remote)...), link.To)
 	})
 	p.connect(w, link, chain.In, link.Downstream, func() []dataplane.Neighbor {
 		return p.narrow(p.neighborsAt(w, link.Upstream), link.From)
@@ -47,7 +47,7 @@ func (p *chainPlanner) connect(w chain.Wiring, link chain.Link, side chain.Side,
 // tunnelTo has no SID for a port that cannot be reached.
 func (p *chainPlanner) tunnelTo(port chain.Port) srv6.Tunnel {
 	to := p.cluster.byName[port.Node]
-	if to == nil || !to.address.IsValid() {
+	if to == nil || !to.address.IsValid() || to.lacksSRv6() != nil {
 		return srv6.Tunnel{}
 	}
 	tunnel := srv6.Tunnel{Endpoint: to.address, SID: port.SID(), Routable: p.cluster.locators.Routable}
@@ -82,7 +82,10 @@ func (p *chainPlanner) neighborsAt(w chain.Wiring, ports []chain.Port) (neighbor
 	return neighbors
 }
 
-func remoteNeighbors(remote []v1alpha1.PublishedSID) (neighbors []dataplane.Neighbor) {
+func (p *chainPlanner) remoteNeighbors(remote []v1alpha1.PublishedSID) (neighbors []dataplane.Neighbor) {
+	if p.cluster.self.lacksSRv6() != nil {
+		return nil
+	}
 	for _, published := range remote {
 		sid, _ := srv6.ParseSID(string(published.SID)) // the controller has checked both
 		via, _ := srv6.ParseSID(string(published.Via))

@@ -43,7 +43,6 @@ type chainsInput struct {
 	cluster *cluster
 	wirings []chain.Wiring
 	plugs   map[string]Plug
-	podMTU  int
 	probing bool
 	shunned map[probe.ID]bool
 }
@@ -66,7 +65,7 @@ type chainPlanner struct {
 }
 
 func (p *Planner) planChains(s Snapshot) chaining {
-	in := chainsInput{p.readCluster(s), s.Wirings, s.Plugs, s.Underlay.PodMTU, s.Config.Liveness.Enabled, map[probe.ID]bool{}}
+	in := chainsInput{p.readCluster(s), s.Wirings, s.Plugs, s.Config.Liveness.Enabled, map[probe.ID]bool{}}
 	for id, measured := range s.Health {
 		if len(s.Wirings) > 0 && measured.Shunned() {
 			in.shunned[id] = true
@@ -150,7 +149,7 @@ func (p *chainPlanner) addProxy(port ChainPort) {
 	}
 	p.Ports[sid] = port
 	proxy := dataplane.Proxy{
-		Number: p.numbers[port.Name()], Partner: p.ownSID(port.Partner()), MTU: spec.MTU(p.podMTU), Ethernet: spec.IsEthernet(),
+		Number: p.numbers[port.Name()], Partner: p.ownSID(port.Partner()), MTU: spec.MTU(p.cluster.mtu), Ethernet: spec.IsEthernet(),
 	}
 	if port.Role == v1alpha1.RoleGate {
 		if port.Side == chain.In {
@@ -160,7 +159,7 @@ func (p *chainPlanner) addProxy(port ChainPort) {
 		return
 	}
 
-	lease := port.Wiring.Lease(port.Port, p.podMTU)
+	lease := port.Wiring.Lease(port.Port, p.cluster.mtu)
 	p.Leases = append(p.Leases, lease)
 	proxy.Link, proxy.Plain, proxy.Source, proxy.Destination = p.plugs[port.Name()].Link, lease.Plug.IsPlain(), lease.Plug.MAC, lease.Plug.MAC
 	switch {

@@ -10,6 +10,7 @@ import (
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/srv6"
 )
 
@@ -20,6 +21,9 @@ type member struct {
 	locator  srv6.Locator
 	address  netip.Addr
 	routerID netip.Addr
+	ipv4     netip.Addr
+	v1alpha1.Reception
+	carriage carriage
 	// router is the one of the Topology to which the node attaches, if any.
 	router     v1alpha1.TopologyName
 	linkProbes []v1alpha1.LinkProbe
@@ -46,26 +50,29 @@ type cluster struct {
 	openBlocks []netip.Prefix
 	locators   config.Locators
 	published  bool
-	problem    *Problem
-	warnings   []*Problem
+
+	accepts   dataplane.Accepts
+	mtu       int
+	obstacles map[v1alpha1.Tunnel]*Problem
+
+	problem  *Problem
+	warnings []*Problem
 }
 
 type clusterInput struct {
 	name     string
 	podCIDRs []netip.Prefix
-	address  netip.Addr
+	underlay Underlay
 	srNodes  []SRNode
-	ranges   []netip.Prefix
-	locators config.Locators
+	config   config.Config
 
-	localSIDs    map[srv6.Behavior]netip.Addr
-	ownAddresses []netip.Addr
+	localSIDs map[srv6.Behavior]netip.Addr
 }
 
 func readCluster(in clusterInput) *cluster {
 	c := &cluster{
 		byName: map[string]*member{}, byLocator: map[netip.Prefix]*member{}, byRouter: map[v1alpha1.TopologyName][]*member{},
-		roles: map[netip.Addr]string{}, endsTunnel: map[netip.Addr]bool{}, locators: in.locators,
+		roles: map[netip.Addr]string{}, endsTunnel: map[netip.Addr]bool{}, locators: in.config.Locators,
 	}
 	for _, node := range in.srNodes {
 		m := readMember(node)
@@ -81,10 +88,16 @@ func readCluster(in clusterInput) *cluster {
 	}
 
 	// What this node serves is its own to say.
-	sids := c.self.locator.SIDs()
-	sids[srv6.Probe] = c.self.locator.ProbeSID()
-	c.published = c.self.address == in.address && maps.Equal(c.self.sids, sids)
-	c.self.address, c.self.sids, c.self.serves = in.address, sids, map[netip.Addr]srv6.Behavior{}
+	sids, former := map[srv6.Behavior]netip.Addr{}, c.self.Encapsulation
+	if in.underlay.Address.IsValid() {
+		sids = c.self.locator.SIDs()
+		sids[srv6.Probe] = c.self.locator.ProbeSID()
+	}
+	c.published = cmp.Or(c.self.address, c.self.ipv4) == cmp.Or(in.underlay.Address, in.underlay.IPv4) && maps.Equal(c.self.sids, sids)
+	c.self.address, c.self.ipv4, c.self.sids, c.self.serves = in.underlay.Address, in.underlay.IPv4, sids, map[netip.Addr]srv6.Behavior{}
+	if c.settleEncapsulation(carriers{in.config, in.underlay, c.self}, former); c.problem != nil {
+		return c
+	}
 	for behavior, sid := range sids {
 		c.self.serves[sid] = behavior
 	}
@@ -92,14 +105,14 @@ func readCluster(in clusterInput) *cluster {
 	for _, m := range c.members() {
 		c.index(m)
 	}
-	for _, prefix := range in.ranges {
+	for _, prefix := range in.config.Pods.CIDRs {
 		if slices.ContainsFunc(c.members(), func(m *member) bool { return slices.ContainsFunc(m.blocks, prefix.Overlaps) }) {
 			c.ranges = append(c.ranges, prefix)
 		}
 	}
-	c.serveLocalSIDs(in.localSIDs, in.ownAddresses)
-	c.openBlocks = OpenBlocks(c.self.blocks, in.podCIDRs, in.ranges)
-	for _, prefix := range in.ranges {
+	c.serveLocalSIDs(in.localSIDs, in.underlay.Own)
+	c.openBlocks = OpenBlocks(c.self.blocks, in.podCIDRs, in.config.Pods.CIDRs)
+	for _, prefix := range in.config.Pods.CIDRs {
 		if len(cidr.OfFamily(c.openBlocks, prefix.Addr())) == 0 {
 			c.problem = Problemf(v1alpha1.ReasonAwaitingSRNode, "node %s has no %s pod block yet: see `kubectl describe srnode %[1]s`",
 				in.name, srv6.FamilyOf(prefix.Addr()))
@@ -120,7 +133,11 @@ func readMember(node SRNode) *member {
 			continue
 		}
 		m.locator, _ = srv6.ParseLocator(string(plane.Locator))
-		if m.address, _ = srv6.ParseSID(string(plane.Address)); !m.address.IsValid() {
+		m.address, _ = srv6.ParseSID(string(plane.Address))
+		if m.ipv4, _ = netip.ParseAddr(plane.IPv4Address); m.isPublished() {
+			m.Reception = ReadReception(plane)
+		}
+		if !m.address.IsValid() {
 			continue
 		}
 		for _, sid := range plane.SIDs {
@@ -134,6 +151,8 @@ func readMember(node SRNode) *member {
 	return m
 }
 
+func (m *member) isPublished() bool { return m.address.IsValid() || m.ipv4.IsValid() }
+
 var publishedBehaviors = []srv6.Behavior{srv6.End, srv6.EndDT4, srv6.EndDT6, srv6.Probe}
 
 func publishedName(behavior srv6.Behavior) v1alpha1.Behavior {
@@ -144,9 +163,14 @@ func publishedName(behavior srv6.Behavior) v1alpha1.Behavior {
 }
 
 func (m *member) served() v1alpha1.DataPlane {
-	plane := v1alpha1.DataPlane{
-		Name: v1alpha1.DataPlaneEBPF, Locator: v1alpha1.CIDR(m.locator.String()), Address: v1alpha1.IPv6Address(m.address.String()),
+	plane := v1alpha1.DataPlane{Name: v1alpha1.DataPlaneEBPF, Locator: v1alpha1.CIDR(m.locator.String()), Reception: m.Reception}
+	if m.ipv4.IsValid() {
+		plane.IPv4Address = m.ipv4.String()
 	}
+	if !m.address.IsValid() {
+		return plane
+	}
+	plane.Address = v1alpha1.IPv6Address(m.address.String())
 	// The locator's come first, since tunnels end in the first of each behaviour.
 	sids := slices.SortedFunc(maps.Keys(m.serves), netip.Addr.Compare)
 	for _, ofLocator := range []bool{true, false} {

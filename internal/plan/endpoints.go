@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"net/netip"
 
 	"sixlane.dev/sixlane/internal/srv6"
@@ -36,10 +37,10 @@ type endpointsInput struct {
 func readEndpoints(in endpointsInput) endpoints {
 	c, all := in.cluster, endpoints{}
 	for _, m := range c.peers {
-		e := &endpoint{name: m.name, address: m.address, member: m, serves: m.serves}
+		e := &endpoint{name: m.name, address: cmp.Or(m.address, m.ipv4), member: m, serves: m.serves}
 		e.tunnels[srv6.AnyFamily] = c.tunnel(m, srv6.End)
 		for _, family := range srv6.Families {
-			if !in.byBGP {
+			if !in.byBGP || m.lacksSRv6() != nil {
 				e.tunnels[family] = c.tunnel(m, family.Decapsulation())
 			}
 		}

@@ -22,6 +22,7 @@ var (
 func srNode(n int) SRNode {
 	locator := srv6.NewLocator(prefix("5f00::/32"), uint16(0x1000+n))
 	self := member{locator: locator, address: addr(fmt.Sprintf("fd0%d::1", n)), serves: map[netip.Addr]srv6.Behavior{}}
+	self.Reception = v1alpha1.Reception{Encapsulation: "srv6", Supports: []v1alpha1.Tunnel{"srv6", "vxlan", "none"}}
 	self.serves[locator.ProbeSID()] = srv6.Probe
 	for behavior, sid := range locator.SIDs() {
 		self.serves[sid] = behavior
@@ -42,7 +43,7 @@ func snapshot(policies ...SRPolicy) Snapshot {
 		SRNodes:       []SRNode{srNode(1), srNode(2), srNode(3)},
 		SRPolicies:    policies,
 		ServiceRanges: []netip.Prefix{prefix("10.96.0.0/16"), prefix("fd00:96::/112")},
-		Underlay:      Underlay{Address: own[0], Uplinks: []dataplane.Interface{{Name: "eth0", Index: 2}}, PodMTU: 1356, Own: own, Internal: own},
+		Underlay:      Underlay{Address: own[0], Uplinks: []dataplane.Interface{{Name: "eth0", Index: 2}}, MTU: 1500, Narrowest: "eth0", Own: own, Internal: own},
 	}
 }
 

@@ -27,7 +27,7 @@ type linksInput struct {
 // readLinks passes over what the Topology's validation would have refused.
 func readLinks(in linksInput) (links []ProbedLink) {
 	c, self := in.cluster, in.cluster.self
-	if !in.probing || !c.published {
+	if !in.probing || !c.published || self.lacksSRv6() != nil {
 		return nil
 	}
 	roundTrip := func(waypoints ...netip.Addr) probe.Target {

@@ -68,6 +68,8 @@ func (o offers) readList(written srv6.SegmentList, to *endpoint) candidateList {
 
 func (e *endpoint) checkKnown() *Problem {
 	switch {
+	case e.member != nil && e.member.isPublished():
+		return e.member.lacksSRv6()
 	case e.address.IsValid():
 		return nil
 	case e.member != nil:

@@ -78,7 +78,7 @@ func planPeering(in peeringInput) *peering {
 		byAddress: map[netip.Addr]*peer{},
 	}
 	// A node serves its SIDs before it tells anyone of them, and has shown that by being published.
-	if c.published {
+	if c.published && c.self.lacksSRv6() == nil {
 		out.speaker.Prefixes, out.speaker.Policies = c.advertisements()
 	}
 
@@ -89,7 +89,7 @@ func planPeering(in peeringInput) *peering {
 			out.add(in.readPeer(object))
 		}
 	}
-	if in.byBGP && in.config.Mesh != config.MeshNone {
+	if in.byBGP && in.config.Mesh != config.MeshNone && c.self.lacksSRv6() == nil {
 		for _, m := range c.peers {
 			if m.address.IsValid() && out.byAddress[m.address] == nil {
 				out.add(in.meshPeer(m))
@@ -137,6 +137,8 @@ func (in peeringInput) readPeer(object BGPPeer) *peer {
 	switch p.session.Address, err = netip.ParseAddr(spec.Address); {
 	case err != nil:
 		p.problem = Problemf(v1alpha1.ReasonInvalidSpec, "address: %v", err)
+	case self.lacksSRv6() != nil:
+		p.problem = self.lacksSRv6()
 	case p.session.Address == self.address:
 		p.problem = Problemf(v1alpha1.ReasonInvalidSpec, "%s is this node's own address", self.address)
 	case spec.PasswordSecret != nil:

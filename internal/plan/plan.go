@@ -27,6 +27,7 @@ type Result struct {
 	// Served is what the node may publish once State is applied. Published says that it has been.
 	Served    v1alpha1.DataPlane
 	Published bool
+	Unusable  []v1alpha1.Obstacle
 
 	// Policies says why each path won, lost or is invalid. Reported is as much of that as fits in an SRNodeStatus.
 	Policies, Reported []v1alpha1.PolicyReport
@@ -121,7 +122,7 @@ func (p *Planner) Speaker(s Snapshot) (bgp.Config, bool) {
 
 // FirstSegments returns the SIDs whose reachability Plan needs to know (RFC 9256 §5.1).
 func (p *Planner) FirstSegments(s Snapshot) []netip.Addr {
-	if p.readCluster(s).problem != nil {
+	if c := p.readCluster(s); c.problem != nil || !c.self.address.IsValid() {
 		return nil
 	}
 	return slices.Concat(p.readOffers(s).firstSegments, p.readProviders(s).witnesses())
@@ -166,7 +167,9 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 	self := cluster.self
 	return Result{
 		State: dataplane.State{
-			Node:         dataplane.Node{Address: self.address, Locator: self.locator, Uplinks: s.Underlay.Uplinks, MTU: s.Underlay.PodMTU},
+			Node: dataplane.Node{
+				Address: self.address, IPv4: self.ipv4, Accepts: cluster.accepts, Locator: self.locator, Uplinks: s.Underlay.Uplinks, MTU: cluster.mtu,
+			},
 			Stack:        stacking.stack,
 			Routes:       routing.routes,
 			TenantRoutes: tenancy.routes,
@@ -179,7 +182,7 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 			Chains:       chaining.chains,
 		},
 		Blocks: self.blocks, OpenBlocks: cluster.openBlocks,
-		Served: self.served(), Published: cluster.published,
+		Served: self.served(), Published: cluster.published, Unusable: cluster.reportObstacles(),
 		Policies: steering.reports, Reported: steering.abridged, Abridged: steering.tooLong != nil, BindingSIDs: steering.bindingSIDs,
 		Peers:   p.sessions.Call(reportSessions, sessionsInput{peering, s.Sessions, routing.tallies, p.readHeard(s).counts}),
 		Targets: p.targets.Call(gatherTargets, targetsInput{steering.probed, links, chaining.targets}), ProbedLists: steering.probed, ProbedLinks: links,
@@ -199,10 +202,7 @@ func (p *Planner) readConfigMap(s Snapshot) configured {
 }
 
 func (p *Planner) readCluster(s Snapshot) *cluster {
-	return p.cluster.Call(readCluster, clusterInput{
-		s.Node.Name, s.Node.PodCIDRs, s.Underlay.Address, s.SRNodes, s.Config.Pods.CIDRs, s.Config.Locators,
-		p.readConfigMap(s).LocalSIDs, s.Underlay.Own,
-	})
+	return p.cluster.Call(readCluster, clusterInput{s.Node.Name, s.Node.PodCIDRs, s.Underlay, s.SRNodes, s.Config, p.readConfigMap(s).LocalSIDs})
 }
 
 func (p *Planner) planPeering(s Snapshot) *peering {

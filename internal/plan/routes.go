@@ -71,6 +71,9 @@ func (r *router) protectNode() {
 		if m.address.IsValid() {
 			r.admit(m.address, m.locator.Block(), m.serves)
 		}
+		if m.ipv4.IsValid() && (c.accepts.IPIP || c.accepts.VXLANPort != 0) {
+			r.domain = append(r.domain, cidr.Only(m.ipv4))
+		}
 	}
 	for _, block := range c.self.blocks {
 		r.routes[block] = dataplane.Route{Kind: dataplane.RouteLocal, Node: c.self.name}
@@ -98,7 +101,7 @@ func (r *router) addPeerBlock(peer *endpoint, block netip.Prefix) {
 		r.warn(v1alpha1.ReasonRangesOverlap, "block %s of node %s overlaps one of this node's, and has no route", block, peer.name)
 		return
 	}
-	if route, ok := r.tunnelTo(peer, block); ok && !r.byBGP {
+	if route, ok := r.tunnelTo(peer, block); ok && (!r.byBGP || peer.member.lacksSRv6() != nil) {
 		r.add(block, route)
 	} else if _, taken := r.routes[block]; !taken {
 		r.add(block, dataplane.Route{Kind: dataplane.RouteUnreachable, Node: peer.name})
@@ -111,7 +114,11 @@ func (r *router) tunnelTo(to *endpoint, prefix netip.Prefix) (dataplane.Route, b
 	if tunnel, apart := r.apart[dataplane.PolicyKey{Endpoint: to.address, Family: family}]; apart {
 		route.Tunnel, route.Family = tunnel, family
 	}
-	return route, route.Tunnel.SID.IsValid()
+	if to.member == nil {
+		return route, route.Tunnel.SID.IsValid()
+	}
+	route.Tunnel.Endpoint, route.Carrier = to.address, to.member.carriage.pods[family]
+	return route, to.member.carriage.problem == nil && (route.Tunnel.SID.IsValid() || to.member.lacksSRv6() != nil)
 }
 
 // add says whether there was room.

@@ -48,7 +48,7 @@ func planStack(in stackInput) stacking {
 		}
 	}
 
-	nodeAddresses := append([]netip.Addr{in.underlay.Address}, in.underlay.Internal...)
+	nodeAddresses := append([]netip.Addr{in.underlay.Address, in.underlay.IPv4}, in.underlay.Internal...)
 	podRanges := slices.Clone(c.ranges)
 	for _, m := range c.members() {
 		for _, block := range m.blocks {

@@ -11,6 +11,7 @@ import (
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/bgp"
 	"sixlane.dev/sixlane/internal/cidr"
+	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/memo"
 	"sixlane.dev/sixlane/internal/srv6"
@@ -172,7 +173,7 @@ func planOwnRoutes(in ownInput) ownRouting {
 			here = append(here, cidr.Only(address))
 		}
 	}
-	if in.cluster.locators.Routable && n.VPN != nil {
+	if in.cluster.locators.Routable && n.VPN != nil && self.lacksSRv6() == nil {
 		out.vpn, out.exports = n.VPN, in.cluster.export(n, here)
 	}
 	return out
@@ -185,8 +186,9 @@ func (c *cluster) routeToSite(site *tenant.Site, prefix netip.Prefix) dataplane.
 		route.Kind, route.Via = dataplane.RouteViaPod, site.Announced[prefix]
 	case to == c.self:
 		route.Kind = dataplane.RouteLocal
-	case to != nil && to.address.IsValid() && sid.IsValid():
-		route.Kind, route.Tunnel = dataplane.RouteTunnel, srv6.Tunnel{Endpoint: to.address, SID: sid, Routable: c.locators.Routable}
+	case to != nil && config.CarriesTenants(to.Encapsulation) && to.carriage.problem == nil && sid.IsValid():
+		route.Kind, route.Carrier = dataplane.RouteTunnel, to.carriage.tunnel
+		route.Tunnel = srv6.Tunnel{Endpoint: cmp.Or(to.address, to.ipv4), SID: sid, Routable: c.locators.Routable}
 	}
 	return route
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"net/netip"
 	"path"
 	"slices"
@@ -18,88 +19,121 @@ type Interface struct {
 	Index     int
 	MTU       int
 	Addresses []netip.Addr
-	Ethernet  bool
+	// Subnets are what it reaches with no router.
+	Subnets  []netip.Prefix
+	Ethernet bool
+	// VXLANPort is set if it is a VXLAN device.
+	VXLANPort uint16
 }
 
 // Underlay is how a node's tunnels leave it.
 type Underlay struct {
-	Address netip.Addr
-	Uplinks []dataplane.Interface
-	PodMTU  int
+	// Address is the IPv6 one of the tunnels. The node may lack either of the two.
+	Address, IPv4 netip.Addr
+	Uplinks       []dataplane.Interface
+	Subnets       []netip.Prefix
+	// MTU is that of the uplink named Narrowest.
+	MTU       int
+	Narrowest string
 	// Own are all of the node's addresses, and Internal those of them that its Node lists.
 	Own, Internal []netip.Addr
+	// VXLANOwner is another's device that listens on our VXLAN port.
+	VXLANOwner string
 }
 
-// ChooseUnderlay picks the tunnel address and the uplinks. It keeps the previous address for as long as that is as
+// ChooseUnderlay picks the tunnel addresses and the uplinks. It keeps a previous address for as long as that is as
 // good as any other, so that a passing virtual address does not move the tunnels.
-func ChooseUnderlay(cfg config.Config, node Node, interfaces []Interface, previous netip.Addr) (Underlay, *Problem) {
-	var underlay Underlay
-	for _, iface := range interfaces {
-		underlay.Own = append(underlay.Own, iface.Addresses...)
-	}
+func ChooseUnderlay(cfg config.Config, node Node, interfaces []Interface, previous ...netip.Addr) (Underlay, *Problem) {
+	underlay := Underlay{Own: addressesOf(interfaces)}
 	underlay.Internal = keep(node.Addresses, func(addr netip.Addr) bool { return slices.Contains(underlay.Own, addr) })
+	if i := slices.IndexFunc(interfaces, func(iface Interface) bool { return iface.VXLANPort == cfg.VXLAN.Port }); i >= 0 {
+		underlay.VXLANOwner = interfaces[i].Name
+	}
 
 	named := keep(interfaces, func(iface Interface) bool { return matchesAny(cfg.Underlay.Interfaces, iface.Name) })
 	if len(named) == 0 && len(cfg.Underlay.Interfaces) > 0 {
 		return Underlay{}, Problemf(v1alpha1.ReasonNoUplink, "no interface of node %s matches underlay.interfaces %q", node.Name, cfg.Underlay.Interfaces)
 	}
 
-	candidates, problem := tunnelAddresses(cfg.Underlay.CIDRs, node, interfaces, named)
-	if problem != nil {
-		return Underlay{}, problem
-	}
-	underlay.Address = slices.MinFunc(candidates, netip.Addr.Compare)
-	for _, preferred := range slices.Concat([]netip.Addr{previous}, underlay.Internal) {
-		if slices.Contains(candidates, preferred) {
-			underlay.Address = preferred // the last that fits is the best
+	choice := addressChoice{interfaces: interfaces, preferred: slices.Concat(previous, underlay.Internal)}
+	for _, family := range srv6.Families {
+		if ranges := keep(cfg.Underlay.CIDRs, func(r netip.Prefix) bool { return srv6.FamilyOf(r.Addr()) == family }); ranges != nil {
+			if choice.pick(family, keep(underlay.Own, func(addr netip.Addr) bool { return cidr.Covered(cidr.Only(addr), ranges) })); !choice.picked[family].IsValid() {
+				return Underlay{}, Problemf(reasonNoAddress(family), "node %s has no %s address in underlay.cidrs %v", node.Name, family, cfg.Underlay.CIDRs)
+			}
 		}
 	}
+	choice.complete(named, holders(interfaces, node.Addresses...))
+	underlay.IPv4, underlay.Address = choice.picked[srv6.IPv4], choice.picked[srv6.IPv6]
 
 	uplinks := named
 	if len(uplinks) == 0 {
-		uplinks = holders(interfaces, underlay.Address)
+		uplinks = choice.holders()
 	}
-	return underlay.over(uplinks, cfg)
+	if len(choice.holders()) == 0 {
+		return Underlay{}, noAddress(node.Name, srv6.IPv6)
+	}
+	return underlay.over(uplinks, cfg.Underlay.MTU)
 }
 
-// tunnelAddresses returns the addresses that would do: those in underlay.cidrs, or else those of the named
-// interfaces, or else those of the interfaces that Kubernetes itself uses.
-func tunnelAddresses(cidrs []netip.Prefix, node Node, interfaces, named []Interface) ([]netip.Addr, *Problem) {
-	if len(cidrs) > 0 {
-		found := keep(ipv6Of(interfaces), func(addr netip.Addr) bool { return cidr.Covered(cidr.Only(addr), cidrs) })
-		if len(found) == 0 {
-			return nil, Problemf(v1alpha1.ReasonNoIPv6Address, "node %s has no IPv6 address in underlay.cidrs %v", node.Name, cidrs)
+// addressChoice picks one address of each family.
+type addressChoice struct {
+	interfaces []Interface
+	// preferred has the best last.
+	preferred []netip.Addr
+	picked    byFamily[netip.Addr]
+}
+
+// pick does nothing for a family that has its address.
+func (c *addressChoice) pick(family srv6.Family, among []netip.Addr) {
+	among = keep(among, func(addr netip.Addr) bool { return srv6.FamilyOf(addr) == family })
+	if len(among) == 0 || c.picked[family].IsValid() {
+		return
+	}
+	c.picked[family] = slices.MinFunc(among, netip.Addr.Compare)
+	for _, preferred := range c.preferred {
+		if slices.Contains(among, preferred) {
+			c.picked[family] = preferred
 		}
-		return found, nil
 	}
-	if found := ipv6Of(named); len(found) > 0 {
-		return found, nil
+}
+
+// complete takes what is still missing from the named interfaces, or else from those that Kubernetes itself uses. The
+// second family comes from the interface of the first, so that it brings no further uplink, and no smaller MTU.
+func (c *addressChoice) complete(named, kubernetes []Interface) {
+	for _, family := range []srv6.Family{srv6.IPv6, srv6.IPv4} {
+		c.pick(family, addressesOf(named))
+		c.pick(family, addressesOf(c.holders()))
+		if len(c.holders()) == 0 || (len(named) > 0 && family == srv6.IPv6) {
+			c.pick(family, addressesOf(kubernetes))
+		}
 	}
-	if found := ipv6Of(holders(interfaces, node.Addresses...)); len(found) > 0 {
-		return found, nil
+}
+
+func (c *addressChoice) holders() []Interface { return holders(c.interfaces, c.picked[:]...) }
+
+func reasonNoAddress(family srv6.Family) string {
+	if family == srv6.IPv4 {
+		return v1alpha1.ReasonNoIPv4Address
 	}
-	return nil, Problemf(v1alpha1.ReasonNoIPv6Address,
-		"node %s has no IPv6 address for its tunnels: give the interface of its InternalIP %v a global or unique local one, "+
-			"or name another interface in underlay.interfaces", node.Name, node.Addresses)
+	return v1alpha1.ReasonNoIPv6Address
+}
+
+func noAddress(node string, family srv6.Family) *Problem {
+	return Problemf(reasonNoAddress(family), "node %s has no %s address for its tunnels: give its uplink a routable one, "+
+		"or name another interface in underlay.interfaces", node, family)
 }
 
 // over completes an Underlay with its uplinks, and with the MTU of the narrowest.
-func (u Underlay) over(uplinks []Interface, cfg config.Config) (Underlay, *Problem) {
+func (u Underlay) over(uplinks []Interface, mostMTU int) (Underlay, *Problem) {
 	narrowest := slices.MinFunc(uplinks, func(a, b Interface) int { return a.MTU - b.MTU })
-	mtu := narrowest.MTU
-	if cfg.Underlay.MTU != 0 {
-		mtu = min(mtu, cfg.Underlay.MTU)
-	}
+	u.MTU, u.Narrowest = min(narrowest.MTU, cmp.Or(mostMTU, narrowest.MTU)), narrowest.Name
 	for _, uplink := range uplinks {
 		if !uplink.Ethernet {
 			return Underlay{}, Problemf(v1alpha1.ReasonNoUplink,
-				"%s cannot carry the tunnels of %s: name the Ethernet interfaces that do in underlay.interfaces", uplink.Name, u.Address)
+				"%s cannot carry the tunnels of %s: name the Ethernet interfaces that do in underlay.interfaces", uplink.Name, cmp.Or(u.Address, u.IPv4))
 		}
-		u.Uplinks = append(u.Uplinks, dataplane.Interface{Name: uplink.Name, Index: uplink.Index})
-	}
-	var err error
-	if u.PodMTU, err = srv6.PodMTU(mtu, cfg.MaxSegments); err != nil {
-		return Underlay{}, Problemf(v1alpha1.ReasonMTUTooSmall, "%s: %v", narrowest.Name, err)
+		u.Uplinks, u.Subnets = append(u.Uplinks, dataplane.Interface{Name: uplink.Name, Index: uplink.Index}), append(u.Subnets, uplink.Subnets...)
 	}
 	return u, nil
 }
@@ -110,10 +144,9 @@ func holders(interfaces []Interface, addrs ...netip.Addr) []Interface {
 	})
 }
 
-func ipv6Of(interfaces []Interface) []netip.Addr {
-	var addrs []netip.Addr
+func addressesOf(interfaces []Interface) (addrs []netip.Addr) {
 	for _, iface := range interfaces {
-		addrs = append(addrs, keep(iface.Addresses, netip.Addr.Is6)...)
+		addrs = append(addrs, iface.Addresses...)
 	}
 	return addrs
 }

@@ -27,6 +27,9 @@ func readProviders(in providersInput) providers {
 		block   netip.Prefix
 	}
 	found, seen := providers{}, map[form]bool{}
+	if in.cluster.self.lacksSRv6() != nil {
+		return found
+	}
 	for _, route := range in.routes {
 		if f := (form{route.NextHop, in.blocks.JoinsIn(route.SID)}); !seen[f] && !in.cluster.isOwn(route) && in.cluster.checkPath(route.VPNPath) == nil {
 			seen[f], found[route.NextHop] = true, append(found[route.NextHop], tunnelOf(route.VPNPath))

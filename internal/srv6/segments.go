@@ -11,19 +11,20 @@ const (
 	MaxSegments = 16
 	// MaxLists is the most segment lists that one candidate path may have.
 	MaxLists = 8
+	// MinimumMTU is the least that IPv6 can live with (RFC 8200 §5).
+	MinimumMTU = 1280
 
 	ipv6HeaderLen = 40
 	srhFixedLen   = 8
 	segmentLen    = 16
-	minimumMTU    = 1280 // RFC 8200 §5
 )
 
 // PodMTU returns the MTU that leaves room for an outer header with maxSegments segments.
 func PodMTU(underlayMTU, maxSegments int) (int, error) {
 	mtu := underlayMTU - ipv6HeaderLen - srhFixedLen - segmentLen*maxSegments
-	if mtu < minimumMTU {
+	if mtu < MinimumMTU {
 		return 0, fmt.Errorf("an underlay MTU of %d with maxSegments %d leaves pods %d bytes, and IPv6 needs %d",
-			underlayMTU, maxSegments, mtu, minimumMTU)
+			underlayMTU, maxSegments, mtu, MinimumMTU)
 	}
 	return mtu, nil
 }

@@ -4,23 +4,17 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 
 	"golang.org/x/sys/unix"
-
-	"sixlane.dev/sixlane/api/v1alpha1"
 )
 
 const (
-	ethernetLen  = 14
-	ipv4Len      = 20
-	ipv6Len      = 40
-	nextHeaderAt = 6
-	srhLen       = 8
-	segmentLen   = 16
-	hopLimit     = 64
-	largestSize  = 65535
+	ethernetLen = 14
+	ipv4Len     = 20
+	ipv6Len     = 40
+	hopLimit    = 64
+	largestSize = 65535
 )
 
 // LargestDSCP has all six bits set.
@@ -92,42 +86,4 @@ func (p Packet) Frame(mac [6]byte) []byte {
 	}
 	frame = slices.Concat(frame, p.Source.AsSlice(), p.Destination.AsSlice(), transport)
 	return append(frame, make([]byte, ethernetLen+size-len(frame))...)
-}
-
-// Tunnelled returns the Frame as it would come to a SID.
-func (p Packet) Tunnelled(mac [6]byte, from, sid netip.Addr) []byte {
-	inner, payload := p.Frame(mac)[ethernetLen:], byte(unix.IPPROTO_IPV6)
-	if p.Source.Is4() {
-		payload = unix.IPPROTO_IPIP
-	}
-	frame := Packet{Source: from, Destination: sid, Size: ipv6Len + len(inner)}.Frame(mac)
-	frame[ethernetLen+nextHeaderAt] = payload
-	copy(frame[ethernetLen+ipv6Len:], inner)
-	return frame
-}
-
-// ReadEncapsulation reads the outer header of a frame that a headend has just written.
-func ReadEncapsulation(frame []byte) *Encapsulation {
-	outer := frame[ethernetLen:]
-	addressAt := func(offset int) netip.Addr { return netip.AddrFrom16([16]byte(outer[offset:])) }
-	read := &Encapsulation{
-		Behavior:  v1alpha1.EncapsulationReduced,
-		FlowLabel: binary.BigEndian.Uint32(outer) & 0xfffff,
-		Source:    addressAt(8),
-		Segments:  []Segment{{SID: addressAt(24)}},
-		Overhead:  ipv6Len,
-	}
-	if nextHeader := outer[nextHeaderAt]; nextHeader != unix.IPPROTO_ROUTING {
-		return read
-	}
-
-	segmentsLeft, lastEntry := int(outer[ipv6Len+3]), int(outer[ipv6Len+4])
-	if segmentsLeft <= lastEntry {
-		read.Behavior = v1alpha1.EncapsulationFull
-	}
-	read.Overhead += srhLen + (lastEntry+1)*segmentLen
-	for i := segmentsLeft - 1; i >= 0; i-- {
-		read.Segments = append(read.Segments, Segment{SID: addressAt(ipv6Len + srhLen + i*segmentLen)})
-	}
-	return read
 }

@@ -35,6 +35,8 @@ const (
 	VerdictDeliver Verdict = "Deliver"
 	// VerdictEncapsulate sends it to another node.
 	VerdictEncapsulate Verdict = "Encapsulate"
+	// VerdictForward sends it to another node with no outer header.
+	VerdictForward Verdict = "Forward"
 	// VerdictStack hands it to the node's own stack: kube-proxy, the host, or the world outside.
 	VerdictStack Verdict = "Stack"
 	// VerdictDrop drops it.
@@ -151,9 +153,14 @@ type Lane struct {
 
 // Encapsulation is an outer header.
 type Encapsulation struct {
-	// Behavior is H.Encaps or H.Encaps.Red.
-	Behavior v1alpha1.Encapsulation `json:"behavior"`
-	Source   netip.Addr             `json:"source"`
+	// Tunnel is its kind. With none, there is only a way out.
+	Tunnel v1alpha1.Tunnel `json:"tunnel"`
+	// Behavior is SRv6's: H.Encaps or H.Encaps.Red.
+	Behavior v1alpha1.Encapsulation `json:"behavior,omitempty"`
+	Source   netip.Addr             `json:"source,omitzero"`
+	// Destination is set for any tunnel but SRv6.
+	Destination netip.Addr `json:"destination,omitzero"`
+	VXLAN       *VXLAN     `json:"vxlan,omitempty"`
 	// Segments are in the order of travel, the tunnel's own included.
 	Segments  []Segment `json:"segments"`
 	FlowLabel uint32    `json:"flowLabel"`
@@ -162,6 +169,13 @@ type Encapsulation struct {
 	// Interface and NextHop are where the packet leaves the node.
 	Interface string     `json:"interface"`
 	NextHop   netip.Addr `json:"nextHop"`
+}
+
+// VXLAN is what that tunnel adds to an outer header.
+type VXLAN struct {
+	SourcePort uint16 `json:"sourcePort"`
+	Port       uint16 `json:"port"`
+	VNI        uint32 `json:"vni"`
 }
 
 // Segment is one segment, and what the node knows it to be.

@@ -34,6 +34,13 @@ spec:
     - jsonPath: .spec.podBlocks
       name: Pod Blocks
       type: string
+    - jsonPath: .spec.dataPlanes[0].encapsulation
+      name: Encapsulation
+      type: string
+    - jsonPath: .spec.dataPlanes[0].ipv4Address
+      name: IPv4 Address
+      priority: 1
+      type: string
     - jsonPath: .spec.router
       name: Router
       priority: 1
@@ -80,12 +87,48 @@ spec:
                   properties:
                     address:
                       description: Address is where tunnels to the data plane end.
-                        It appears once the node serves its SIDs.
+                        It appears once the node serves its SIDs, if it has IPv6.
                       maxLength: 45
                       type: string
                       x-kubernetes-validations:
                       - message: must be an IPv6 address, such as fcff:5::1
                         rule: isIP(self) && ip(self).family() == 6
+                    alsoSends:
+                      description: AlsoSends are the other encapsulations in which
+                        it sends to some node. Every node goes on accepting these.
+                      items:
+                        description: 'Tunnel is how pod traffic crosses the underlay:
+                          a value of the chart''s encapsulation.'
+                        enum:
+                        - srv6
+                        - ipip
+                        - vxlan
+                        - none
+                        type: string
+                      maxItems: 8
+                      type: array
+                      x-kubernetes-list-type: set
+                    crossSubnet:
+                      description: CrossSubnet lets the nodes of its own subnet send
+                        with no encapsulation.
+                      type: boolean
+                    encapsulation:
+                      description: Encapsulation is what other nodes put its traffic
+                        in. If omitted, it is srv6.
+                      enum:
+                      - srv6
+                      - ipip
+                      - vxlan
+                      - none
+                      type: string
+                    ipv4Address:
+                      description: IPv4Address is where tunnels over IPv4 end, if
+                        the node has one.
+                      maxLength: 15
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an IPv4 address
+                        rule: isIP(self) && ip(self).family() == 4
                     locator:
                       description: Locator is the prefix of the data plane's SIDs.
                         A node keeps it for life.
@@ -135,6 +178,28 @@ spec:
                       maxItems: 4096
                       type: array
                       x-kubernetes-list-type: atomic
+                    supports:
+                      description: Supports are those that it could send. No node
+                        changes to one that another lacks. If omitted, it is srv6
+                        alone.
+                      items:
+                        description: 'Tunnel is how pod traffic crosses the underlay:
+                          a value of the chart''s encapsulation.'
+                        enum:
+                        - srv6
+                        - ipip
+                        - vxlan
+                        - none
+                        type: string
+                      maxItems: 8
+                      type: array
+                      x-kubernetes-list-type: set
+                    vxlanPort:
+                      description: VXLANPort is the UDP port, under vxlan.
+                      format: int32
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
                   required:
                   - locator
                   - name

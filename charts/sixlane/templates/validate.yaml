@@ -15,16 +15,10 @@
   {{- end }}
 {{- end }}
 
-{{- range $value, $ranges := dict "underlay.cidrs" .Values.underlay.cidrs "srDomain.prefixes" .Values.srDomain.prefixes }}
+{{- range $value, $ranges := dict "underlay.cidrs" .Values.underlay.cidrs "srDomain.prefixes" .Values.srDomain.prefixes "masquerade.except" .Values.masquerade.except }}
   {{- range $ranges }}
-    {{- if include "sixlane.rangeBits" (list $value .) | hasPrefix "32:" }}
-      {{- fail (printf "%s: %s is not an IPv6 range" $value .) }}
-    {{- end }}
+    {{- $_ := include "sixlane.rangeBits" (list $value .) }}
   {{- end }}
-{{- end }}
-
-{{- range .Values.masquerade.except }}
-  {{- $_ := include "sixlane.rangeBits" (list "masquerade.except" .) }}
 {{- end }}
 
 {{- range .Values.pods.cidrs }}
@@ -64,12 +58,22 @@
   {{- end }}
 {{- end }}
 
+{{- $encapsulation := .Values.encapsulation }}
 {{- with int .Values.underlay.mtu }}
   {{- $maxSegments := int $.Values.maxSegments }}
-  {{- $podMTU := sub . (add 40 8 (mul 16 $maxSegments)) }}
+  {{- $overheads := dict "srv6" (add 40 8 (mul 16 $maxSegments)) "ipip" 20 "vxlan" (eq $.Values.vxlan.family "IPv6" | ternary 70 50) "none" 0 }}
+  {{- $podMTU := sub . (get $overheads $encapsulation) }}
   {{- if lt $podMTU 1280 }}
-    {{- fail (printf "underlay.mtu: %d with maxSegments %d leaves pods %d bytes, and IPv6 needs 1280" . $maxSegments $podMTU) }}
+    {{- $cause := eq $encapsulation "srv6" | ternary (printf "with maxSegments %d" $maxSegments) (printf "under %s" $encapsulation) }}
+    {{- fail (printf "underlay.mtu: %d %s leaves pods %d bytes, and IPv6 needs 1280" . $cause $podMTU) }}
   {{- end }}
+{{- end }}
+
+{{- if and (eq .Values.controlPlane "bgp") (ne $encapsulation "srv6") }}
+  {{- fail (printf "encapsulation: controlPlane bgp advertises SRv6 tunnels, and has no way to say %s" $encapsulation) }}
+{{- end }}
+{{- if and .Values.cni.secondary (has $encapsulation (list "ipip" "none")) }}
+  {{- fail (printf "encapsulation: cni.secondary serves only tenant networks, which %s cannot tell apart: take srv6 or vxlan" $encapsulation) }}
 {{- end }}
 
 {{- if and (eq .Values.controlPlane "bgp") (ne .Values.bgp.mesh "none") (not (int .Values.bgp.listenPort)) }}

@@ -35,12 +35,16 @@ func encodeTunnel(tunnel srv6.Tunnel, family srv6.Family) bpfTunnel {
 
 func encodeNode(node dataplane.Node, door host.Door) bpfNode {
 	return bpfNode{
-		Address:      encodeAddr(node.Address),
-		Locator:      encodeAddr(node.Locator.Addr()),
-		LocatorMask:  encodeMask(node.Locator.Prefix),
-		StackIfindex: uint32(door.Index),
-		Mtu:          uint32(node.MTU),
-		BlockMask:    encodeMask(node.Locator.Block()),
+		Address:       encodeAddr(node.Address),
+		Locator:       encodeAddr(node.Locator.Addr()),
+		LocatorMask:   encodeMask(node.Locator.Prefix),
+		StackIfindex:  uint32(door.Index),
+		Mtu:           uint32(node.MTU),
+		BlockMask:     encodeMask(node.Locator.Block()),
+		Ipv4:          encodeAddr(node.IPv4),
+		VxlanPort:     networkOrder(node.Accepts.VXLANPort),
+		AcceptsIpip:   node.Accepts.IPIP,
+		AcceptsNative: node.Accepts.Native,
 	}
 }
 

@@ -1,6 +1,9 @@
 package ebpf
 
-import "sixlane.dev/sixlane/internal/dataplane"
+import (
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/dataplane"
+)
 
 var routeKinds = map[dataplane.RouteKind]bpfRouteKind{
 	dataplane.RouteLocal:       bpfRouteKindROUTE_LOCAL,
@@ -12,8 +15,15 @@ var routeKinds = map[dataplane.RouteKind]bpfRouteKind{
 	dataplane.RouteSpread:      bpfRouteKindROUTE_SPREAD,
 }
 
+var carriers = map[v1alpha1.Tunnel]bpfCarrier{
+	v1alpha1.TunnelIPIP: bpfCarrierCARRIER_IPIP, v1alpha1.TunnelVXLAN: bpfCarrierCARRIER_VXLAN, v1alpha1.TunnelNone: bpfCarrierCARRIER_NONE,
+}
+
 func encodeRoute(route dataplane.Route) bpfRoute {
 	encoded := bpfRoute{Kind: routeKinds[route.Kind], Tunnel: encodeTunnel(route.Tunnel, route.Family), Color: route.Color, Via: encodeAddr(route.Via)}
+	if carrier, other := carriers[route.Carrier.Tunnel]; other {
+		encoded.Carrier, encoded.Via, encoded.Port = carrier, encodeAddr(route.Carrier.To), networkOrder(route.Carrier.Port)
+	}
 	if route.Spread != nil {
 		encoded.Spread, encoded.Ways = route.Spread.ID, uint32(len(route.Spread.Ways))
 	}

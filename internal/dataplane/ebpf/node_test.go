@@ -51,7 +51,10 @@ func newBareNode(t testing.TB) *node {
 	testenv.IP(t, fmt.Sprintf(`address add %s/128 dev uplink nodad
 		neighbour add %s dev uplink lladdr 02:99:99:99:99:99 nud permanent
 		route add fd00::/8 via %[2]s dev uplink
-		route add 5f11::/16 via %[2]s dev uplink`, thisNode, gateway))
+		route add 5f11::/16 via %[2]s dev uplink
+		address add %s/24 dev uplink
+		neighbour add %s dev uplink lladdr 02:99:99:99:99:99 nud permanent
+		route add 203.0.113.0/24 via %[4]s dev uplink`, thisNode, gateway, thisNode4, gateway4))
 	t.Cleanup(n.stop)
 	return n
 }

@@ -25,6 +25,15 @@ type bpfBackend struct {
 	Unused  [3]uint16
 }
 
+type bpfCarrier uint8
+
+const (
+	bpfCarrierCARRIER_SRV6  bpfCarrier = 0
+	bpfCarrierCARRIER_IPIP  bpfCarrier = 1
+	bpfCarrierCARRIER_VXLAN bpfCarrier = 2
+	bpfCarrierCARRIER_NONE  bpfCarrier = 3
+)
+
 type bpfDecision struct {
 	_       structs.HostLayout
 	Outcome bpfOutcome
@@ -175,13 +184,18 @@ type bpfNeighborKey struct {
 }
 
 type bpfNode struct {
-	_            structs.HostLayout
-	Address      bpfAddr
-	Locator      bpfAddr
-	LocatorMask  bpfAddr
-	StackIfindex uint32
-	Mtu          uint32
-	BlockMask    bpfAddr
+	_             structs.HostLayout
+	Address       bpfAddr
+	Locator       bpfAddr
+	LocatorMask   bpfAddr
+	StackIfindex  uint32
+	Mtu           uint32
+	BlockMask     bpfAddr
+	Ipv4          bpfAddr
+	VxlanPort     uint16
+	AcceptsIpip   bool
+	AcceptsNative bool
+	_             [4]byte
 }
 
 type bpfOutcome uint32
@@ -195,6 +209,7 @@ const (
 	bpfOutcomeTO_UNDERLAY            bpfOutcome = 5
 	bpfOutcomePROBE_ANSWERED         bpfOutcome = 6
 	bpfOutcomeTO_PROXY               bpfOutcome = 7
+	bpfOutcomeTO_UNDERLAY_BARE       bpfOutcome = 8
 	bpfOutcomeSTACK_OUTSIDE          bpfOutcome = 16
 	bpfOutcomeSTACK_NODE             bpfOutcome = 17
 	bpfOutcomeSTACK_TRANSLATED       bpfOutcome = 18
@@ -229,6 +244,7 @@ const (
 	bpfOutcomeDROP_LANE_HAS_NO_PATH  bpfOutcome = 58
 	bpfOutcomeDROP_NO_NEIGHBOR       bpfOutcome = 59
 	bpfOutcomeDROP_NOT_A_NEIGHBOR    bpfOutcome = 60
+	bpfOutcomeDROP_UNKNOWN_VNI       bpfOutcome = 61
 )
 
 type bpfPeerKey struct {
@@ -312,14 +328,16 @@ type bpfReach struct {
 }
 
 type bpfRoute struct {
-	_      structs.HostLayout
-	Tunnel bpfTunnel
-	Kind   bpfRouteKind
-	Color  uint32
-	Via    bpfAddr
-	Spread uint64
-	Ways   uint32
-	_      [4]byte
+	_       structs.HostLayout
+	Tunnel  bpfTunnel
+	Kind    bpfRouteKind
+	Color   uint32
+	Via     bpfAddr
+	Spread  uint64
+	Ways    uint32
+	Port    uint16
+	Carrier bpfCarrier
+	_       [1]byte
 }
 
 type bpfRouteKey struct {

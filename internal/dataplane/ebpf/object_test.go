@@ -90,6 +90,7 @@ const (
 	backendV2 = "24{address@0:16 port@16:2 unused@18:3x2}"
 	tunnelV1  = "40{endpoint@0:16 sid@16:16 routable@32:1 family@33:1}"
 	routeV4   = "80{tunnel@0:" + tunnelV1 + " kind@40:4 color@44:4 via@48:16 spread@64:8 ways@72:4}"
+	routeV6   = "80{tunnel@0:" + tunnelV1 + " kind@40:4 color@44:4 via@48:16 spread@64:8 ways@72:4 port@76:2 carrier@78:1}"
 )
 
 // layouts are the pinned maps that each version added or changed. Never edit one: add another under a new layoutVersion.
@@ -159,6 +160,13 @@ var layouts = map[string]map[string]string{
 			"48{tunnel@0:" + tunnelV1 + " proxy@40:4 keeps@44:1 hears@45:1 is_client@46:1}",
 		"reaches":      "Hash 8 => 1544{hearers@0:4 takers@4:4 seeds@8:64x8 sids@520:64x16}",
 		"proxy_counts": "PerCPUArray 4 => 32{received@0:16{packets@0:8 bytes@8:8} sent@16:16{packets@0:8 bytes@8:8}}",
+	},
+	"v6": {
+		"node": "Array 4 => 96{address@0:16 locator@16:16 locator_mask@32:16 stack_ifindex@48:4 mtu@52:4 block_mask@56:16 ipv4@72:16 " +
+			"vxlan_port@88:2 accepts_ipip@90:1 accepts_native@91:1}",
+		"routes":        "LPMTrie 24{bits@0:4 network@4:4 address@8:16} => " + routeV6,
+		"tenant_routes": "LPMTrie 24{bits@0:4 network@4:4 address@8:16} => " + routeV6,
+		"ways":          "LPMTrie 16{bits@0:4 index@4:4 spread@8:8} => " + routeV6,
 	},
 }
 

@@ -57,6 +57,8 @@ func TestEveryDropIsCountedUnderItsName(t *testing.T) {
 		drop("TooBig", n.fromUplink(underlaySays(1280, ipv6.toPeer(ipv6.outbound().udpOfSize(podMTU)))))
 		drop("HopLimitExceeded", n.fromUplink(in.encaps(peerNode, bindingSID, f.peerSID).withHops(1)))
 
+		n.apply(vxlan4.apply(usualState()))
+		drop("UnknownVNI", n.fromUplink(vxlan4.wrap(in, peerNode4, thisNode4, 2001, 1)))
 		n.apply(f.serving())
 		drop("NoBackend", n.fromPod(f.toService().udp()))
 		n.apply(f.serving(f.backends(1)...))

@@ -82,7 +82,7 @@ func (d *DataPlane) Trace(packet trace.Packet) (trace.Result, error) {
 		match := matches.List[finding.Match]
 		result.Lane = &trace.Lane{Name: match.Lane, Color: match.Color, Reply: match.Reply}
 	}
-	if meaning.verdict != trace.VerdictEncapsulate {
+	if meaning.verdict != trace.VerdictEncapsulate && meaning.verdict != trace.VerdictForward {
 		return result, nil
 	}
 
@@ -90,8 +90,10 @@ func (d *DataPlane) Trace(packet trace.Packet) (trace.Result, error) {
 	if err != nil {
 		return trace.Result{}, err
 	}
-	result.Encapsulation = trace.ReadEncapsulation(output)
-	result.Encapsulation.Interface, result.Encapsulation.NextHop = uplink.Name, netip.AddrFrom16(decision.NextHop.Bytes)
+	if result.Encapsulation = trace.NoEncapsulation(); meaning.verdict == trace.VerdictEncapsulate {
+		result.Encapsulation = trace.ReadEncapsulation(output)
+	}
+	result.Encapsulation.Interface, result.Encapsulation.NextHop = uplink.Name, netip.AddrFrom16(decision.NextHop.Bytes).Unmap()
 	return result, nil
 }
 
@@ -119,6 +121,10 @@ func (d *DataPlane) entrance(packet trace.Packet) (program *ebpf.Program, ifinde
 	uplink, err := net.InterfaceByIndex(node.Uplinks[0].Index)
 	if err != nil {
 		return nil, 0, nil, err
+	}
+	if !node.Address.IsValid() {
+		own := netip.AddrPortFrom(node.IPv4, node.Accepts.VXLANPort)
+		return d.objects.FromUplink, uplink.Index, packet.InVXLAN([6]byte(uplink.HardwareAddr), own, uint32(network)), nil
 	}
 	sid := node.Locator.TenantSID(uint16(network), srv6.FamilyOf(packet.Source))
 	return d.objects.FromUplink, uplink.Index, packet.Tunnelled([6]byte(uplink.HardwareAddr), node.Address, sid), nil

@@ -19,7 +19,7 @@ func (n *node) wantTrace(asked trace.Packet, verdict trace.Verdict, reason strin
 	n.t.Helper()
 	got, err := n.Trace(asked)
 	must(n.t, err)
-	if got.Verdict != verdict || got.Reason != reason || got.Explanation == "" || (got.Encapsulation != nil) != (verdict == trace.VerdictEncapsulate) {
+	if got.Verdict != verdict || got.Reason != reason || got.Explanation == "" || (got.Encapsulation != nil) != (verdict == trace.VerdictEncapsulate || verdict == trace.VerdictForward) {
 		n.t.Errorf("got %+v, want %s %s", got, verdict, reason)
 	}
 	return got
@@ -31,6 +31,7 @@ func TestTraceShowsWhatARealPacketGets(t *testing.T) {
 		c := f.outbound()
 		for protocol, sent := range map[string]packet{"udp": c.udp(), "tcp": c.tcp(syn), "sctp": c.sctp(), "icmp": echoRequest(c.from, c.to, c.fromPort)} {
 			want := &trace.Encapsulation{
+				Tunnel:   v1alpha1.TunnelSRv6,
 				Behavior: v1alpha1.EncapsulationFull, Source: thisNode, Overhead: 40 + 8 + 4*16, Interface: "uplink", NextHop: gateway,
 				Segments:  []trace.Segment{{SID: waypoint(0)}, {SID: waypoint(1)}, {SID: peerNode}, {SID: f.peerSID}},
 				FlowLabel: n.send(n.fromPod(sent)).label(),

@@ -47,15 +47,19 @@ func (w wire) carry() error {
 // await reads frames until one holds a tunnel packet, whatever its flow label.
 func await(socket *os.File, want packet) error {
 	const afterLabel = 4
-	ending := want.bytes()[afterLabel:]
+	_, err := awaitEnding(socket, want.bytes()[afterLabel:])
+	return err
+}
+
+func awaitEnding(socket *os.File, ending []byte) ([]byte, error) {
 	err := socket.SetReadDeadline(time.Now().Add(20 * time.Second))
 	for frame := make([]byte, 2000); err == nil; {
 		var length int
 		if length, err = socket.Read(frame); bytes.HasSuffix(frame[:length], ending) {
-			return nil
+			return frame[:length], nil
 		}
 	}
-	return err
+	return nil, err
 }
 
 // losesNothingDuring keeps packets going before, during and after a change.

@@ -78,15 +78,17 @@ type Route struct {
 	Redistributed bool
 }
 
-// Named returns a site's "basic", or "backbone".
+// Named returns a site's "basic", or "subnets", or "backbone".
 func Named(name string, site int) (Topology, error) {
 	switch name {
 	case "basic":
 		return Basic(site), nil
+	case "subnets":
+		return Subnets(), nil
 	case "backbone":
 		return Backbone(), nil
 	}
-	return Topology{}, fmt.Errorf("no topology is named %q: choose basic or backbone", name)
+	return Topology{}, fmt.Errorf("no topology is named %q: choose basic, subnets or backbone", name)
 }
 
 // Host finds a host by its name.

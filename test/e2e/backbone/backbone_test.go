@@ -22,10 +22,9 @@ const (
 	endpoint = topology.Worker2
 
 	injectorInDomain = "srDomain.prefixes={fd00:0:34::/64}"
-	underlayMTU      = 1500
+	underlayMTU      = harness.UnderlayMTU
 	podMTU           = 1356
-	// sinkPort is for datagrams that get no answer.
-	sinkPort = 9
+	sinkPort         = harness.SinkPort
 )
 
 func TestMain(m *testing.M) {
@@ -47,6 +46,8 @@ func newBed(t *testing.T) bed {
 }
 
 func (b bed) echo(family harness.Family) netip.AddrPort { return b.server.At(family, harness.EchoPort) }
+
+func (b bed) crossing() harness.Crossing { return harness.Crossing{Client: b.client, Server: b.server} }
 
 // tunnel returns the segments that every list to the endpoint ends in.
 func (b bed) tunnel(t *testing.T, family harness.Family) []netip.Addr {

@@ -2,12 +2,9 @@ package backbone
 
 import (
 	"fmt"
-	"net"
 	"net/netip"
 	"strconv"
 	"testing"
-
-	"golang.org/x/sys/unix"
 
 	"sixlane.dev/sixlane/internal/lab/topology"
 	"sixlane.dev/sixlane/test/e2e/harness"
@@ -66,47 +63,11 @@ func narrowLastLink(t *testing.T, to netip.Addr, mtu int) {
 
 func (b bed) expectToLearnFromUnderlay(t *testing.T, to netip.AddrPort, mtu int) {
 	uplink := harness.Host(t, headend).Capture(t, topology.Uplink)
-	b.expectToLearn(t, to, mtu)
+	b.crossing().ExpectToLearn(t, to, mtu)
 	quoted := uplink.Await(t, 1, harness.ICMP(0, 2))[0].Quoted() // Packet Too Big
 	if len(quoted.Outer) != 1 || quoted.Outer[0].Source != addressOf(t, headend) {
 		t.Errorf("the underlay's error quotes %+v, want the headend's outer header", quoted.Outer)
 	}
-}
-
-// expectToLearn checks that UDP and TCP each find the path's MTU by themselves, and then get through.
-func (b bed) expectToLearn(t *testing.T, to netip.AddrPort, mtu int) {
-	full := fullPayload(harness.FamilyOf(to.Addr()))
-	t.Run("udp", func(t *testing.T) {
-		b.forgetPathMTUsAfterwards(t)
-		socket := b.client.Dial(t, "udp", to)
-		harness.Send(t, socket, full)
-		harness.Eventually(t, "the pod to learn the MTU", func() error {
-			// A socket that is connected anew shows what the pod's stack knows.
-			if got := pathMTU(t, b.client.Dial(t, "udp", to)); got != mtu {
-				return fmt.Errorf("it is %d, want %d", got, mtu)
-			}
-			return nil
-		})
-		harness.Must(t, b.client.Echo("udp", to, full))
-	})
-	t.Run("tcp", func(t *testing.T) {
-		b.forgetPathMTUsAfterwards(t)
-		connection := b.client.Dial(t, "tcp", to)
-		harness.Must(t, harness.Exchange(connection, bulk))
-		harness.Equal(t, "the connection's MTU", pathMTU(t, connection), mtu)
-	})
-}
-
-func pathMTU(t *testing.T, connection net.Conn) int {
-	t.Helper()
-	if harness.LocalAddress(connection).Addr().Is4() {
-		return harness.Option(t, connection, unix.IPPROTO_IP, unix.IP_MTU)
-	}
-	return harness.Option(t, connection, unix.IPPROTO_IPV6, unix.IPV6_MTU)
-}
-
-func (b bed) forgetPathMTUsAfterwards(t *testing.T) {
-	t.Cleanup(func() { b.client.Run(t, "sh", "-c", "ip -4 route flush cache && ip -6 route flush cache") })
 }
 
 func TestLoweringTheUplinkUnderRunningPods(t *testing.T) {
@@ -117,7 +78,9 @@ func TestLoweringTheUplinkUnderRunningPods(t *testing.T) {
 	harness.Host(t, headend).SetMTU(t, topology.Uplink, narrow)
 	awaitPodMTU(t, narrow-longestOverhead)
 
-	harness.EachFamily(t, func(t *testing.T, family harness.Family) { b.expectToLearn(t, b.echo(family), narrow-longestOverhead) })
+	harness.EachFamily(t, func(t *testing.T, family harness.Family) {
+		b.crossing().ExpectToLearn(t, b.echo(family), narrow-longestOverhead)
+	})
 	newcomer := harness.StartPods(t, harness.NewPod("newcomer", headend))[0]
 	harness.Equal(t, "a new pod's MTU", newcomer.Link(t, harness.PodInterface).Attrs().MTU, narrow-longestOverhead)
 }

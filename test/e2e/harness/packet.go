@@ -8,6 +8,7 @@ import (
 
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
+	"k8s.io/utils/ptr"
 )
 
 // Packet is a captured frame. Its own fields describe the innermost IP packet, whether or not that is in a tunnel.
@@ -35,6 +36,8 @@ type Header struct {
 	SegmentsLeft int
 	// LaterFragment is set on every fragment but the first.
 	LaterFragment bool
+	// VNI is set if the header holds VXLAN.
+	VNI *uint32
 }
 
 // From returns the source address and port.
@@ -110,6 +113,14 @@ func decodeIP(data []byte) (packet Packet, ok bool) {
 	case layers.IPProtocolTCP, layers.IPProtocolUDP, layers.IPProtocolSCTP:
 		packet.SourcePort = binary.BigEndian.Uint16(packet.Transport)
 		packet.DestinationPort = binary.BigEndian.Uint16(packet.Transport[2:])
+	}
+	const vxlanPort, vniAt, frameAt = 4789, 12, 16
+	if packet.Protocol == layers.IPProtocolUDP && packet.DestinationPort == vxlanPort && len(packet.Transport) > frameAt {
+		if inner, ok := decodeFrame(packet.Transport[frameAt:]); ok {
+			packet.VNI = ptr.To(binary.BigEndian.Uint32(packet.Transport[vniAt:]) >> 8)
+			inner.Outer = slices.Insert(inner.Outer, 0, packet.Header)
+			return inner, true
+		}
 	}
 	return packet, true
 }

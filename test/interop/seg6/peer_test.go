@@ -3,16 +3,11 @@
 package seg6
 
 import (
-	"errors"
-	"fmt"
 	"net/netip"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
-
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/lab/topology"
@@ -50,7 +45,7 @@ type peer struct {
 
 func startPeer(t *testing.T) peer {
 	p := peer{Guest: bootBehindGateway(t)}
-	share := register(t)
+	share := harness.RegisterNode(t, linux)
 	locator, err := srv6.ParseLocator(string(share.DataPlanes[0].Locator))
 	harness.Must(t, err)
 	for _, block := range share.PodBlocks {
@@ -80,23 +75,6 @@ func bootBehindGateway(t *testing.T) *guest.Guest {
 		ip route add ::/0 via %s
 		ip sr tunsrc set %s`, linuxOnTap, gatewayOnTap, linuxAddress)
 	return g
-}
-
-// register creates the Node, as a kubelet would, and returns what the controller gives it.
-func register(t *testing.T) v1alpha1.SRNodeSpec {
-	name := metav1.ObjectMeta{Name: linux}
-	harness.Create(t, &corev1.Node{ObjectMeta: name, Spec: corev1.NodeSpec{Unschedulable: true}})
-	node := &v1alpha1.SRNode{ObjectMeta: name}
-	harness.Eventually(t, "the guest's locator and blocks", func() error {
-		if err := harness.Refresh(t, node); err != nil {
-			return err
-		}
-		if len(node.Spec.DataPlanes) == 0 || len(node.Spec.PodBlocks) < len(harness.Families) || node.Status.ReleaseAt != nil {
-			return fmt.Errorf("its SRNode has %+v and %+v", node.Spec, node.Status)
-		}
-		return nil
-	})
-	return node.Spec
 }
 
 // startPod also makes table 100 lead to the pod. End.DT4 wants that table to be a VRF's, in strict mode.
@@ -143,7 +121,7 @@ func (p peer) serveNextCSID(t *testing.T) {
 		ip route replace %s/64 encap seg6local action End flavors next-csid lblen 32 nflen 32 dev eth0`, linuxsUN, endsOf(t, linux)[0])
 }
 
-// publish reports the SIDs as an agent would, and waits for the controller to pass them on.
+// publish reports the SIDs.
 func publish(t *testing.T, locator srv6.Locator) {
 	plane := v1alpha1.DataPlane{
 		Name: v1alpha1.DataPlaneEBPF, Locator: v1alpha1.CIDR(locator.String()), Address: v1alpha1.IPv6Address(linuxAddress.String()),
@@ -151,16 +129,7 @@ func publish(t *testing.T, locator srv6.Locator) {
 	for behavior, sid := range locator.SIDs() {
 		plane.SIDs = append(plane.SIDs, v1alpha1.SID{Address: v1alpha1.IPv6Address(sid.String()), Behavior: v1alpha1.Behavior(behavior.String())})
 	}
-	harness.Create(t, &v1alpha1.SRNodeStatus{
-		ObjectMeta: metav1.ObjectMeta{Name: linux},
-		Status:     v1alpha1.NodeReport{DataPlanes: []v1alpha1.DataPlane{plane}},
-	})
-	harness.Eventually(t, "the controller to publish the guest", func() error {
-		if harness.SRNode(t, linux).DataPlanes[0].Address != plane.Address {
-			return errors.New("its SRNode has no address")
-		}
-		return nil
-	})
+	harness.PublishNode(t, linux, plane)
 }
 
 // routeLocators has the gateway route every locator, since a waypoint needs a route under either form of tunnel.

@@ -25,10 +25,13 @@
 // Newer than some distributions' headers.
 #define ROOM_DECAP_IPV4 (1ULL << 7)
 #define ROOM_DECAP_IPV6 (1ULL << 8)
+#define ROOM_DECAP_UDP (1ULL << 10)
+#define ROOM_DECAP_IPXIP4 (1ULL << 11)
 #define ROOM_DECAP_IPXIP6 (1ULL << 12)
 #define FIB_SKIP_NEIGHBOR (1U << 2)
 
 // In the C library's headers, which are not for this target.
+#define FAMILY_IPV4 2
 #define FAMILY_IPV6 10
 #define ERROR_INVALID (-22)
 #define ERROR_ALREADY (-114)

@@ -32,11 +32,11 @@ SUBPROGRAM find_way_out(struct __sk_buff *skb, const union addr *segment, __u32 
 // Its offsets suit the next one as they are, so plain room will do, and it need not be cut up.
 SUBPROGRAM make_room_for_packet(struct __sk_buff *skb, __u32 room)
 {
-	enum outcome made = make_room(skb, room);
+	enum outcome made = make_room(skb, room, BPF_F_ADJ_ROOM_ENCAP_L3_IPV6);
 
 	if (made == CONTINUE || !skb->gso_size || skb->protocol != bpf_htons(ETH_P_IP))
 		return made;
-	return pose_as_ipv6(skb) ?: make_room(skb, room);
+	return pose_as_ipv6(skb) ?: make_room(skb, room, BPF_F_ADJ_ROOM_ENCAP_L3_IPV6);
 }
 
 SUBPROGRAM to_far_proxy(struct __sk_buff *skb, const struct transit *transit, const struct proxy *proxy,

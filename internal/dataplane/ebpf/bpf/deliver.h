@@ -94,6 +94,19 @@ INLINE bool could_be_srv6(const struct packet *packet)
 				 payload == IPPROTO_ETHER || payload == IPPROTO_AH);
 }
 
+INLINE bool is_ip_in_ipv4(const struct packet *packet)
+{
+	return packet->ipv4 && (packet->protocol == IPPROTO_IPIP || packet->protocol == IPPROTO_IPV6);
+}
+
+// could_be_overlay holds for what a node would take for another's IP-in-IP or VXLAN. Pods may send such to anyone else.
+INLINE bool could_be_overlay(const struct node *node, const struct packet *packet)
+{
+	bool vxlan = packet->protocol == IPPROTO_UDP && node->vxlan_port && packet->destination_port == node->vxlan_port;
+
+	return (vxlan || (node->accepts_ipip && is_ip_in_ipv4(packet))) && in_domain(&packet->destination);
+}
+
 // to_stack makes a packet arrive on sixlane0, the one place where it passes a strict rp_filter.
 //
 // As a router's hardware does with its CPU, we leave the rare cases to the stack: it answers an expired or
@@ -106,7 +119,7 @@ INLINE enum outcome to_stack(struct __sk_buff *skb, const struct node *node, con
 	if (packet->network != DEFAULT_NETWORK) // a tenant has no stack
 		return why == STACK_HOP_LIMIT ? DROP_HOP_LIMIT : DROP_NO_ROUTE;
 	// Masqueraded, a pod's tunnel would look like this node's own, also to routers whose SIDs we do not know.
-	if (could_be_srv6(packet) && (why == STACK_OUTSIDE || why == STACK_NODE))
+	if ((why == STACK_OUTSIDE || why == STACK_NODE) && (could_be_srv6(packet) || could_be_overlay(node, packet)))
 		return DROP_POD_ENTERS_DOMAIN;
 
 	TRY(address_frame(skb, mac));

@@ -80,17 +80,7 @@ INLINE enum outcome decapsulate(struct __sk_buff *skb, const struct packet *oute
 {
 	if (outer->protocol != payload)
 		return DROP_WRONG_PAYLOAD;
-
-	__s32 change = ETH_HLEN - outer->payload_offset;
-	__u64 flags = BPF_F_ADJ_ROOM_FIXED_GSO | BPF_F_ADJ_ROOM_NO_CSUM_RESET |
-		      (payload == IPPROTO_IPIP ? ROOM_DECAP_IPV4 : ROOM_DECAP_IPV6);
-
-	// With IPXIP6 a GSO packet forgets its tunnel, which doubles its speed through the stack. Older kernels lack it.
-	long error = bpf_skb_adjust_room(skb, change, BPF_ADJ_ROOM_MAC, flags | ROOM_DECAP_IPXIP6);
-
-	if (error == ERROR_INVALID)
-		error = bpf_skb_adjust_room(skb, change, BPF_ADJ_ROOM_MAC, flags);
-	return error ? DROP_MALFORMED : CONTINUE;
+	return remove_outer(skb, outer->payload_offset, payload == IPPROTO_IPIP, ROOM_DECAP_IPXIP6);
 }
 
 // end_last is End as the last segment, with the USD flavour (RFC 8986 §4.16.3): what a binding SID's list ends in.
@@ -195,7 +185,7 @@ INLINE enum outcome serve_segment(struct __sk_buff *skb, const struct node *node
 	return decapsulate(skb, outer, sid->behavior == BEHAVIOR_END_DT4 ? IPPROTO_IPIP : IPPROTO_IPV6);
 }
 
-// unwrap passes what is not ours, and continues once the frame holds a packet for a network of pods.
+// unwrap takes IPv6. It passes what is not ours, and continues once the frame holds a packet for a network of pods.
 SUBPROGRAM unwrap(struct __sk_buff *skb, struct arrival *arrival, struct decision *decision)
 {
 	const struct node *node = this_node();
@@ -206,7 +196,7 @@ SUBPROGRAM unwrap(struct __sk_buff *skb, struct arrival *arrival, struct decisio
 	if (!node || !arrival || !decision)
 		return PASS;
 	// A tagged frame belongs to a VLAN interface, which is an uplink of its own or none.
-	if (skb->protocol != bpf_htons(ETH_P_IPV6) || skb->pkt_type != PACKET_HOST || skb->vlan_present)
+	if (skb->pkt_type != PACKET_HOST || skb->vlan_present)
 		return PASS;
 
 	enum outcome parsed = parse_ipv6(skb, ETH_HLEN, &outer);

@@ -4,8 +4,8 @@
 
 #include "label.h"
 #include "proxy.h"
+#include "underlay.h"
 
-#define OUTER_HOP_LIMIT 64
 #define SRH_OFFSET (ETH_HLEN + sizeof(struct ipv6_header))
 
 // The way that one flow takes: its waypoints, then its tunnel.
@@ -94,36 +94,6 @@ INLINE __u32 overhead_of(const struct path *path)
 	return sizeof(struct ipv6_header) + (entries ? sizeof(struct srh) + entries * sizeof(union addr) : 0);
 }
 
-// route_underlay asks the node's own routes for the way out, so that any number of uplinks will do.
-// With a length that does not fit, it says so and gives the MTU.
-INLINE enum outcome route_underlay(struct __sk_buff *skb, const struct node *node, const union addr *destination,
-				   __u32 flow_label, __u16 *length, struct decision *decision)
-{
-	struct bpf_fib_lookup lookup = {
-		.family = FAMILY_IPV6,
-		.tot_len = length ? *length : sizeof(struct ipv6_header),
-		.ifindex = node->stack_ifindex,
-		.flowinfo = bpf_htonl(flow_label),
-	};
-
-	__builtin_memcpy(lookup.ipv6_src, &node->address, sizeof(union addr));
-	__builtin_memcpy(lookup.ipv6_dst, destination, sizeof(union addr));
-
-	long result = bpf_fib_lookup(skb, &lookup, sizeof(lookup), FIB_SKIP_NEIGHBOR);
-
-	if (result == BPF_FIB_LKUP_RET_FRAG_NEEDED && length) {
-		*length = lookup.mtu_result;
-		return DROP_TOO_BIG;
-	}
-	// A route back into the pod network would encapsulate without end.
-	if (result != BPF_FIB_LKUP_RET_SUCCESS || lookup.ifindex == node->stack_ifindex)
-		return DROP_NO_UNDERLAY_ROUTE;
-
-	decision->ifindex = lookup.ifindex;
-	__builtin_memcpy(&decision->next_hop, lookup.ipv6_dst, sizeof(union addr));
-	return CONTINUE;
-}
-
 // pose_as_ipv6 makes the kernel take a frame with no tags for IPv6. No helper sets a packet's protocol, but taking
 // a tag off reads it anew from the frame.
 INLINE enum outcome pose_as_ipv6(struct __sk_buff *skb)
@@ -133,23 +103,6 @@ INLINE enum outcome pose_as_ipv6(struct __sk_buff *skb)
 	return rewritten(bpf_skb_store_bytes(skb, offsetof(struct ethhdr, h_proto), &ipv6, sizeof(ipv6), 0) ||
 			 bpf_skb_vlan_push(skb, tag, 0) || bpf_skb_vlan_push(skb, tag, 0) || bpf_skb_vlan_pop(skb) ||
 			 bpf_skb_vlan_pop(skb));
-}
-
-INLINE enum outcome make_room(struct __sk_buff *skb, __u32 length)
-{
-	const __u64 keep_offloads = BPF_F_ADJ_ROOM_FIXED_GSO | BPF_F_ADJ_ROOM_NO_CSUM_RESET;
-	long error = bpf_skb_adjust_room(skb, length, BPF_ADJ_ROOM_MAC, keep_offloads | BPF_F_ADJ_ROOM_ENCAP_L3_IPV6);
-
-	if (error != ERROR_ALREADY)
-		return rewritten(error);
-
-	// The kernel records one layer of encapsulation, and this packet has its own. Plain room does for a second.
-	if (skb->protocol == bpf_htons(ETH_P_IP)) {
-		if (skb->gso_size || bpf_skb_change_proto(skb, bpf_htons(ETH_P_IPV6), 0))
-			return DROP_CANNOT_REWRITE;
-		length -= sizeof(struct ipv6_header) - sizeof(struct iphdr);
-	}
-	return rewritten(bpf_skb_adjust_room(skb, length, BPF_ADJ_ROOM_MAC, keep_offloads));
 }
 
 INLINE enum outcome write_segment(struct __sk_buff *skb, __u32 index, const union addr *segment)
@@ -218,23 +171,13 @@ INLINE enum outcome write_outer(struct __sk_buff *skb, const struct node *node, 
 				__u8 payload)
 {
 	bool has_srh = count_entries(path) > 0;
-	__u32 payload_length = skb->len - SRH_OFFSET;
 	struct ethhdr *ethernet = in_place(skb, 0, SRH_OFFSET);
 
 	if (!ethernet)
 		return DROP_CANNOT_REWRITE;
 	ethernet->h_proto = bpf_htons(ETH_P_IPV6);
-
-	struct ipv6_header *outer = (void *)(ethernet + 1);
-
-	// DSCP and ECN both go out (RFC 6040 §4.1).
-	outer->class_and_label = class_and_label(traffic_class, path->flow_label);
-	// Only a GSO packet can overflow this, and segmentation writes each length anew.
-	outer->payload_length = payload_length > 0xffff ? 0 : bpf_htons(payload_length);
-	outer->next_header = has_srh ? IPPROTO_ROUTING : payload;
-	outer->hop_limit = OUTER_HOP_LIMIT;
-	outer->source = node->address;
-	outer->destination = *first_segment(path);
+	write_outer_ipv6(skb, (void *)(ethernet + 1), node, first_segment(path), class_and_label(traffic_class, path->flow_label),
+			 has_srh ? IPPROTO_ROUTING : payload);
 
 	if (has_srh)
 		TRY(write_srh(skb, path, payload));
@@ -249,7 +192,7 @@ INLINE enum outcome write_outer(struct __sk_buff *skb, const struct node *node, 
 INLINE enum outcome encapsulate(struct __sk_buff *skb, const struct node *node, const struct packet *packet,
 				const struct path *path)
 {
-	TRY(make_room(skb, overhead_of(path)));
+	TRY(make_room(skb, overhead_of(path), BPF_F_ADJ_ROOM_ENCAP_L3_IPV6));
 	return write_outer(skb, node, path, packet->traffic_class, packet->ipv4 ? IPPROTO_IPIP : IPPROTO_IPV6);
 }
 

@@ -24,6 +24,10 @@ struct node {
 	__u32 stack_ifindex; // sixlane0
 	__u32 mtu;	     // of the largest packet that fits in every tunnel
 	union addr block_mask;
+	union addr ipv4;
+	__be16 vxlan_port; // 0 unless it accepts that
+	bool accepts_ipip;
+	bool accepts_native;
 };
 TABLE(node, BPF_MAP_TYPE_ARRAY, __u32, struct node, 1, 0);
 
@@ -99,6 +103,14 @@ enum route_kind {
 	ROUTE_SPREAD,
 };
 
+// What takes a route's traffic wherever no SR policy does.
+enum __attribute__((packed)) carrier {
+	CARRIER_SRV6,
+	CARRIER_IPIP,
+	CARRIER_VXLAN,
+	CARRIER_NONE,
+};
+
 struct route_key {
 	__u32 bits; // of network and address together
 	__u32 network;
@@ -109,9 +121,11 @@ struct route {
 	struct tunnel tunnel;
 	enum route_kind kind;
 	__u32 color;	// ROUTE_TUNNEL: that of a VPN route's community
-	union addr via; // ROUTE_VIA_POD
+	union addr via; // ROUTE_VIA_POD: the pod; with a carrier other than SRv6, the node
 	__u64 spread;	// ROUTE_SPREAD: the name of its ways,
 	__u32 ways;	// and their number
+	__be16 port;	// CARRIER_VXLAN
+	enum carrier carrier;
 };
 
 // A provider's many routes make no lookup on the default network longer.
@@ -148,7 +162,7 @@ INLINE const struct local *find_holder(__u32 network, const union addr *address)
 	return route && route->kind == ROUTE_VIA_POD ? find_local(network, &route->via) : NULL;
 }
 
-// The sources that may address our SIDs. The keys are those of routes, on the default network.
+// The sources that may send us tunnels. The keys are those of routes, on the default network.
 TABLE(domain, BPF_MAP_TYPE_LPM_TRIE, struct route_key, bool, SET_AT_LOAD, BPF_F_NO_PREALLOC);
 
 INLINE bool in_domain(const union addr *source)

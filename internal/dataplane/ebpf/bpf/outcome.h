@@ -15,6 +15,7 @@ enum outcome {
 	TO_UNDERLAY,
 	PROBE_ANSWERED,
 	TO_PROXY, // is never the last: the decision has the proxy's key, and as its next hop any further segment
+	TO_UNDERLAY_BARE,
 
 	STACK_OUTSIDE = 16,
 	STACK_NODE,
@@ -51,6 +52,7 @@ enum outcome {
 	DROP_LANE_HAS_NO_PATH,
 	DROP_NO_NEIGHBOR,
 	DROP_NOT_A_NEIGHBOR,
+	DROP_UNKNOWN_VNI,
 };
 
 #define FIRST_DROP DROP_MALFORMED
@@ -67,7 +69,7 @@ enum outcome {
 struct decision {
 	enum outcome outcome;
 	__u32 ifindex;
-	union addr next_hop; // TO_UNDERLAY
+	union addr next_hop; // in the underlay
 };
 
 TABLE(drops, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, __u64, OUTCOMES, 0);
@@ -106,6 +108,19 @@ INLINE bool is_answered(const struct decision *decision)
 	       (decision->outcome == DROP_NO_BACKEND || decision->outcome == DROP_HOP_LIMIT || decision->outcome == DROP_TOO_BIG);
 }
 
+// The kernel's own neighbour code resolves the next hop, and notices when it has gone stale.
+INLINE long to_next_hop(const struct decision *decision)
+{
+	struct bpf_redir_neigh next_hop = {.nh_family = FAMILY_IPV6};
+
+	__builtin_memcpy(next_hop.ipv6_nh, &decision->next_hop, sizeof(union addr));
+	if (addr_is_ipv4(&decision->next_hop)) {
+		next_hop.nh_family = FAMILY_IPV4;
+		next_hop.ipv4_nh = decision->next_hop.words[3];
+	}
+	return bpf_redirect_neigh(decision->ifindex, &next_hop, sizeof(next_hop), 0);
+}
+
 // finish returns the kernel's action. It has a frame of its own, which would otherwise lie under every other.
 __noinline int finish(struct __sk_buff *skb, const struct decision *decision)
 {
@@ -124,13 +139,9 @@ __noinline int finish(struct __sk_buff *skb, const struct decision *decision)
 	}
 
 	switch (decision->outcome) {
-	case TO_UNDERLAY: {
-		// The kernel's own neighbour code resolves the next hop, and notices when it has gone stale.
-		struct bpf_redir_neigh next_hop = {.nh_family = FAMILY_IPV6};
-
-		__builtin_memcpy(next_hop.ipv6_nh, &decision->next_hop, sizeof(union addr));
-		return bpf_redirect_neigh(decision->ifindex, &next_hop, sizeof(next_hop), 0);
-	}
+	case TO_UNDERLAY:
+	case TO_UNDERLAY_BARE:
+		return to_next_hop(decision);
 	case TO_POD:
 		return bpf_redirect_peer(decision->ifindex, 0);
 	case TO_SHAPED_POD:

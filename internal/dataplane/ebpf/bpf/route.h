@@ -4,6 +4,7 @@
 
 #include "flow.h"
 #include "headend.h"
+#include "overlay.h"
 
 // Where a packet goes next: one of the two is set.
 struct target {
@@ -88,7 +89,10 @@ SUBPROGRAM through_tunnel(struct __sk_buff *skb, const struct passage *passage, 
 		return DROP_LANE_HAS_NO_PATH;
 	if (!policy && route->color != NO_COLOR)
 		policy = find_policy(&route->tunnel, route->color);
-	return to_tunnel(skb, node, packet, &route->tunnel, policy ?: find_policy(&route->tunnel, NO_COLOR), flow_hash, decision);
+	policy = policy ?: find_policy(&route->tunnel, NO_COLOR);
+	if (!policy && route->carrier != CARRIER_SRV6)
+		return to_carrier(skb, node, packet, route, flow_hash, decision);
+	return to_tunnel(skb, node, packet, &route->tunnel, policy, flow_hash, decision);
 }
 
 INLINE enum outcome to_target(struct __sk_buff *skb, const struct passage *passage, const struct target *target,

@@ -3,12 +3,13 @@
 //
 //   from_pod     a pod's veth         check the source, balance, judge, colour, route
 //   from_stack   sixlane0's peer      judge, note the flow, colour, route
-//   from_uplink  the underlay         check the SR domain, serve the segment, balance for a VPN, judge, deliver
+//   from_uplink  the underlay         check the SR domain, serve the segment or unwrap, balance for a VPN, judge, deliver
 //   from_chain   a chain's veth       choose the next proxy, pin the flow
 
 #include "chain.h"
 #include "endpoint.h"
 #include "lane.h"
+#include "overlay_end.h"
 #include "refuse.h"
 #include "route.h"
 #include "track.h"
@@ -249,7 +250,10 @@ SEC("tc") int from_uplink(struct __sk_buff *skb)
 	struct arrival arrival = {DEFAULT_NETWORK, NOT_ECT};
 	struct decision decision = {};
 
-	decision.outcome = unwrap(skb, &arrival, &decision) ?: deliver(skb, arrival.network, arrival.ecn, &decision);
+	decision.outcome = skb->protocol == bpf_htons(ETH_P_IPV6) ? unwrap(skb, &arrival, &decision) : PASS;
+	if (decision.outcome == PASS)
+		decision.outcome = unwrap_overlay(skb, &arrival);
+	decision.outcome = decision.outcome ?: deliver(skb, arrival.network, arrival.ecn, &decision);
 	if (decision.outcome == TO_PROXY)
 		decision.outcome = serve_proxy(skb, &decision);
 	return finish(skb, &decision);
