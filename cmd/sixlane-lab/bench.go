@@ -43,7 +43,7 @@ It makes its own networks and its own labs, one at a time and named "bench" unle
 	flags := cmd.Flags()
 	flags.IntVar(&options.Rounds, "rounds", 20, "how often the networks are built and measured; half as often for Services, and a quarter for the other conditions")
 	flags.DurationVar(&options.Duration, "duration", 200*time.Millisecond, "each variant's time in one test of a round")
-	flags.StringSliceVar(&options.Variants, "variants", nil, "some of "+strings.Join(bench.Variants(), ",")+"; by default, of the chains only those that a target needs")
+	flags.StringSliceVar(&options.Variants, "variants", nil, "some of "+strings.Join(bench.Variants(), ",")+"; by default, of the chains only those that a target needs, and of the cross-subnet ones only SRv6's")
 	flags.StringSliceVar(&options.Tests, "tests", nil, "some of "+strings.Join(bench.Tests(), ","))
 	flags.StringSliceVar(&options.Cases, "cases", nil, "all the tests of some of "+strings.Join(bench.Cases(), ","))
 	flags.BoolVar(&options.NoCluster, "no-cluster", false, "leave out the tests that need a lab")

@@ -20,8 +20,8 @@ func TestEveryVariantCarriesTraffic(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(results) != 18 {
-		t.Errorf("got %d results, want three tests of six variants", len(results))
+	if len(results) != 30 {
+		t.Errorf("got %d results, want three tests of ten variants", len(results))
 	}
 	for _, result := range results {
 		if !(result.Value > 0) || result.VsRouted == nil || result.VsVXLAN == nil {

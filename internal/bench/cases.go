@@ -60,20 +60,22 @@ var (
 )
 
 // overlays take part in every case that only changes the conditions.
-var overlays = []string{variantRouted, variantVXLAN, variantSRv6, variantRoutable}
+var overlays = []string{variantRouted, variantVXLAN, variantSRv6, variantRoutable, variantIPIP, variantOurVXLAN, variantOurVXLAN6, variantNone}
 
 // trafficTests are in the order of their cases. Services come last: all namespaces share conntrack's hash table, which
 // their connections fill.
 var trafficTests = slices.Concat(
 	[]trafficTest{
 		tcp.as(testTCP, baseCase), pps.as(testPPS, baseCase), rtt.as(testRTT, baseCase),
-		udp.as(testUDP, baseCase, variantRouted, variantVXLAN, variantSRv6, variantRoutable),
+		udp.as(testUDP, baseCase, variantRouted, variantVXLAN, variantSRv6, variantRoutable, variantIPIP),
 		headendTCP.as(testHeadendTCP, headendCase, headends...), headendPPS.as(testHeadendPPS, headendCase, headends...),
 	},
 	waypointsCase.tests([]string{
 		variantRouted, variantVXLAN, variantNoWaypoints, variantTwoPlain, variantTwoCompressed, variantPlain, variantCompressed,
 	}, tcp, pps, rtt),
-	sameSubnetCase.tests(slices.Concat(overlays, []string{variantFlannelVXLAN, variantFlannelHostGW}), tcp, pps, rtt),
+	sameSubnetCase.tests(slices.Concat(overlays, []string{
+		variantSRv6 + crossSubnet, variantIPIP + crossSubnet, variantOurVXLAN + crossSubnet, variantFlannelVXLAN, variantFlannelHostGW,
+	}), tcp, pps, rtt),
 	jumboCase.tests(overlays, tcp, udp),
 	streamsCase.tests(overlays, tcp, pps),
 	noOffloadsCase.tests(overlays, tcp, pps),

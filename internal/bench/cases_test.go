@@ -40,10 +40,10 @@ func TestEveryCaseCarriesTraffic(t *testing.T) {
 	testenv.RequireProgram(t, "kube-proxy")
 	for c, ours := range map[trafficCase][]string{
 		waypointsCase:  {variantTwoPlain, variantCompressed},
-		sameSubnetCase: {variantRoutable},
-		jumboCase:      {variantSRv6},
+		sameSubnetCase: {variantRoutable, variantNone, variantSRv6 + crossSubnet},
+		jumboCase:      {variantOurVXLAN6},
 		streamsCase:    {},
-		noOffloadsCase: {variantSRv6},
+		noOffloadsCase: {variantIPIP},
 		policedCase:    {variantSRv6},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -105,6 +105,16 @@ func TestAWaypointMustBeBehindAPacketOncePassed(t *testing.T) {
 	testenv.Must(t, p.check(to("5f00:0:3:2:1001:e004::"), 3, true))
 	wantError(t, p.check(to("5f00:0:2:3:1002:e004::"), 2, false), "should have [5f00:0:3::]")
 	wantError(t, p.check(to("5f00:0:2:3:1001:e004::"), 3, true), "should have [5f00:0:3:: 5f00:0:2::]")
+}
+
+func TestVXLANOverTheOtherFamilyIsFoundOut(t *testing.T) {
+	client, server := netip.MustParseAddr("10.244.1.2"), netip.MustParseAddr("10.244.2.2")
+	r := &rig{variant: subset(variants, []string{variantOurVXLAN6})[0], nodes: []*node{{pod: pod{address: client}}, {pod: pod{address: server}}}}
+	overIPv4 := capture.Packet{
+		Tunnel: capture.VXLAN, Outer: capture.Ends{Source: netip.MustParseAddr("10.0.1.2")}, Inner: capture.Ends{Source: client, Destination: server},
+	}
+	_, err := r.checkLink([]capture.Packet{overIPv4}, 0)
+	wantError(t, err, "VXLAN over IPv6 is false, and should be true")
 }
 
 func TestACaseStandsForItsTestsAlone(t *testing.T) {

@@ -1,6 +1,10 @@
 package bench
 
-import "sixlane.dev/sixlane/internal/lab/capture"
+import (
+	"slices"
+
+	"sixlane.dev/sixlane/internal/lab/capture"
+)
 
 const (
 	variantRouted   = "routed"
@@ -55,6 +59,8 @@ type variant struct {
 	// tunnel and conntrack, on each node, are what the variant claims, and what its traffic is checked against.
 	tunnel    capture.Tunnel
 	conntrack [mostNodes]bool
+	// overIPv6 is its claim of VXLAN, the one tunnel that runs over either family.
+	overIPv6 bool
 }
 
 var (
@@ -62,11 +68,12 @@ var (
 	defaultSRv6  = variant{name: variantSRv6, install: installSixlane, tunnel: capture.WithSRH}
 )
 
-var variants = append([]variant{
+var variants = slices.Concat([]variant{
 	plainRouting,
 	{name: variantVXLAN, install: installFlannel, tunnel: capture.VXLAN, conntrack: [mostNodes]bool{true, true}},
 	defaultSRv6,
-	{name: variantRoutable, install: installRoutableSixlane, tunnel: capture.NoSRH},
+	{name: variantRoutable, install: installRoutableSixlane, tunnel: capture.NoSRH, baselines: []string{variantIPIP}},
+}, otherEncapsulations(), []variant{
 	{
 		name: variantFlannelVXLAN, install: installFlanneld("vxlan"), available: findFlanneld,
 		tunnel: capture.VXLAN, conntrack: [mostNodes]bool{true, true},
@@ -102,7 +109,7 @@ var variants = append([]variant{
 	steered(variantPlain, capture.WithSRH, path{waypoints: fourWaypoints}),
 	steered(variantCompressed, capture.NoSRH, path{waypoints: fourWaypoints, compressed: true}),
 	steered(variantLane, capture.NoSRH, path{waypoints: fourWaypoints, compressed: true, byLane: true}),
-}, chainVariants()...)
+}, chainVariants())
 
 func steered(name string, tunnel capture.Tunnel, p path) variant {
 	return variant{name: name, install: installRoutableSixlane, tunnel: tunnel, path: &p, baselines: []string{variantNoWaypoints}}

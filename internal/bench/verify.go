@@ -118,6 +118,9 @@ func (r *rig) checkLink(packets []capture.Packet, link int) (sent []capture.Pack
 		if packet.Tunnel != r.variant.tunnel {
 			return nil, fmt.Errorf("the router saw %s, and should see %s", packet.Tunnel, r.variant.tunnel)
 		}
+		if overIPv6 := packet.Outer.Source.Is6(); packet.Tunnel == capture.VXLAN && overIPv6 != r.variant.overIPv6 {
+			return nil, fmt.Errorf("VXLAN over IPv6 is %t, and should be %t", overIPv6, r.variant.overIPv6)
+		}
 		if err := r.variant.path.check(packet, link, isReply); err != nil {
 			return nil, fmt.Errorf("on link %d %w", link, err)
 		}
