@@ -1,6 +1,7 @@
 package podbench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -35,7 +36,7 @@ func (b *bench) measure(ctx context.Context, cases []report.Case) ([]report.Resu
 			b.progress.Measuring(c, round+1, round*len(cases)+i, b.Rounds*len(cases))
 			taken, err := b.try(ctx, c, b.warmup(), b.Duration)
 			if err != nil {
-				return nil, fmt.Errorf("round %d: %w", round+1, err)
+				return nil, fmt.Errorf("round %d: %w", round+1, cmp.Or(b.lostPod(ctx), err))
 			}
 			samples[i] = append(samples[i], taken)
 		}
@@ -45,6 +46,16 @@ func (b *bench) measure(ctx context.Context, cases []report.Case) ([]report.Resu
 		results = append(results, summarize(c, samples[i]))
 	}
 	return results, nil
+}
+
+// lostPod names a pod that was deleted or evicted. The first to complain is often the other one, of a broken connection.
+func (b *bench) lostPod(ctx context.Context) error {
+	for _, e := range b.ends() {
+		if pod, err := b.podOf(ctx, e); err == nil && (pod == nil || pod.DeletionTimestamp != nil) {
+			return fmt.Errorf("%s: its pod was deleted", e)
+		}
+	}
+	return nil
 }
 
 func (b *bench) try(ctx context.Context, c report.Case, warmup, duration time.Duration) (taken sample, err error) {

@@ -159,6 +159,13 @@ func TestFailuresAreExplainedAndLeaveNothing(t *testing.T) {
 				return errors.Join(w.api.Delete(context.Background(), pod), errors.New("reset"))
 			})
 		},
+		"the client on a: its pod was deleted": func(w *world, _ *Options) {
+			w.inRound(func(server *corev1.Pod, reply *peer.Reply) error {
+				client := server.DeepCopy()
+				client.Name, reply.Error = strings.Replace(server.Name, "server", "client", 1), "connection reset"
+				return w.api.Delete(context.Background(), client)
+			})
+		},
 		"the server on b: it has not replied": func(w *world, _ *Options) {
 			w.inRound(func(*corev1.Pod, *peer.Reply) error {
 				time.Sleep(time.Minute)

@@ -95,9 +95,9 @@ func (d *drawing) namesWidth() (most pixels) {
 
 func (d *drawing) addNotes() {
 	d.addRule()
-	key := "Bars are means. Whiskers, ± and brackets are 95% intervals."
+	key := "Bars are means, and whiskers and ± their 95% intervals."
 	if d.comparing() {
-		key += " A change is bold where its interval leaves out zero."
+		key += " A change has its interval in brackets, and is bold if that leaves out zero."
 	}
 	for _, note := range append(append([]string{key}, d.Notes...), d.Machines()...) {
 		d.write("quiet small", margin, d.y, fit(note, lineRoom))

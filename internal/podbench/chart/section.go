@@ -11,7 +11,7 @@ import (
 const (
 	plotLeft     pixels = 180
 	changeWidth  pixels = 160
-	figureWidth  pixels = 96
+	figureWidth  pixels = 104
 	detailRight  pixels = 840
 	detailWidth  pixels = 56
 	clientLeft   pixels = 862
