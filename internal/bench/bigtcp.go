@@ -28,7 +28,8 @@ func withBigTCP(twin variant, name string, baselines ...string) variant {
 		}
 		return annotate("turning on BIG TCP", err)
 	}
-	twin.name, twin.baselines, twin.bigTCP = name, append(baselines, twin.name), true
+	baselines = append(baselines, twin.name)
+	twin.name, twin.baselines, twin.bigTCP = name, baselines, true
 	return twin
 }
 

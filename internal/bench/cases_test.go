@@ -38,17 +38,19 @@ func TestEveryCaseCarriesTraffic(t *testing.T) {
 	requireFlannelsKernel(t)
 	testenv.RequireProgram(t, "nft")
 	testenv.RequireProgram(t, "kube-proxy")
-	for c, ours := range map[trafficCase][]string{
+	for c, others := range map[trafficCase][]string{
 		waypointsCase:  {variantTwoPlain, variantCompressed},
 		sameSubnetCase: {variantRoutable, variantNone, variantSRv6 + crossSubnet},
 		jumboCase:      {variantOurVXLAN6},
+		bigTCPCase:     {variantRoutedBig, variantSRv6Big},
 		streamsCase:    {},
 		noOffloadsCase: {variantIPIP},
 		policedCase:    {variantSRv6},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			runCase(t, c, append(ours, variantRouted, variantVXLAN)...)
+			baselines := takers(subset(variants, []string{variantRouted, variantVXLAN}), c.own(trafficTests)...)
+			runCase(t, c, append(others, namesOf(baselines)...)...)
 		})
 	}
 }
@@ -58,6 +60,7 @@ func TestConditionsThatDoNotHoldAreFoundOut(t *testing.T) {
 	testenv.RequireRoot(t)
 	for want, claim := range map[string]func(*rig){
 		"GSO is true, and should be false":                  func(r *rig) { r.noOffloads = true },
+		"BIG TCP is false, and should be true":              func(r *rig) { r.variant.bigTCP = true },
 		"saw 1 streams, and should see 16":                  func(r *rig) { r.parallel = true },
 		"had passed 1 routers, and should have passed 0":    func(r *rig) { r.sameSubnet = true },
 		"a full packet had 1356 bytes, and should have 885": func(r *rig) { r.podMTU = 8856 },
