@@ -27,6 +27,10 @@ type Reception struct {
 	// +optional
 	CrossSubnet bool `json:"crossSubnet,omitempty"`
 
+	// Routable says, under none, that the underlay routes its pod blocks to it from other subnets.
+	// +optional
+	Routable bool `json:"routable,omitempty"`
+
 	// VXLANPort is the UDP port, under vxlan.
 	// +optional
 	// +kubebuilder:validation:Minimum=1

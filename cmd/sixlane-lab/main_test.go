@@ -7,7 +7,7 @@ import (
 
 func TestBadArgumentsAreExplained(t *testing.T) {
 	for arguments, want := range map[string]string{
-		"up --topology ring":                              "choose basic or backbone",
+		"up --topology ring":                              "choose basic, subnets or backbone",
 		"up --set maxSegments":                            "KEY=VALUE",
 		"up --proxy-mode ipvs":                            "choose nftables or iptables",
 		"up --topology backbone --ipv4-primary":           "IPv6 addresses only",

@@ -137,7 +137,7 @@ func summariseNetwork(
 	case object.Spec.VPN != nil && terms.vpn != nil:
 		ready = notReady(terms.vpn.Reason, terms.vpn.Message)
 	case terms.all != nil:
-		ready = notReady(terms.all.Reason, terms.all.Message+", so its pods reach only those of their own node")
+		ready = notReady(terms.all.Reason, terms.all.Message)
 	case number == 0:
 		ready = notReady(v1alpha1.ReasonTooManyNetworks, fmt.Sprintf("a cluster can have %d Networks", srv6.MaxNetworks))
 	}

@@ -12,6 +12,8 @@ import (
 const (
 	doorName = "sixlane0"
 	peerName = "sixlane0-peer"
+	// peerMTU lets through the tunnels that the data plane has segmented here.
+	peerMTU = 65535
 )
 
 var (
@@ -42,7 +44,7 @@ func ensureDoor(fixes *fixer, mtu int) (Door, error) {
 	}
 
 	door := Door{link.Attrs().Index, peer.Attrs().Index}
-	if err := errors.Join(ensureLink(fixes, peer, peerMAC, mtu), ensureLink(fixes, link, doorMAC, mtu)); err != nil {
+	if err := errors.Join(ensureLink(fixes, peer, peerMAC, peerMTU), ensureLink(fixes, link, doorMAC, mtu)); err != nil {
 		return Door{}, err
 	}
 	return door, ensureNeighbor(fixes, door)

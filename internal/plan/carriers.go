@@ -70,7 +70,7 @@ func (c carriers) reach(to *member, tunnel v1alpha1.Tunnel) (netip.Addr, int, *P
 		return netip.Addr{}, 0, noAddress(to.name, own[0])
 	}
 	address := to.addressOf(shared[0])
-	if tunnel == v1alpha1.TunnelNone && to != c.self && !c.isNeighbor(address) && !c.config.Pods.Routable {
+	if tunnel == v1alpha1.TunnelNone && to != c.self && !c.isNeighbor(address) && !c.config.Pods.Routable && !to.Routable {
 		return netip.Addr{}, 0, Problemf(v1alpha1.ReasonNoRoutes,
 			"nodes %s and %s are on different subnets: set pods.routable once the underlay routes each pod block to its node", c.self.name, to.name)
 	}

@@ -27,6 +27,7 @@ func (c *cluster) settleEncapsulation(way carriers, former v1alpha1.Tunnel) {
 		return
 	}
 	self.CrossSubnet = way.config.CrossSubnet && self.Encapsulation != v1alpha1.TunnelNone
+	self.Routable = way.config.Pods.Routable && self.Encapsulation == v1alpha1.TunnelNone
 	if self.Encapsulation == v1alpha1.TunnelVXLAN {
 		self.VXLANPort = int32(way.config.VXLAN.Port)
 	}

@@ -211,7 +211,9 @@ func TestAChangeOfEncapsulationLosesNoPacket(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		draw := func() func(*config.Config) {
 			tunnel, crossSubnet := rapid.SampledFrom(v1alpha1.Tunnels()).Draw(t, "tunnel"), rapid.Bool().Draw(t, "crossSubnet")
-			return func(c *config.Config) { c.Encapsulation, c.CrossSubnet, c.Pods.Routable = tunnel, crossSubnet, true }
+			return func(c *config.Config) {
+				c.Encapsulation, c.CrossSubnet, c.Pods.Routable = tunnel, crossSubnet, tunnel == v1alpha1.TunnelNone
+			}
 		}
 		r, values := newRollout(draw(), twoSubnets...), draw()
 		node := rapid.IntRange(0, len(r.nodes)-1)

@@ -142,6 +142,10 @@ spec:
                       enum:
                       - eBPF
                       type: string
+                    routable:
+                      description: Routable says, under none, that the underlay routes
+                        its pod blocks to it from other subnets.
+                      type: boolean
                     sids:
                       description: |-
                         SIDs are the segments that the data plane serves, other than binding SIDs. Tunnels end in the first of each

@@ -210,6 +210,7 @@ const (
 	bpfOutcomePROBE_ANSWERED         bpfOutcome = 6
 	bpfOutcomeTO_PROXY               bpfOutcome = 7
 	bpfOutcomeTO_UNDERLAY_BARE       bpfOutcome = 8
+	bpfOutcomeTO_BE_CUT              bpfOutcome = 9
 	bpfOutcomeSTACK_OUTSIDE          bpfOutcome = 16
 	bpfOutcomeSTACK_NODE             bpfOutcome = 17
 	bpfOutcomeSTACK_TRANSLATED       bpfOutcome = 18

@@ -12,6 +12,7 @@ type meaning struct {
 var outcomes = map[bpfOutcome]meaning{
 	bpfOutcomePASS:           {trace.VerdictStack, "Passed", "goes on to the interface's other programs and queues, and then to the node's stack"},
 	bpfOutcomeRECEIVE_AGAIN:  {trace.VerdictStack, "NextSegment", "one segment is done, and the node receives the packet again for the next"},
+	bpfOutcomeTO_BE_CUT:      {trace.VerdictStack, "Segmented", "cut into datagrams, each of which the node receives again"},
 	bpfOutcomePROBE_ANSWERED: {trace.VerdictStack, "ProbeAnswered", "a probe has come back, and is handed to the agent"},
 	bpfOutcomeTO_PROXY:       {trace.VerdictDeliver, "", "handed to a chain's proxy"},
 

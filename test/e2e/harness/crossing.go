@@ -127,7 +127,7 @@ func (c Crossing) expectUDPSegments(t *testing.T, family Family, o offloads) {
 	for letter := 'a'; letter <= 'z'; letter++ {
 		datagrams = append(datagrams, strings.Repeat(string(letter), size))
 	}
-	sink, arrived := c.Server.ListenUDP(t, to), Host(t, c.Server.Node()).Capture(t, topology.Uplink)
+	sink, uplink := c.Server.ListenUDP(t, to), Host(t, c.Client.Node()).Capture(t, topology.Uplink)
 	socket := c.Client.Dial(t, "udp", to)
 	SetOption(t, socket, unix.IPPROTO_UDP, unix.UDP_SEGMENT, size)
 	_, err := socket.Write([]byte(strings.Join(datagrams, "")))
@@ -144,7 +144,7 @@ func (c Crossing) expectUDPSegments(t *testing.T, family Family, o offloads) {
 	if o.segmentsInSoftware() {
 		frames = len(datagrams)
 	}
-	Equal(t, "frames on the wire", len(arrived.Packets(t, To(to))), frames)
+	Equal(t, "frames on the wire", len(uplink.Packets(t, To(to))), frames)
 }
 
 // ExpectToLearn checks that UDP and TCP each find the path's MTU by themselves, and then get through.

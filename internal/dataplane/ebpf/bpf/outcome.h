@@ -16,6 +16,7 @@ enum outcome {
 	PROBE_ANSWERED,
 	TO_PROXY, // is never the last: the decision has the proxy's key, and as its next hop any further segment
 	TO_UNDERLAY_BARE,
+	TO_BE_CUT,
 
 	STACK_OUTSIDE = 16,
 	STACK_NODE,
@@ -145,6 +146,7 @@ __noinline int finish(struct __sk_buff *skb, const struct decision *decision)
 	case TO_POD:
 		return bpf_redirect_peer(decision->ifindex, 0);
 	case TO_SHAPED_POD:
+	case TO_BE_CUT:
 		return bpf_redirect(decision->ifindex, 0);
 	case PROBE_ANSWERED:
 		return TC_ACT_SHOT;

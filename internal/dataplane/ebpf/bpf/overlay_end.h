@@ -2,6 +2,7 @@
 // Receiving by the other encapsulations, and relaying the underlay's errors about them (RFC 2003 §4.1).
 #pragma once
 
+#include "cut.h"
 #include "endpoint.h"
 #include "overlay.h"
 
@@ -101,14 +102,14 @@ INLINE bool is_native(const struct packet *packet)
 }
 
 // unwrap_overlay passes what is not ours, and continues once the frame holds a packet for a network of pods.
-SUBPROGRAM unwrap_overlay(struct __sk_buff *skb, struct arrival *arrival)
+SUBPROGRAM unwrap_overlay(struct __sk_buff *skb, struct arrival *arrival, struct decision *decision)
 {
 	const struct node *node = this_node();
 	bool ipv4 = skb->protocol == bpf_htons(ETH_P_IP);
 	struct packet outer = {};
 	struct inner inner;
 
-	if (!node || !arrival || !(node->accepts_ipip || node->vxlan_port || node->accepts_native))
+	if (!node || !arrival || !decision || !(node->accepts_ipip || node->vxlan_port || node->accepts_native))
 		return PASS;
 	if ((!ipv4 && skb->protocol != bpf_htons(ETH_P_IPV6)) || skb->pkt_type != PACKET_HOST || skb->vlan_present ||
 	    parse_ip(skb, ETH_HLEN, ipv4, &outer) != CONTINUE)
@@ -128,12 +129,12 @@ SUBPROGRAM unwrap_overlay(struct __sk_buff *skb, struct arrival *arrival)
 	if (outer.fragment != WHOLE)
 		return DROP_FRAGMENTED_TUNNEL;
 
-	__u64 headers = ipv4 ? ROOM_DECAP_IPXIP4 : ROOM_DECAP_IPXIP6;
+	bool vxlan = outer.protocol == IPPROTO_UDP;
 
-	if (outer.protocol == IPPROTO_UDP) {
-		headers |= ROOM_DECAP_UDP;
+	if (vxlan && skb->gso_size && holds_udp(skb, inner.offset, inner.ipv4))
+		return send_to_be_cut(skb, node, decision);
+	if (vxlan)
 		bpf_csum_level(skb, BPF_CSUM_LEVEL_DEC); // a NIC's word for the outer checksum says nothing of the inner
-	}
 	*arrival = (struct arrival){inner.network, outer.traffic_class & ECN_MASK};
-	return remove_outer(skb, inner.offset, inner.ipv4, headers);
+	return remove_outer(skb, inner.offset, inner.ipv4, vxlan ? ROOM_DECAP_UDP : ROOM_DECAP_IPXIP4);
 }

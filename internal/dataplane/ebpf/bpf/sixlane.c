@@ -158,6 +158,7 @@ INLINE enum outcome route_from_stack(struct __sk_buff *skb, struct decision *dec
 	struct target target = {};
 
 	skb->mark = 0;
+	TRY(return_if_cut(skb, decision));
 	if (!this_node())
 		return DROP_NOT_CONFIGURED;
 	TRY(describe(skb, &passage));
@@ -252,7 +253,7 @@ SEC("tc") int from_uplink(struct __sk_buff *skb)
 
 	decision.outcome = skb->protocol == bpf_htons(ETH_P_IPV6) ? unwrap(skb, &arrival, &decision) : PASS;
 	if (decision.outcome == PASS)
-		decision.outcome = unwrap_overlay(skb, &arrival);
+		decision.outcome = unwrap_overlay(skb, &arrival, &decision);
 	decision.outcome = decision.outcome ?: deliver(skb, arrival.network, arrival.ecn, &decision);
 	if (decision.outcome == TO_PROXY)
 		decision.outcome = serve_proxy(skb, &decision);
