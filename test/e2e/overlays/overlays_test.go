@@ -55,7 +55,7 @@ func TestEachEncapsulationInTurnWithNoReset(t *testing.T) {
 	old := harness.SharedPods(t, harness.NewPod("old-client", topology.Worker1), harness.NewPod("old-server", topology.Worker2))
 	echo := old[1].Serve(t, harness.EchoPort)
 	services := harness.SharedServices(t, harness.NewService("old", old[1]), harness.LeftToKubeProxy(harness.NewService("old-proxied", old[1])))
-	harness.Create(t, harness.NewNetwork(t, "blue", `cidrs: [192.168.0.0/16, "fd00:b::/56"]`))
+	harness.Must(t, harness.Client(t).Create(t.Context(), harness.NewNetwork(t, "blue", `cidrs: [192.168.0.0/16, "fd00:b::/56"]`)))
 	// Turning offloads on and off loses packets on a veth, so only these connections go through all stages.
 	var lasting []func() error
 	targets := []netip.AddrPort{echo.Address(harness.IPv4), echo.Address(harness.IPv6), services[0].Address(harness.IPv4), services[1].Address(harness.IPv6)}
