@@ -4,6 +4,8 @@ controlPlane: kubernetes
 encapsulation: srv6
 # Whether to encapsulate only between subnets. Tenant networks, and what an SR policy steers, always are.
 crossSubnet: false
+# Whether pods' TCP over IPv4 may make GSO packets as large as the uplinks take, which you must have raised.
+bigTCP: false
 # What forwards the packets.
 dataplane: eBPF
 

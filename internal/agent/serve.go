@@ -116,7 +116,10 @@ func (a *agent) terms() (cni.Terms, error) {
 		return cni.Terms{}, a.problem
 	}
 	r := a.result
-	terms := cni.Terms{Blocks: r.OpenBlocks, MTU: r.State.Node.MTU, Tenants: map[string][]netip.Prefix{}, PodRanges: r.PodRanges, ServiceRanges: r.ServiceRanges, Plugs: r.Chains.Leases}
+	terms := cni.Terms{
+		Blocks: r.OpenBlocks, MTU: r.State.Node.MTU, BigGSO: r.State.Node.BigGSO, Tenants: map[string][]netip.Prefix{},
+		PodRanges: r.PodRanges, ServiceRanges: r.ServiceRanges, Plugs: r.Chains.Leases,
+	}
 	for name, t := range r.Tenants {
 		terms.Tenants[name] = t.PodRoutes
 	}

@@ -25,6 +25,8 @@ import (
 type Terms struct {
 	Blocks []netip.Prefix
 	MTU    int
+	// BigGSO is 0 unless pods have BIG TCP.
+	BigGSO int
 	// Tenants has what the pods of each tenant network send by it. PodRanges and ServiceRanges are the default one's.
 	Tenants                  map[string][]netip.Prefix
 	PodRanges, ServiceRanges []netip.Prefix
@@ -135,7 +137,7 @@ func (a *Attacher) wire(leases []ipam.Lease, grants []Grant, netns *os.File, ter
 		macs[grant.Interface] = grant.MAC
 	}
 	for _, lease := range leases {
-		attachment, err := createLinks(lease, macs[lease.Interface], netns, terms.MTU)
+		attachment, err := createLinks(lease, macs[lease.Interface], netns, terms)
 		if err != nil {
 			return fmt.Errorf("creating interface %s: %w", lease.Interface, err)
 		}

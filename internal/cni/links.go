@@ -22,7 +22,8 @@ func afterShaperName(veth string) string { return veth + "s" }
 //
 // Both ends get the same MAC, and ARP is off. The pod then addresses every frame to its own MAC, which is right,
 // and there is no neighbour to resolve, to wait for or to lose. Only on a chain of Ethernet does the pod keep its ARP.
-func createLinks(lease ipam.Lease, mac net.HardwareAddr, netns *os.File, mtu int) (dataplane.Attachment, error) {
+func createLinks(lease ipam.Lease, mac net.HardwareAddr, netns *os.File, terms Terms) (dataplane.Attachment, error) {
+	mtu := terms.MTU
 	if lease.Plug != nil {
 		mac, mtu = lease.Plug.MAC[:], lease.Plug.MTU
 	} else if mac == nil {
@@ -40,6 +41,11 @@ func createLinks(lease ipam.Lease, mac net.HardwareAddr, netns *os.File, mtu int
 	}
 	if lease.Plug != nil && lease.Plug.IsPlain() {
 		return attachmentOf(lease, veth, nil), host.TurnOffloadsOff(veth.Name)
+	}
+	if terms.BigGSO != 0 && lease.Plug == nil {
+		if err := host.InNamespace(netns, func() error { return host.AllowBigGSO(lease.Interface, terms.BigGSO) }); err != nil {
+			return dataplane.Attachment{}, err
+		}
 	}
 	if !lease.LimitsEgress {
 		return attachmentOf(lease, veth, nil), nil

@@ -23,6 +23,8 @@ type Config struct {
 	// CrossSubnet encapsulates only between subnets.
 	CrossSubnet bool  `json:"crossSubnet"`
 	VXLAN       VXLAN `json:"vxlan"`
+	// BigTCP lets pods make IPv4 GSO packets as large as the uplinks take.
+	BigTCP bool `json:"bigTCP"`
 
 	Pods        Pods        `json:"pods"`
 	Services    Services    `json:"services"`

@@ -41,6 +41,8 @@ type Node struct {
 	Uplinks       []Interface
 	// MTU is that of the largest packet that fits in every tunnel.
 	MTU int
+	// BigGSO, if not 0, is how large pods' GSO packets may be in IPv4.
+	BigGSO int
 }
 
 // Interface is one of the node's network interfaces.

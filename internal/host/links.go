@@ -43,6 +43,15 @@ func PassTunnelledGSO(name string) error { return setFeatures(name, ownTunnelOff
 // TurnOffloadsOff makes an interface send each packet as a wire would carry it.
 func TurnOffloadsOff(name string) error { return setFeatures(name, allOffloads, false) }
 
+// AllowBigGSO turns on BIG TCP for IPv4. On older kernels IPv6's has an option that nothing removes from inside a tunnel.
+func AllowBigGSO(name string, size int) error {
+	link, err := netlink.LinkByName(name)
+	if err != nil || size <= int(link.Attrs().GSOIPv4MaxSize) {
+		return err
+	}
+	return netlink.LinkSetGSOIPv4MaxSize(link, size)
+}
+
 // These match ethtool's names, of which each kernel has a few more.
 var (
 	tunnelOffloads   = regexp.MustCompile(`^tx-(gre|ipxip[46]|udp_tnl|sctp)-(csum-)?segmentation$`)

@@ -24,9 +24,9 @@ type Stack struct {
 
 type request struct {
 	dataplane.Stack
-	mtu     int
-	uplinks []dataplane.Interface
-	accepts dataplane.Accepts
+	mtu, bigGSO int
+	uplinks     []dataplane.Interface
+	accepts     dataplane.Accepts
 	// routesIPv4 says that the data plane looks up IPv4 routes, for the pods or for their tunnels.
 	routesIPv4 bool
 }
@@ -39,7 +39,7 @@ func NewStack(stateDir string) *Stack {
 // Apply brings the node's stack in line. Unless told to recheck, it does nothing for the request of last time.
 // Even after an error, the Door is valid if its indexes are set.
 func (s *Stack) Apply(stack dataplane.Stack, node dataplane.Node, recheck bool) (Door, error) {
-	want := request{stack, node.MTU, node.Uplinks, node.Accepts, slices.ContainsFunc(stack.Addresses, netip.Addr.Is4)}
+	want := request{stack, node.MTU, node.BigGSO, node.Uplinks, node.Accepts, slices.ContainsFunc(stack.Addresses, netip.Addr.Is4)}
 	want.routesIPv4 = want.routesIPv4 || (node.IPv4.IsValid() && node.Accepts != dataplane.Accepts{})
 	same := s.applied != nil && reflect.DeepEqual(*s.applied, want)
 	if same && !recheck {
@@ -53,6 +53,7 @@ func (s *Stack) Apply(stack dataplane.Stack, node dataplane.Node, recheck bool) 
 		return Door{}, fmt.Errorf("%s: %w", doorName, err)
 	}
 	err = errors.Join(
+		annotate(doorName, AllowBigGSO(doorName, node.BigGSO)),
 		annotate("addresses of "+doorName, ensureAddresses(&fixes, door, stack.Addresses)),
 		annotate("routes into "+doorName, ensureRoutes(&fixes, door, stack.Routes)),
 		annotate("nftables", s.nat.ensure(&fixes, want, !same)),

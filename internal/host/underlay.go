@@ -46,7 +46,7 @@ func Interfaces() ([]plan.Interface, error) {
 		}
 		iface := plan.Interface{
 			Name: attrs.Name, Index: attrs.Index, MTU: attrs.MTU, Addresses: addresses[attrs.Index], Subnets: subnets[attrs.Index],
-			Ethernet: attrs.EncapType == "ether" && link.Type() != "dummy",
+			Ethernet: attrs.EncapType == "ether" && link.Type() != "dummy", GSOSize: int(min(attrs.GSOMaxSize, attrs.GSOIPv4MaxSize)),
 		}
 		if vxlan, is := link.(*netlink.Vxlan); is {
 			iface.VXLANPort = uint16(vxlan.Port)

@@ -156,9 +156,10 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 
 	coloring, chaining := p.planLanes(s), p.planChains(s)
 
+	bigGSO, noBigGSO := s.Underlay.bigGSO(s.Config.BigTCP)
 	warnings := slices.Concat( // the gravest first
 		routing.warnings, summarise(guarding.notices), stacking.warnings, peering.warnings, configured.warnings, cluster.warnings,
-		coloring.warnings, balancing.warnings,
+		coloring.warnings, balancing.warnings, noBigGSO,
 	)
 	if steering.tooLong != nil {
 		warnings = append(warnings, steering.tooLong)
@@ -168,7 +169,7 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 	return Result{
 		State: dataplane.State{
 			Node: dataplane.Node{
-				Address: self.address, IPv4: self.ipv4, Accepts: cluster.accepts, Locator: self.locator, Uplinks: s.Underlay.Uplinks, MTU: cluster.mtu,
+				Address: self.address, IPv4: self.ipv4, Accepts: cluster.accepts, Locator: self.locator, Uplinks: s.Underlay.Uplinks, MTU: cluster.mtu, BigGSO: bigGSO,
 			},
 			Stack:        stacking.stack,
 			Routes:       routing.routes,

@@ -22,6 +22,8 @@ type Interface struct {
 	// Subnets are what it reaches with no router.
 	Subnets  []netip.Prefix
 	Ethernet bool
+	// GSOSize is the largest GSO packet that it takes in both families.
+	GSOSize int
 	// VXLANPort is set if it is a VXLAN device.
 	VXLANPort uint16
 }
@@ -35,6 +37,8 @@ type Underlay struct {
 	// MTU is that of the uplink named Narrowest.
 	MTU       int
 	Narrowest string
+	// GSOSize is the least of the uplinks'.
+	GSOSize int
 	// Own are all of the node's addresses, and Internal those of them that its Node lists.
 	Own, Internal []netip.Addr
 	// VXLANOwner is another's device that listens on our VXLAN port.
@@ -128,6 +132,7 @@ func noAddress(node string, family srv6.Family) *Problem {
 func (u Underlay) over(uplinks []Interface, mostMTU int) (Underlay, *Problem) {
 	narrowest := slices.MinFunc(uplinks, func(a, b Interface) int { return a.MTU - b.MTU })
 	u.MTU, u.Narrowest = min(narrowest.MTU, cmp.Or(mostMTU, narrowest.MTU)), narrowest.Name
+	u.GSOSize = slices.MinFunc(uplinks, func(a, b Interface) int { return a.GSOSize - b.GSOSize }).GSOSize
 	for _, uplink := range uplinks {
 		if !uplink.Ethernet {
 			return Underlay{}, Problemf(v1alpha1.ReasonNoUplink,
@@ -136,6 +141,19 @@ func (u Underlay) over(uplinks []Interface, mostMTU int) (Underlay, *Problem) {
 		u.Uplinks, u.Subnets = append(u.Uplinks, dataplane.Interface{Name: uplink.Name, Index: uplink.Index}), append(u.Subnets, uplink.Subnets...)
 	}
 	return u, nil
+}
+
+// bigGSO returns the size of pods' GSO packets, or 0 for the usual one. TCP stays far enough below it for any outer header.
+func (u Underlay) bigGSO(wanted bool) (int, []*Problem) {
+	const usual = 64 << 10
+	switch {
+	case !wanted:
+		return 0, nil
+	case u.GSOSize <= usual:
+		return 0, []*Problem{Problemf(v1alpha1.ReasonNoBigTCP,
+			"bigTCP has no effect until each uplink takes larger packets: ip link set %s gso_max_size 196608 gso_ipv4_max_size 196608", u.Uplinks[0].Name)}
+	}
+	return u.GSOSize, nil
 }
 
 func holders(interfaces []Interface, addrs ...netip.Addr) []Interface {

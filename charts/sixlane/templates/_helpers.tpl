@@ -14,7 +14,7 @@ app.kubernetes.io/version: {{ $root.Chart.AppVersion | quote }}
 
 {{/* The file that the agent and the controller read. */}}
 {{- define "sixlane.config" -}}
-{{ pick .Values "controlPlane" "encapsulation" "crossSubnet" "vxlan" "bgp" "configMapPolicies" "pods" "services" "locators" "compression" "liveness" "metrics" "maxSegments" "underlay" "srDomain" "masquerade" "cni" "chains" "limits" | toYaml }}
+{{ pick .Values "controlPlane" "encapsulation" "crossSubnet" "vxlan" "bigTCP" "bgp" "configMapPolicies" "pods" "services" "locators" "compression" "liveness" "metrics" "maxSegments" "underlay" "srDomain" "masquerade" "cni" "chains" "limits" | toYaml }}
 {{- end }}
 
 {{/* What every pod has in common. None can use the pod network, which they bring up and take down. */}}

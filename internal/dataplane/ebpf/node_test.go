@@ -174,6 +174,9 @@ func (n *node) run(a arrival) result {
 	return result{t: n.t, sent: a.frame, frame: options.DataOut, action: action, mark: after.Mark}
 }
 
+// toGateway are the addresses of a frame that leaves the node.
+var toGateway = append([]byte{2, 0x99, 0x99, 0x99, 0x99, 0x99}, uplink.mac[:]...)
+
 // send learns the decision from a dry run, and holds the real run to it.
 func (n *node) send(a arrival) result {
 	n.t.Helper()
@@ -182,6 +185,10 @@ func (n *node) send(a arrival) result {
 	must(n.t, err)
 	r := n.run(a)
 	r.bpfDecision, r.counted = finding.Decision, n.dropped()
+	// The kernel addresses a flow's first frame in each jiffy, later, and the program the others.
+	if bytes.HasPrefix(r.frame, toGateway) {
+		copy(r.frame, dryFrame[:len(toGateway)])
+	}
 	maps.DeleteFunc(r.counted, func(reason string, count int64) bool {
 		r.counted[reason] -= before[reason]
 		return count == before[reason]

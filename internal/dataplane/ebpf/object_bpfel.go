@@ -431,6 +431,20 @@ type bpfWayKey struct {
 	Spread uint64
 }
 
+type bpfWayOut struct {
+	_           structs.HostLayout
+	Destination bpfAddr
+	Jiffy       uint64
+	FlowLabel   uint32
+	Ifindex     uint32
+	Macs        struct {
+		_           structs.HostLayout
+		Destination [6]uint8
+		Source      [6]uint8
+	}
+	_ [4]byte
+}
+
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
@@ -465,6 +479,7 @@ const (
 	bpfMapSids         = "sids"
 	bpfMapTenantRoutes = "tenant_routes"
 	bpfMapWays         = "ways"
+	bpfMapWaysOut      = "ways_out"
 	bpfProgFromChain   = "from_chain"
 	bpfProgFromPod     = "from_pod"
 	bpfProgFromStack   = "from_stack"
@@ -555,6 +570,7 @@ type bpfMapSpecs struct {
 	Sids         *ebpf.MapSpec `ebpf:"sids"`
 	TenantRoutes *ebpf.MapSpec `ebpf:"tenant_routes"`
 	Ways         *ebpf.MapSpec `ebpf:"ways"`
+	WaysOut      *ebpf.MapSpec `ebpf:"ways_out"`
 }
 
 // bpfVariableSpecs contains global variables before they are loaded into the kernel.
@@ -613,6 +629,7 @@ type bpfMaps struct {
 	Sids         *ebpf.Map `ebpf:"sids"`
 	TenantRoutes *ebpf.Map `ebpf:"tenant_routes"`
 	Ways         *ebpf.Map `ebpf:"ways"`
+	WaysOut      *ebpf.Map `ebpf:"ways_out"`
 }
 
 func (m *bpfMaps) Close() error {
@@ -647,6 +664,7 @@ func (m *bpfMaps) Close() error {
 		m.Sids,
 		m.TenantRoutes,
 		m.Ways,
+		m.WaysOut,
 	)
 }
 

@@ -167,6 +167,7 @@ var layouts = map[string]map[string]string{
 		"routes":        "LPMTrie 24{bits@0:4 network@4:4 address@8:16} => " + routeV6,
 		"tenant_routes": "LPMTrie 24{bits@0:4 network@4:4 address@8:16} => " + routeV6,
 		"ways":          "LPMTrie 16{bits@0:4 index@4:4 spread@8:8} => " + routeV6,
+		"ways_out":      "PerCPUArray 4 => 48{destination@0:16 jiffy@16:8 flow_label@24:4 ifindex@28:4 macs@32:12{destination@0:6x1 source@6:6x1}}",
 	},
 }
 

@@ -4,6 +4,7 @@
 package overlays
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/gopacket/gopacket/layers"
+	"github.com/vishvananda/netlink"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/lab"
@@ -19,8 +21,11 @@ import (
 	"sixlane.dev/sixlane/test/e2e/harness"
 )
 
+// bigTCP does nothing until a test raises the uplinks' limits.
+const bigTCP = "bigTCP=true"
+
 func TestMain(m *testing.M) {
-	harness.Main(m, lab.Options{Name: "e2e-overlays", Topology: "subnets", IPv4Primary: true, Values: stages[0].values})
+	harness.Main(m, lab.Options{Name: "e2e-overlays", Topology: "subnets", IPv4Primary: true, Values: append(stages[0].values, bigTCP)})
 }
 
 // stage is the cluster with some chart values.
@@ -68,7 +73,7 @@ func TestEachEncapsulationInTurnWithNoReset(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			if i > 0 {
 				finish := old[0].StartStreams(t, targets...)
-				harness.Must(t, harness.Lab(t).Install(t.Context(), s.values...))
+				harness.Must(t, harness.Lab(t).Install(t.Context(), append(s.values, bigTCP)...))
 				s.await(t)
 				finish()
 			}
@@ -109,6 +114,7 @@ func (b bed) run(t *testing.T) {
 	t.Run("a narrow hop", b.expectToLearnOfANarrowHop)
 	t.Run("offloads", b.ExpectBulkTCP)
 	t.Run("UDP segmentation", b.ExpectUDPSegments)
+	t.Run("BIG TCP", b.expectBigTCP)
 	t.Run("its own", func(t *testing.T) { b.more(b, t) })
 }
 
@@ -179,6 +185,34 @@ func (b bed) expectToLearnOfANarrowHop(t *testing.T) {
 			b.ExpectToLearn(t, to, narrow-(b.wireMTU()-b.mtu))
 		}
 	})
+}
+
+// expectBigTCP sends packets that no length field can hold: whole, through the stack, and cut up by the kernel.
+func (b bed) expectBigTCP(t *testing.T) {
+	const usual, big = 64 << 10, 192 << 10
+	awaitCondition(t, "srnode/"+topology.Worker1, v1alpha1.ConditionDegraded, v1alpha1.ReasonNoBigTCP)
+	allow := func(size int) {
+		for _, link := range harness.Lab(t).Topology.Links {
+			for _, end := range []topology.Port{link.A, link.B} {
+				host := harness.Host(t, end.Host)
+				device := host.Link(t, end.Interface)
+				harness.Must(t, host.Do(func() error {
+					return errors.Join(netlink.LinkSetGSOMaxSize(device, size), netlink.LinkSetGSOIPv4MaxSize(device, size))
+				}))
+			}
+		}
+	}
+	allow(big)
+	defer allow(usual)
+	awaitCondition(t, "srnode/"+topology.Worker1, v1alpha1.ConditionDegraded, v1alpha1.ReasonHealthy)
+
+	b.Client = harness.SharedPods(t, harness.NewPod(b.name+"-big", topology.Worker1))[0]
+	arrived, echo := b.Server.Capture(t, harness.PodInterface), b.Server.At(harness.IPv4, harness.EchoPort)
+	harness.Must(t, b.Client.Echo("tcp", echo, 4<<20))
+	arrived.Await(t, 1, func(p harness.Packet) bool { return p.To() == echo && p.Length() > usual })
+	harness.Must(t, b.Client.Echo("tcp", b.services[1].Address(harness.IPv4), 4<<20))
+	harness.Host(t, topology.Worker1).SetFeatures(t, topology.Uplink, map[string]bool{"tx-tcp-segmentation": false, "tx-checksum-ip-generic": false})
+	harness.Must(t, b.Client.Echo("tcp", echo, 4<<20))
 }
 
 func awaitCondition(t *testing.T, object, kind string, parts ...string) {

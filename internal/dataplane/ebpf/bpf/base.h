@@ -50,6 +50,11 @@ INLINE bool addr_equal(const union addr *a, const union addr *b)
 	return a->halves[0] == b->halves[0] && a->halves[1] == b->halves[1];
 }
 
+INLINE bool is_blank(const union addr *address)
+{
+	return !(address->halves[0] | address->halves[1]);
+}
+
 INLINE union addr addr_from_ipv4(__be32 ipv4)
 {
 	return (union addr){.words = {0, 0, bpf_htonl(0xffff), ipv4}};

@@ -25,7 +25,7 @@ SUBPROGRAM find_way_out(struct __sk_buff *skb, const union addr *segment, __u32 
 {
 	const struct node *node = this_node();
 
-	return node && segment && decision ? route_underlay(skb, node, segment, flow_label, NULL, decision) : DROP_NOT_CONFIGURED;
+	return node && segment && decision ? route_flow(skb, node, segment, flow_label, decision) : DROP_NOT_CONFIGURED;
 }
 
 // On kernels that lack DECAP_IPXIP6, a GSO packet that a function has passed on still counts as being in its last tunnel.
@@ -55,7 +55,6 @@ SUBPROGRAM to_far_proxy(struct __sk_buff *skb, const struct transit *transit, co
 	TRY(choose_path(tunnel, policy ?: find_policy(tunnel, NO_COLOR), hash_tuple(&transit->flow), &path));
 	path.origin = &proxy->sid;
 	path.onward = is_blank(&transit->onward) ? NULL : &transit->onward;
-	TRY(find_way_out(skb, first_segment(&path), path.flow_label, decision));
 
 	__u8 payload = proxy->ethernet ? IPPROTO_ETHER : packet->ipv4 ? IPPROTO_IPIP : IPPROTO_IPV6;
 	// No congestion mark could be copied back into a frame.
@@ -63,10 +62,8 @@ SUBPROGRAM to_far_proxy(struct __sk_buff *skb, const struct transit *transit, co
 	enum outcome made = proxy->ethernet ? make_room_for_frame(skb, overhead_of(&path), proxy->mtu) :
 					      make_room_for_packet(skb, overhead_of(&path));
 
-	if (made != CONTINUE) {
-		decision->ifindex = 0; // it holds no answer
-		return made;
-	}
+	TRY(made);
+	TRY(find_way_out(skb, first_segment(&path), path.flow_label, decision)); // only now is there a frame of our own to address
 	return write_outer(skb, node, &path, traffic_class, payload);
 }
 

@@ -4,7 +4,8 @@
 
 #include "label.h"
 #include "proxy.h"
-#include "underlay.h"
+#include "outer.h"
+#include "way_out.h"
 
 #define SRH_OFFSET (ETH_HLEN + sizeof(struct ipv6_header))
 
@@ -206,6 +207,6 @@ INLINE enum outcome to_tunnel(struct __sk_buff *skb, const struct node *node, co
 	TRY(choose_path(tunnel, policy, flow_hash, &path));
 	if (packet->network != DEFAULT_NETWORK)
 		path.flow_label = tenant_label(path.flow_label, packet);
-	TRY(route_underlay(skb, node, first_segment(&path), path.flow_label, NULL, decision));
+	TRY(route_flow(skb, node, first_segment(&path), path.flow_label, decision));
 	return encapsulate(skb, node, packet, &path);
 }

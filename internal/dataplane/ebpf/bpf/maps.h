@@ -146,7 +146,14 @@ INLINE const struct route *find_route(__u32 network, const union addr *address)
 {
 	struct route_key key = {.bits = 32 + 128, .network = network, .address = *address};
 
-	return bpf_map_lookup_elem(network == DEFAULT_NETWORK ? (void *)&routes : &tenant_routes, &key);
+	if (network != DEFAULT_NETWORK)
+		return bpf_map_lookup_elem(&tenant_routes, &key);
+
+	// The verifier makes a direct call only of a lookup that has one table, so the compiler must not merge the two.
+	const struct route *route = bpf_map_lookup_elem(&routes, &key);
+
+	barrier_var(route);
+	return route;
 }
 
 // find_holder finds the pod that has an address or, on a tenant network, is the router for it.

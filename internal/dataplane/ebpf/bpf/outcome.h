@@ -70,7 +70,7 @@ enum outcome {
 struct decision {
 	enum outcome outcome;
 	__u32 ifindex;
-	union addr next_hop; // in the underlay
+	union addr next_hop; // in the underlay; blank if the frame is addressed to it already
 };
 
 TABLE(drops, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, __u64, OUTCOMES, 0);
@@ -114,6 +114,8 @@ INLINE long to_next_hop(const struct decision *decision)
 {
 	struct bpf_redir_neigh next_hop = {.nh_family = FAMILY_IPV6};
 
+	if (is_blank(&decision->next_hop))
+		return bpf_redirect(decision->ifindex, 0);
 	__builtin_memcpy(next_hop.ipv6_nh, &decision->next_hop, sizeof(union addr));
 	if (addr_is_ipv4(&decision->next_hop)) {
 		next_hop.nh_family = FAMILY_IPV4;

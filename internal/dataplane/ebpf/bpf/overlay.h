@@ -3,8 +3,8 @@
 #pragma once
 
 #include "icmp.h"
-#include "label.h"
-#include "underlay.h"
+#include "outer.h"
+#include "way_out.h"
 
 // All that lies between the outer and the inner IP header.
 struct vxlan_headers {
@@ -101,7 +101,7 @@ INLINE enum outcome to_carrier(struct __sk_buff *skb, const struct node *node, c
 {
 	__u32 flow_label = plain_label(flow_hash);
 
-	TRY(route_underlay(skb, node, &route->via, flow_label, NULL, decision));
+	TRY(route_flow(skb, node, &route->via, flow_label, decision));
 	if (route->carrier == CARRIER_NONE)
 		return TO_UNDERLAY_BARE;
 	if (route->carrier == CARRIER_VXLAN)

@@ -37,9 +37,8 @@ SUBPROGRAM check_announced(struct __sk_buff *skb, const struct packet *packet)
 INLINE enum outcome check_source(struct __sk_buff *skb, const struct sender *sender, const struct packet *packet)
 {
 	const union addr *own = packet->ipv4 ? &sender->ipv4 : &sender->ipv6;
-	const union addr none = {};
 
-	if (addr_equal(&packet->source, own) && !addr_equal(own, &none))
+	if (addr_equal(&packet->source, own) && !is_blank(own))
 		return CONTINUE;
 	return sender->announces ? check_announced(skb, packet) : DROP_FORGED_SOURCE;
 }

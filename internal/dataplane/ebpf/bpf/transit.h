@@ -26,11 +26,6 @@ INLINE union addr addr_from_mac(const __u8 *mac)
 	return address;
 }
 
-INLINE bool is_blank(const union addr *address)
-{
-	return !(address->halves[0] | address->halves[1]);
-}
-
 SUBPROGRAM describe_ip(struct __sk_buff *skb, struct packet *packet, __u32 offset, __u32 ipv4)
 {
 	if (!packet)

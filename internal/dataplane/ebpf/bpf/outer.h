@@ -1,50 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// What all tunnels share: the way out of the node, and room for an outer header.
+// What all tunnels share: making room for an outer header, writing it, and taking it off.
 #pragma once
 
 #include "deliver.h"
 
 #define OUTER_HOP_LIMIT 64
-
-// route_underlay asks the node's own routes for the way out, so that any number of uplinks will do.
-// With a length that does not fit, it says so and gives the MTU.
-INLINE enum outcome route_underlay(struct __sk_buff *skb, const struct node *node, const union addr *destination,
-				   __u32 flow_label, __u16 *length, struct decision *decision)
-{
-	struct bpf_fib_lookup lookup = {
-		.tot_len = length ? *length : sizeof(struct ipv6_header),
-		.ifindex = node->stack_ifindex,
-	};
-
-	if (addr_is_ipv4(destination)) {
-		lookup.family = FAMILY_IPV4;
-		lookup.sport = flow_label; // for a node that spreads over its uplinks by ports
-		lookup.ipv4_src = node->ipv4.words[3];
-		lookup.ipv4_dst = destination->words[3];
-	} else {
-		lookup.family = FAMILY_IPV6;
-		lookup.flowinfo = bpf_htonl(flow_label);
-		__builtin_memcpy(lookup.ipv6_src, &node->address, sizeof(union addr));
-		__builtin_memcpy(lookup.ipv6_dst, destination, sizeof(union addr));
-	}
-
-	long result = bpf_fib_lookup(skb, &lookup, sizeof(lookup), FIB_SKIP_NEIGHBOR);
-
-	if (result == BPF_FIB_LKUP_RET_FRAG_NEEDED && length) {
-		*length = lookup.mtu_result;
-		return DROP_TOO_BIG;
-	}
-	// A route back into the pod network would encapsulate without end.
-	if (result != BPF_FIB_LKUP_RET_SUCCESS || lookup.ifindex == node->stack_ifindex)
-		return DROP_NO_UNDERLAY_ROUTE;
-
-	decision->ifindex = lookup.ifindex;
-	if (lookup.family == FAMILY_IPV4)
-		decision->next_hop = addr_from_ipv4(lookup.ipv4_dst);
-	else
-		__builtin_memcpy(&decision->next_hop, lookup.ipv6_dst, sizeof(union addr));
-	return CONTINUE;
-}
 
 #define KEEP_OFFLOADS (BPF_F_ADJ_ROOM_FIXED_GSO | BPF_F_ADJ_ROOM_NO_CSUM_RESET)
 #define IPV6_IS_LONGER_BY (sizeof(struct ipv6_header) - sizeof(struct iphdr))
