@@ -26,11 +26,12 @@ type laneJudge struct {
 func (j laneJudge) status(l placedLane, g *laneGroup, now time.Time) v1alpha1.LaneStatus {
 	status := v1alpha1.LaneStatus{Pods: int32(l.Pods)}
 	var ready metav1.Condition
-	if l.refusal != nil {
+	switch {
+	case l.refusal != nil:
 		ready = notReady(l.refusal.Reason, l.refusal.Message)
-	} else if j.noSRv6 != nil {
+	case j.noSRv6 != nil:
 		ready = notReady(j.noSRv6.Reason, fmt.Sprintf("%s, so %s", j.noSRv6.Message, fateOf(l.Lane)))
-	} else {
+	default:
 		routes, owner := j.routes(l, g), l.Name
 		if g != nil {
 			owner = g.lanes[0].Name

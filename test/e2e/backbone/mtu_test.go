@@ -10,11 +10,8 @@ import (
 	"sixlane.dev/sixlane/test/e2e/harness"
 )
 
-const (
-	bulk = 2 << 20
-	// longestOverhead is an outer header with an SRH of maxSegments.
-	longestOverhead = underlayMTU - podMTU
-)
+// longestOverhead is an outer header with an SRH of maxSegments.
+const longestOverhead = underlayMTU - podMTU
 
 func TestAFullSizePacketFitsTheLongestList(t *testing.T) { newBed(t).expectFullSizeToFit(t, longest) }
 

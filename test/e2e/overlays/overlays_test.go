@@ -114,7 +114,6 @@ func (b bed) run(t *testing.T) {
 	t.Run("a narrow hop", b.expectToLearnOfANarrowHop)
 	t.Run("offloads", b.ExpectBulkTCP)
 	t.Run("UDP segmentation", b.ExpectUDPSegments)
-	t.Run("BIG TCP", b.expectBigTCP)
 	t.Run("its own", func(t *testing.T) { b.more(b, t) })
 }
 

@@ -28,6 +28,7 @@ func (b bed) trace(t *testing.T, flags ...string) string {
 }
 
 func (b bed) underIPIP(t *testing.T) {
+	t.Run("BIG TCP", b.expectBigTCP)
 	harness.Create(t, &v1alpha1.Lane{ObjectMeta: metav1.ObjectMeta{Name: "video"}, Spec: v1alpha1.LaneSpec{Color: 100}})
 	harness.Create(t, harness.NewChain(t, "intranet", `{cidrs: [172.16.1.0/24], hops: [{name: gateway}]}`))
 	for _, object := range []string{viaMaster(t), "lane/video", "servicechain/intranet", blue} {
@@ -44,6 +45,9 @@ func (b bed) underIPIP(t *testing.T) {
 }
 
 func (b bed) underVXLAN(t *testing.T) {
+	if b.near == b.wire { // once will do
+		t.Run("BIG TCP", b.expectBigTCP)
+	}
 	awaitCondition(t, blue, v1alpha1.ConditionReady, v1alpha1.ReasonOpen)
 	vni := strings.TrimSpace(harness.Kubectl(t, "get", blue, "--output=jsonpath={.status.number}"))
 	pods := harness.SharedPods(t,
@@ -75,6 +79,7 @@ func (b bed) underNone(t *testing.T) {
 }
 
 func (b bed) underSRv6(t *testing.T) {
+	t.Run("BIG TCP", b.expectBigTCP)
 	awaitCondition(t, viaMaster(t), v1alpha1.ConditionReady, v1alpha1.ReasonInForce)
 	master := harness.Host(t, topology.Master).Capture(t, topology.Uplink)
 	echo := b.Server.At(harness.IPv4, harness.EchoPort)
