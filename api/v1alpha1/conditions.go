@@ -36,6 +36,7 @@ const (
 	ReasonEncapsulationUnusable = "EncapsulationUnusable"
 	ReasonNoIPv4Address         = "NoIPv4Address"
 	ReasonNoRoutes              = "NoRoutes"
+	ReasonNodeUnreachable       = "NodeUnreachable"
 	ReasonNoBigTCP              = "NoBigTCP"
 	ReasonPortTaken             = "PortTaken"
 )

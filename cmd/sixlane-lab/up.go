@@ -35,7 +35,7 @@ func newUpCommand(name *string) *cobra.Command {
 	flags.IntVar(&options.Edges, "edges", 0, "how many provider edges to make hosts for, each with a customer")
 	flags.BoolVar(&options.NodeCIDRs, "node-cidrs", false, "have the controller manager give each node podCIDRs")
 	flags.StringVar(&options.ProxyMode, "proxy-mode", "nftables", "kube-proxy's mode: nftables or iptables")
-	flags.BoolVar(&options.IPv4Primary, "ipv4-primary", false, "put IPv4 first for nodes, Services and the API server (basic only)")
+	flags.BoolVar(&options.IPv4Primary, "ipv4-primary", false, "put IPv4 first for nodes, Services and the API server (not on backbone)")
 	flags.BoolVar(&options.KeepOnFailure, "keep", false, "leave the lab in place if it fails to come up, or is interrupted")
 	return cmd
 }

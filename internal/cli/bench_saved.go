@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -41,7 +42,12 @@ func newBenchCompareCommand() *cobra.Command {
 		Use:     "compare BASELINE FILE...",
 		Short:   "Set saved runs side by side, with each one's change from the first",
 		Example: "  sixlane bench compare before.json after.json -o svg > change.svg",
-		Args:    cobra.MinimumNArgs(2),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) < 2 {
+				return errors.New("give a baseline, and at least one saved run to compare with it")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			runs, err := readRuns(paths)
 			if err != nil {

@@ -95,7 +95,7 @@ func TestBenchRefusesBadInputBeforeItConnects(t *testing.T) {
 		"-o yaml":                   "must be text, svg or json",
 		"--save " + good + "/a":     "--save: ",
 		"comapre":                   "unknown command",
-		"compare " + good:           "at least 2",
+		"compare " + good:           "give a baseline",
 		"show testdata/absent.json": "no such file",
 		"show " + huge:              "more than 16 MiB",
 		"compare " + good + " testdata/status.json": "testdata/status.json: it is no saved run",

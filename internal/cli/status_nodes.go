@@ -104,8 +104,9 @@ func (s *status) addNode(n nodeObjects) {
 	} else {
 		problems = n.readinessProblems()
 		degraded := n.conditions(v1alpha1.ConditionDegraded, metav1.ConditionTrue)
-		// The node itself forwards, but its pods cannot reach another's.
-		if i := slices.IndexFunc(degraded, func(p problem) bool { return p.Reason == v1alpha1.ReasonNoBGPRoute }); i >= 0 {
+		// The node itself forwards, but its pods cannot reach another's, or not as the chart asks.
+		grave := []string{v1alpha1.ReasonNoBGPRoute, v1alpha1.ReasonNodeUnreachable, v1alpha1.ReasonEncapsulationUnusable}
+		if i := slices.IndexFunc(degraded, func(p problem) bool { return slices.Contains(grave, p.Reason) }); i >= 0 {
 			problems = append(problems, degraded[i])
 			degraded = slices.Delete(degraded, i, i+1)
 		}

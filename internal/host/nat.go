@@ -33,12 +33,23 @@ var (
 	}
 )
 
-// chainOf returns the table's one chain, and its rules.
-func chainOf(want request) (*nftables.Chain, []rule) {
+// filledChain is a chain with its rules.
+type filledChain struct {
+	*nftables.Chain
+	rules []rule
+}
+
+// chainsOf guards in a chain of its own, since no NAT chain sees a flow that an earlier one has masqueraded.
+func chainsOf(want request) []filledChain {
+	guards := overlayGuards(want, wasDNATed())
 	if want.Shared {
-		return guardChain, append(guardRules(want.uplinks), overlayGuards(want.accepts)...)
+		return []filledChain{{guardChain, slices.Concat(guards, guardRules(want.uplinks), overlayGuards(want))}}
 	}
-	return natChain, append(overlayGuards(want.accepts, cameInByDoor(), wasDNATed()), natRules(want.Stack)...)
+	chains := []filledChain{{natChain, natRules(want.Stack)}}
+	if guards != nil {
+		chains = append(chains, filledChain{guardChain, guards})
+	}
+	return chains
 }
 
 const forgedTunnel = "masqueraded, a pod's tunnel would look like the node's own"
@@ -57,14 +68,16 @@ func guardRules(uplinks []dataplane.Interface) (rules []rule) {
 }
 
 // overlayGuards do what could_be_overlay does in the data plane, for what that never sees as it will leave the node.
-func overlayGuards(accepts dataplane.Accepts, only ...clause) (rules []rule) {
+func overlayGuards(want request, only ...clause) (rules []rule) {
 	guard := func(matches ...clause) {
-		rules = append(rules, rule{forgedTunnel, slices.Concat(only, matches, []clause{drop()})})
+		for _, uplink := range want.uplinks {
+			rules = append(rules, rule{forgedTunnel, slices.Concat(matches, only, []clause{leavesBy(uplink.Name), drop()})})
+		}
 	}
-	if accepts.VXLANPort != 0 {
-		guard(protocolIs(unix.IPPROTO_UDP), destinationPortIs(accepts.VXLANPort))
+	if port := want.accepts.VXLANPort; port != 0 {
+		guard(protocolIs(unix.IPPROTO_UDP), destinationPortIs(port))
 	}
-	if accepts.IPIP {
+	if want.accepts.IPIP {
 		guard(protocolIs(unix.IPPROTO_IPIP))
 		guard(protocolIs(unix.IPPROTO_IPV6))
 	}
@@ -112,25 +125,29 @@ type natContents struct {
 }
 
 // readNAT returns nothing for a table that has gone.
-func readNAT(conn *nftables.Conn, chain *nftables.Chain) (natContents, error) {
+func readNAT(conn *nftables.Conn) (natContents, error) {
 	table, tableErr := conn.ListTableOfFamily(natTable.Name, natTable.Family)
 	chains, chainsErr := conn.ListChainsOfTableFamily(natTable.Family)
 	chains = slices.DeleteFunc(chains, func(c *nftables.Chain) bool { return c.Table.Name != natTable.Name })
-	rules, rulesErr := conn.GetRules(natTable, chain)
-	if err := errors.Join(tableErr, chainsErr, rulesErr); !errors.Is(err, unix.ENOENT) {
+	var rules []*nftables.Rule
+	err := errors.Join(tableErr, chainsErr)
+	for _, chain := range chains {
+		its, rulesErr := conn.GetRules(natTable, chain)
+		rules, err = append(rules, its...), errors.Join(err, rulesErr)
+	}
+	if !errors.Is(err, unix.ENOENT) {
 		return natContents{table, chains, rules}, err
 	}
 	return natContents{}, nil
 }
 
 func (n *nat) ensure(fixes *fixer, want request, changed bool) error {
-	chain, rules := chainOf(want)
 	conn, err := nftables.New()
 	if err != nil {
 		return err
 	}
 	if !changed {
-		held, err := readNAT(conn, chain)
+		held, err := readNAT(conn)
 		if err != nil {
 			return err
 		}
@@ -142,17 +159,19 @@ func (n *nat) ensure(fixes *fixer, want request, changed bool) error {
 	// One transaction, so no packet meets half a table. Open flows keep their translations, which conntrack holds.
 	deleteTable(conn)
 	conn.AddTable(natTable)
-	conn.AddChain(chain)
-	for _, rule := range rules {
-		conn.AddRule(&nftables.Rule{
-			Table: natTable, Chain: chain, Exprs: rule.expressions(),
-			UserData: userdata.AppendString(nil, userdata.TypeComment, rule.comment),
-		})
+	for _, chain := range chainsOf(want) {
+		conn.AddChain(chain.Chain)
+		for _, rule := range chain.rules {
+			conn.AddRule(&nftables.Rule{
+				Table: natTable, Chain: chain.Chain, Exprs: rule.expressions(),
+				UserData: userdata.AppendString(nil, userdata.TypeComment, rule.comment),
+			})
+		}
 	}
 	if err := fixes.did(conn.Flush()); err != nil {
 		return err
 	}
-	n.written, err = readNAT(conn, chain)
+	n.written, err = readNAT(conn)
 	return err
 }
 

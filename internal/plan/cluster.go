@@ -54,6 +54,8 @@ type cluster struct {
 	accepts   dataplane.Accepts
 	mtu       int
 	obstacles map[v1alpha1.Tunnel]*Problem
+	// tunnelWarnings are graver than the others.
+	tunnelWarnings []*Problem
 
 	problem  *Problem
 	warnings []*Problem
@@ -88,7 +90,7 @@ func readCluster(in clusterInput) *cluster {
 	}
 
 	// What this node serves is its own to say.
-	sids, former := map[srv6.Behavior]netip.Addr{}, c.self.Encapsulation
+	sids, former := map[srv6.Behavior]netip.Addr{}, c.self.Reception
 	if in.underlay.Address.IsValid() {
 		sids = c.self.locator.SIDs()
 		sids[srv6.Probe] = c.self.locator.ProbeSID()

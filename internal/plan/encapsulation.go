@@ -15,7 +15,7 @@ import (
 //  3. A node accepts all that any node asks for or still sends.
 
 // settleEncapsulation takes what the node has published so far, which is nothing for a new one.
-func (c *cluster) settleEncapsulation(way carriers, former v1alpha1.Tunnel) {
+func (c *cluster) settleEncapsulation(way carriers, former v1alpha1.Reception) {
 	self, peers := c.self, keep(c.peers, (*member).isPublished)
 	self.Reception, c.obstacles = v1alpha1.Reception{}, map[v1alpha1.Tunnel]*Problem{}
 	for _, tunnel := range v1alpha1.Tunnels() {
@@ -23,11 +23,11 @@ func (c *cluster) settleEncapsulation(way carriers, former v1alpha1.Tunnel) {
 			self.Supports, c.obstacles[tunnel] = append(self.Supports, tunnel), obstacleAmong(peers, way, tunnel)
 		}
 	}
-	if c.problem = c.chooseEncapsulation(way, peers, former); c.problem != nil {
+	if c.problem = c.chooseEncapsulation(way, peers, former.Encapsulation); c.problem != nil {
 		return
 	}
 	self.CrossSubnet = way.config.CrossSubnet && self.Encapsulation != v1alpha1.TunnelNone
-	self.Routable = way.config.Pods.Routable && self.Encapsulation == v1alpha1.TunnelNone
+	self.Routable = self.Encapsulation == v1alpha1.TunnelNone && (way.config.Pods.Routable || former.Routable && c.keepsPromise(way, peers))
 	if self.Encapsulation == v1alpha1.TunnelVXLAN {
 		self.VXLANPort = int32(way.config.VXLAN.Port)
 	}
@@ -65,11 +65,22 @@ func (c *cluster) chooseEncapsulation(way carriers, peers []*member, former v1al
 	switch {
 	case former != wanted && slices.Contains(self.Supports, former):
 		self.Encapsulation = former
-		c.warnings = append(c.warnings, Problemf(v1alpha1.ReasonEncapsulationUnusable, "%s stays in force, since %s cannot be used: %v", former, wanted, obstacle))
+		c.tunnelWarnings = append(c.tunnelWarnings, Problemf(v1alpha1.ReasonEncapsulationUnusable,
+			"%s stays in force, since %s cannot be used: %v", former, wanted, obstacle))
 	case !slices.Contains(self.Supports, wanted), former == "" && !slices.ContainsFunc(peers, reaches):
 		return Problemf(obstacle.Reason, "%s cannot be used: %v", wanted, obstacle)
 	}
 	return nil
+}
+
+// keepsPromise holds while dropping pods.routable would cut the cluster in two.
+func (c *cluster) keepsPromise(way carriers, peers []*member) bool {
+	i := slices.IndexFunc(peers, func(peer *member) bool { return !way.isNeighbor(peer.address) && !way.isNeighbor(peer.ipv4) })
+	if i >= 0 && way.config.Encapsulation == v1alpha1.TunnelNone {
+		c.tunnelWarnings = append(c.tunnelWarnings, Problemf(v1alpha1.ReasonEncapsulationUnusable,
+			"pods.routable stays in force, since none needs it between the subnets of nodes %s and %s", c.self.name, peers[i].name))
+	}
+	return i >= 0
 }
 
 // carryToPeers finds the way to each, and the MTU that suits them all.
@@ -85,7 +96,8 @@ func (c *cluster) carryToPeers(way carriers, peers []*member) {
 			}
 		} else if problem := peer.carriage.problem; !cutOff {
 			cutOff = true
-			c.warnings = append(c.warnings, Problemf(problem.Reason, "no traffic reaches node %s, which takes %s: %v", peer.name, peer.Encapsulation, problem))
+			c.tunnelWarnings = append(c.tunnelWarnings, Problemf(v1alpha1.ReasonNodeUnreachable,
+				"no traffic reaches node %s, which takes %s: %v", peer.name, peer.Encapsulation, problem))
 		}
 	}
 	self.AlsoSends = keep(v1alpha1.Tunnels(), func(tunnel v1alpha1.Tunnel) bool { return sends[tunnel] && tunnel != self.Encapsulation })
@@ -125,7 +137,7 @@ func NeedsSRv6(node string, has v1alpha1.Tunnel, willDo ...v1alpha1.Tunnel) *Pro
 	for _, other := range willDo {
 		needed += " or " + string(other)
 	}
-	return Problemf(v1alpha1.ReasonNeedsSRv6, "it needs the encapsulation %s, and node %s has %s", needed, node, has)
+	return Problemf(v1alpha1.ReasonNeedsSRv6, "it needs the encapsulation %s, and that of node %s is %s", needed, node, has)
 }
 
 // lacksSRv6 says why no segment list can lead to a member.

@@ -181,6 +181,22 @@ func TestAnUnusableEncapsulationChangesNoNode(t *testing.T) {
 	}
 }
 
+func TestNoneDoesNotLoseItsRoutesUnnoticed(t *testing.T) {
+	r := newRollout(func(c *config.Config) { c.Encapsulation, c.Pods.Routable = "none", true }, twoSubnets...)
+	r.upgrade(func(c *config.Config) { c.Pods.Routable = false })
+	if _, taken := r.way(0, 2, ipv4Pod); !taken || !strings.Contains(fmt.Sprint(r.results[0].Warnings), "pods.routable stays in force") {
+		t.Errorf("with the promise dropped, traffic passes: %t, and the warnings are %v", taken, r.results[0].Warnings)
+	}
+
+	// Nodes that start together each believe at first that they are alone.
+	for i := range r.published {
+		r.published[i].Spec.DataPlanes[0].Routable = false
+	}
+	if r.look(0); len(r.results[0].Warnings) == 0 || r.results[0].Warnings[0].Reason != v1alpha1.ReasonNodeUnreachable {
+		t.Errorf("with no promise ever made, the warnings are %v", r.results[0].Warnings)
+	}
+}
+
 func TestANodeThatCannotJoinSaysWhy(t *testing.T) {
 	for want, r := range map[string]*rollout{
 		"NoIPv4Address": newRollout(taking("ipip"), oneLacks4...),

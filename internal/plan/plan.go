@@ -158,7 +158,7 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 
 	bigGSO, noBigGSO := s.Underlay.bigGSO(s.Config.BigTCP)
 	warnings := slices.Concat( // the gravest first
-		routing.warnings, summarise(guarding.notices), stacking.warnings, peering.warnings, configured.warnings, cluster.warnings,
+		cluster.tunnelWarnings, routing.warnings, summarise(guarding.notices), stacking.warnings, peering.warnings, configured.warnings, cluster.warnings,
 		coloring.warnings, balancing.warnings, noBigGSO,
 	)
 	if steering.tooLong != nil {

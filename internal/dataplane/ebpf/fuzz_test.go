@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
 	"golang.org/x/sys/unix"
 
 	"sixlane.dev/sixlane/internal/dataplane"
@@ -74,6 +76,36 @@ func FuzzPrograms(f *testing.F) {
 			checkUplink(t, r)
 		}
 		n.try(arrival{n.objects.FromStack, framed(podPort, afterMACs), skbContext{Ifindex: uint32(n.door.PeerIndex)}}, gsoSize)
+	})
+}
+
+// FuzzOverlays holds that, with every encapsulation accepted, only the domain's tunnels, pods' own packets and errors reach a pod.
+func FuzzOverlays(f *testing.F) {
+	shared, state := newNode(f), vxlan4.apply(busyState())
+	state.Node.Accepts = dataplane.Accepts{IPIP: true, VXLANPort: vxlanPort, Native: true}
+	shared.apply(state)
+	for _, o := range overlays {
+		for _, family := range families {
+			in := family.inbound().udp()
+			for _, p := range []packet{
+				in, o.fromPeer(in), o.wrap(in, o.stranger, o.here, tenant, 1), tooBig(o.stranger, o.here, 1400, o.toPeer(family.outbound().udp()).bytes()),
+			} {
+				f.Add(p.frame(uplink.mac)[12:], uint16(0))
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, afterMACs []byte, gsoSize uint16) {
+		n := shared.within(t)
+		r, ran := n.try(n.at(uplink, framed(uplink, afterMACs)), gsoSize)
+		if !ran || r.Outcome != bpfOutcomeTO_POD {
+			return
+		}
+		source, _ := addressesOf(r.sent)
+		trusted := slices.ContainsFunc(slices.Concat(state.Domain, []netip.Prefix{ipv4.peerBlock, ipv6.peerBlock}), func(p netip.Prefix) bool { return p.Contains(source) })
+		delivered := gopacket.NewPacket(r.frame, layers.LayerTypeEthernet, gopacket.Default)
+		if !trusted && delivered.Layer(layers.LayerTypeICMPv4) == nil && delivered.Layer(layers.LayerTypeICMPv6) == nil {
+			t.Errorf("a packet from %s reached a pod:\n%s", source, delivered)
+		}
 	})
 }
 

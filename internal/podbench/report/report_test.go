@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 )
 
 var tcpToPod, udpToPod = Case{TCP, ToPod, IPv4}, Case{UDP, ToPod, IPv4}
@@ -36,6 +38,16 @@ func TestARunReadsBackWithoutWhatALaterReleaseAdds(t *testing.T) {
 	got, err := Parse([]byte(saved))
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
+	}
+}
+
+func TestARunReadsBackAsWindowsSavesIt(t *testing.T) {
+	want := runOf("größer", []float64{1, 3}, tcpToPod)
+	for _, encoding := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		saved, _ := encoding.NewEncoder().Bytes([]byte(save(t, want) + "\r\n"))
+		if got, err := Parse(saved); err != nil || !cmp.Equal(want, got) {
+			t.Errorf("as %v: got %+v, %v", encoding, got, err)
+		}
 	}
 }
 

@@ -1,6 +1,9 @@
 package report
 
 import (
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,6 +29,10 @@ const leastSample, greatestSample = 1e-12, 1e12
 
 // Parse reads a saved Run, and refuses one whose figures do not add up.
 func Parse(saved []byte) (Run, error) {
+	saved, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), saved) // PowerShell's > writes UTF-16
+	if err != nil {
+		return Run{}, fmt.Errorf("it is damaged: %w", err)
+	}
 	// The format comes first, since another version's fields may have other types.
 	var run Run
 	switch err := json.Unmarshal(saved, &run.Format); {
@@ -36,8 +43,7 @@ func Parse(saved []byte) (Run, error) {
 	case run.Version != RunFormat.Version:
 		return Run{}, fmt.Errorf("it has format version %d, and this sixlane reads only version %d", run.Version, RunFormat.Version)
 	}
-	err := json.Unmarshal(saved, &run)
-	if err == nil {
+	if err = json.Unmarshal(saved, &run); err == nil {
 		err = run.check()
 	}
 	if err != nil {

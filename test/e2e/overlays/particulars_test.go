@@ -2,17 +2,24 @@ package overlays
 
 import (
 	"fmt"
+	"net/netip"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/lab/topology"
 	"sixlane.dev/sixlane/test/e2e/harness"
 )
 
-const blue = "networks.sixlane.dev/blue"
+const (
+	blue      = "networks.sixlane.dev/blue"
+	vxlanPort = 4789
+)
 
 func viaMaster(t *testing.T) string {
 	master := v1alpha1.IPv6Address(harness.Host(t, topology.Master).Address(harness.IPv6).String())
@@ -32,7 +39,7 @@ func (b bed) underIPIP(t *testing.T) {
 	harness.Create(t, &v1alpha1.Lane{ObjectMeta: metav1.ObjectMeta{Name: "video"}, Spec: v1alpha1.LaneSpec{Color: 100}})
 	harness.Create(t, harness.NewChain(t, "intranet", `{cidrs: [172.16.1.0/24], hops: [{name: gateway}]}`))
 	for _, object := range []string{viaMaster(t), "lane/video", "servicechain/intranet", blue} {
-		awaitCondition(t, object, v1alpha1.ConditionReady, v1alpha1.ReasonNeedsSRv6, "has ipip")
+		awaitCondition(t, object, v1alpha1.ConditionReady, v1alpha1.ReasonNeedsSRv6, "is ipip")
 	}
 	harness.Contains(t, b.trace(t), "IP-in-IP from 10.0.0.11 to 10.0.100.12, 20 bytes")
 
@@ -47,6 +54,7 @@ func (b bed) underIPIP(t *testing.T) {
 func (b bed) underVXLAN(t *testing.T) {
 	if b.near == b.wire { // once will do
 		t.Run("BIG TCP", b.expectBigTCP)
+		t.Run("kube-proxy", b.expectNoTunnelThroughKubeProxy)
 	}
 	awaitCondition(t, blue, v1alpha1.ConditionReady, v1alpha1.ReasonOpen)
 	vni := strings.TrimSpace(harness.Kubectl(t, "get", blue, "--output=jsonpath={.status.number}"))
@@ -63,12 +71,43 @@ func (b bed) underVXLAN(t *testing.T) {
 	harness.Contains(t, b.trace(t, "--network=blue"), ":4789, VNI "+vni, "Deliver")
 
 	drops := harness.WatchDrops(t, topology.Worker1)
-	const vxlanPort = 4789
 	for _, family := range harness.Families {
 		harness.Send(t, b.Client.Dial(t, "udp", harness.Host(t, topology.Worker2).At(family, vxlanPort)), 100)
 		harness.Send(t, harness.Host(t, topology.Outside).Dial(t, "udp", harness.Host(t, topology.Worker1).At(family, vxlanPort)), 100)
 	}
 	drops.Expect(t, harness.Drops{"PodEntersDomain": 2, "OutsideDomain": 2})
+}
+
+// A NodePort masquerades, so whoever sends to it would be a member of the domain to its backend.
+func (b bed) expectNoTunnelThroughKubeProxy(t *testing.T) {
+	worker2 := harness.Host(t, topology.Worker2)
+	backends := []netip.AddrPort{worker2.At(harness.IPv4, vxlanPort), b.Server.At(harness.IPv4, vxlanPort), worker2.At(harness.IPv4, vxlanPort+1)}
+	const firstNodePort = 30050
+	for i, backend := range backends {
+		name := metav1.ObjectMeta{Namespace: b.Server.Object.Namespace, Name: fmt.Sprint("relay", i)}
+		harness.Create(t, &corev1.Service{ObjectMeta: name, Spec: corev1.ServiceSpec{
+			Type: corev1.ServiceTypeNodePort, Ports: []corev1.ServicePort{{Port: 1, NodePort: int32(firstNodePort + i), Protocol: corev1.ProtocolUDP}},
+		}})
+		name.Labels = map[string]string{discoveryv1.LabelServiceName: name.Name}
+		harness.Create(t, &discoveryv1.EndpointSlice{
+			ObjectMeta: name, AddressType: discoveryv1.AddressTypeIPv4, Endpoints: []discoveryv1.Endpoint{{Addresses: []string{backend.Addr().String()}}},
+			Ports: []discoveryv1.EndpointPort{{Name: new(string), Port: ptr.To(int32(backend.Port())), Protocol: ptr.To(corev1.ProtocolUDP)}},
+		})
+	}
+	b.Server.Serve(t, vxlanPort)
+	worker2.Serve(t, vxlanPort+1)
+	arrived := worker2.Capture(t, topology.Uplink)
+	for _, from := range []harness.Place{b.Client.Place, harness.Host(t, topology.Outside)} {
+		nodePort := func(i int) netip.AddrPort {
+			return harness.Host(t, topology.Worker1).At(harness.IPv4, uint16(firstNodePort+i))
+		}
+		for _, harmless := range []int{1, 2} {
+			harness.Eventually(t, "a harmless NodePort", func() error { return from.Probe("udp", nodePort(harmless)) })
+		}
+		harness.Send(t, from.Dial(t, "udp", nodePort(0)), 1)
+		harness.Must(t, from.Echo("udp", nodePort(2), 1))
+	}
+	harness.Equal(t, "datagrams that reached the node's port", len(arrived.Packets(t, harness.To(backends[0]))), 0)
 }
 
 func (b bed) underNone(t *testing.T) {
@@ -90,6 +129,9 @@ func (b bed) underSRv6(t *testing.T) {
 	harness.Must(t, harness.Lab(t).Install(t.Context(), "encapsulation=none", fmt.Sprint("underlay.mtu=", harness.UnderlayMTU)))
 	for _, node := range harness.Nodes {
 		awaitCondition(t, "srnode/"+node, v1alpha1.ConditionDegraded, "srv6 stays in force, since none cannot be used", "different subnets")
+	}
+	if output, err := harness.Host(t, topology.Master).Try("sixlane", "status"); err == nil {
+		t.Errorf("sixlane status should fail while the chart's encapsulation is not in force:\n%s", output)
 	}
 	harness.EachFamily(t, b.expectStillSRv6)
 }
