@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net/netip"
 	"os"
 	"slices"
 	"time"
@@ -115,15 +114,7 @@ func (a *agent) terms() (cni.Terms, error) {
 	if a.problem != nil {
 		return cni.Terms{}, a.problem
 	}
-	r := a.result
-	terms := cni.Terms{
-		Blocks: r.OpenBlocks, MTU: r.State.Node.MTU, BigGSO: r.State.Node.BigGSO, Tenants: map[string][]netip.Prefix{},
-		PodRanges: r.PodRanges, ServiceRanges: r.ServiceRanges, Plugs: r.Chains.Leases,
-	}
-	for name, t := range r.Tenants {
-		terms.Tenants[name] = t.PodRoutes
-	}
-	return terms, nil
+	return cni.TermsOf(a.result), nil
 }
 
 func (a *agent) del(_ context.Context, sandbox nodeapi.Sandbox, _ *os.File) (nodeapi.Nothing, error) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/netpol"
 	"sixlane.dev/sixlane/internal/plan"
@@ -152,10 +153,8 @@ func (a *agent) arrival(sent trace.Packet, to netip.AddrPort, node string) *trac
 		Network: sent.Network, Source: sent.Source, Destination: to.Addr(), Protocol: sent.Protocol,
 		SourcePort: sent.SourcePort, DestinationPort: to.Port(), DSCP: sent.DSCP,
 	}
-	for _, own := range a.result.State.Stack.Addresses {
-		if sent.FromNode && own.Is4() == sent.Source.Is4() {
-			arrives.Source = own
-		}
+	if sent.FromNode {
+		arrives.Source = cmp.Or(cidr.FirstOfFamily(a.result.State.Stack.Addresses, sent.Source), sent.Source)
 	}
 	return &trace.Arrival{Node: node, Packet: arrives}
 }

@@ -157,10 +157,9 @@ func (n *node) apply() error {
 }
 
 func (n *node) terms() cni.Terms {
-	r := n.result
-	return cni.Terms{
-		Blocks: r.OpenBlocks, MTU: n.podMTU, Tenants: podRoutesOf(r), PodRanges: r.PodRanges, ServiceRanges: r.ServiceRanges, Plugs: r.Chains.Leases,
-	}
+	terms := cni.TermsOf(&n.result)
+	terms.MTU = n.podMTU
+	return terms
 }
 
 func (n *node) attach(name string, netns namespace, grants ...cni.Grant) (*current.Result, error) {

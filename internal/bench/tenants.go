@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"net/netip"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -52,14 +51,6 @@ func (r *rig) newTenancy(values config.Config) tenancy {
 		t.networks = append(t.networks, network)
 	}
 	return t
-}
-
-func podRoutesOf(result plan.Result) map[string][]netip.Prefix {
-	routes := map[string][]netip.Prefix{}
-	for name, network := range result.Tenants {
-		routes[name] = network.PodRoutes
-	}
-	return routes
 }
 
 // useTenant has the pod send and listen on its tenant network, whose addresses no other network of the rig can carry.

@@ -48,5 +48,15 @@ func OfFamily(ranges []netip.Prefix, like netip.Addr) []netip.Prefix {
 	return slices.DeleteFunc(slices.Clone(ranges), func(r netip.Prefix) bool { return r.Addr().Is4() != like.Is4() })
 }
 
+// FirstOfFamily returns the first address that is of another's family, or else none.
+func FirstOfFamily(addresses []netip.Addr, like netip.Addr) netip.Addr {
+	for _, address := range addresses {
+		if address.Is4() == like.Is4() {
+			return address
+		}
+	}
+	return netip.Addr{}
+}
+
 // Everything is the default route of each family.
 var Everything = Parse([]string{"0.0.0.0/0", "::/0"})

@@ -19,6 +19,7 @@ import (
 	"sixlane.dev/sixlane/internal/host"
 	"sixlane.dev/sixlane/internal/ipam"
 	"sixlane.dev/sixlane/internal/nodeapi"
+	"sixlane.dev/sixlane/internal/plan"
 )
 
 // Terms are what the node offers a new pod.
@@ -32,6 +33,18 @@ type Terms struct {
 	PodRanges, ServiceRanges []netip.Prefix
 	// Plugs are the interfaces that running pods should have on chains.
 	Plugs []ipam.Lease
+}
+
+// TermsOf returns those of a plan.
+func TermsOf(r *plan.Result) Terms {
+	terms := Terms{
+		Blocks: r.OpenBlocks, MTU: r.State.Node.MTU, BigGSO: r.State.Node.BigGSO, Tenants: map[string][]netip.Prefix{},
+		PodRanges: r.PodRanges, ServiceRanges: r.ServiceRanges, Plugs: r.Chains.Leases,
+	}
+	for name, t := range r.Tenants {
+		terms.Tenants[name] = t.PodRoutes
+	}
+	return terms
 }
 
 // Grant is a Join that the controller has given its addresses.

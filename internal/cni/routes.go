@@ -127,7 +127,7 @@ func (r routing) ensureTables(up map[string]int, held []netlink.Rule) (err error
 		}
 		plug, table := cmp.Or(lease.Plug, &ipam.Plug{}), firstTable+lease.Slot()
 		for _, address := range lease.Addresses {
-			routes := []podRoute{{cidr.OfFamily(cidr.Everything, address)[0], lease.Interface, metricTenants, ofFamily(plug.Gateways, address)}}
+			routes := []podRoute{{cidr.OfFamily(cidr.Everything, address)[0], lease.Interface, metricTenants, cidr.FirstOfFamily(plug.Gateways, address)}}
 			for _, prefix := range cidr.OfFamily(plug.OnLink, address) {
 				if routes[0].via.IsValid() {
 					routes = append(routes, podRoute{prefix: prefix, link: lease.Interface, metric: metricTenants})

@@ -61,7 +61,7 @@ func routingOf(leases []ipam.Lease, terms Terms) routing {
 		add := func(prefixes []netip.Prefix, metric int, gateways ...netip.Addr) {
 			for _, address := range lease.Addresses {
 				for _, prefix := range cidr.OfFamily(prefixes, address) {
-					r.routes[podRoute{prefix, lease.Interface, metric, ofFamily(gateways, address)}] = true
+					r.routes[podRoute{prefix, lease.Interface, metric, cidr.FirstOfFamily(gateways, address)}] = true
 				}
 			}
 		}
@@ -79,13 +79,6 @@ func routingOf(leases []ipam.Lease, terms Terms) routing {
 		}
 	}
 	return r
-}
-
-func ofFamily(addresses []netip.Addr, like netip.Addr) netip.Addr {
-	if i := slices.IndexFunc(addresses, func(address netip.Addr) bool { return address.Is4() == like.Is4() }); i >= 0 {
-		return addresses[i]
-	}
-	return netip.Addr{}
 }
 
 func (a *Attacher) route(sandbox string, netns *os.File, want routing) error {

@@ -137,7 +137,7 @@ func readMember(node SRNode) *member {
 		m.locator, _ = srv6.ParseLocator(string(plane.Locator))
 		m.address, _ = srv6.ParseSID(string(plane.Address))
 		if m.ipv4, _ = netip.ParseAddr(plane.IPv4Address); m.isPublished() {
-			m.Reception = ReadReception(plane)
+			m.Reception = readReception(plane)
 		}
 		if !m.address.IsValid() {
 			continue

@@ -118,8 +118,8 @@ func accepted(members []*member, vxlanPort uint16) (accepts dataplane.Accepts) {
 	return accepts
 }
 
-// ReadReception fills in what an agent that knows only SRv6 leaves out.
-func ReadReception(plane v1alpha1.DataPlane) v1alpha1.Reception {
+// readReception fills in what an agent that knows only SRv6 leaves out.
+func readReception(plane v1alpha1.DataPlane) v1alpha1.Reception {
 	reception := plane.Reception
 	reception.Encapsulation = cmp.Or(reception.Encapsulation, v1alpha1.TunnelSRv6)
 	if len(reception.Supports) == 0 {

@@ -43,7 +43,7 @@ func planStack(in stackInput) stacking {
 	}}
 	// Open blocks first: a family's address is that of a closed one only while it has no other.
 	for _, block := range slices.Concat(c.openBlocks, c.self.blocks) {
-		if !firstOfFamily(out.stack.Addresses, block.Addr()).IsValid() {
+		if !cidr.FirstOfFamily(out.stack.Addresses, block.Addr()).IsValid() {
 			out.stack.Addresses = append(out.stack.Addresses, ipam.NodeAddress(block))
 		}
 	}
@@ -86,7 +86,7 @@ func planStack(in stackInput) stacking {
 		} else {
 			out.serviceRanges = append(out.serviceRanges, prefix)
 			// From the node's own address, so that its connections to the API server do not hang on ours.
-			out.route(prefix, firstOfFamily(in.underlay.Internal, prefix.Addr()))
+			out.route(prefix, cidr.FirstOfFamily(in.underlay.Internal, prefix.Addr()))
 		}
 	}
 	return out
@@ -94,7 +94,7 @@ func planStack(in stackInput) stacking {
 
 // route leads a range into the pod network, if the node has an address there of its family.
 func (out *stacking) route(prefix netip.Prefix, source netip.Addr) {
-	own := firstOfFamily(out.stack.Addresses, prefix.Addr())
+	own := cidr.FirstOfFamily(out.stack.Addresses, prefix.Addr())
 	if own.IsValid() {
 		out.stack.Routes = append(out.stack.Routes, dataplane.StackRoute{Prefix: prefix, Source: cmp.Or(source, own)})
 	}
@@ -106,13 +106,4 @@ func swallows(what string, prefix netip.Prefix, nodeAddresses []netip.Addr) *Pro
 		return Problemf(v1alpha1.ReasonRangesOverlap, "%s %s holds the node's own address %s", what, prefix, nodeAddresses[i])
 	}
 	return nil
-}
-
-func firstOfFamily(addrs []netip.Addr, like netip.Addr) netip.Addr {
-	for _, addr := range addrs {
-		if addr.Is4() == like.Is4() {
-			return addr
-		}
-	}
-	return netip.Addr{}
 }

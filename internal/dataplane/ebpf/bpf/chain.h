@@ -59,10 +59,8 @@ SUBPROGRAM to_far_proxy(struct __sk_buff *skb, const struct transit *transit, co
 	__u8 payload = proxy->ethernet ? IPPROTO_ETHER : packet->ipv4 ? IPPROTO_IPIP : IPPROTO_IPV6;
 	// No congestion mark could be copied back into a frame.
 	__u8 traffic_class = proxy->ethernet ? packet->traffic_class & ~ECN_MASK : packet->traffic_class;
-	enum outcome made = proxy->ethernet ? make_room_for_frame(skb, overhead_of(&path), proxy->mtu) :
-					      make_room_for_packet(skb, overhead_of(&path));
 
-	TRY(made);
+	TRY(proxy->ethernet ? make_room_for_frame(skb, overhead_of(&path), proxy->mtu) : make_room_for_packet(skb, overhead_of(&path)));
 	TRY(find_way_out(skb, first_segment(&path), path.flow_label, decision)); // only now is there a frame of our own to address
 	return write_outer(skb, node, &path, traffic_class, payload);
 }

@@ -172,14 +172,9 @@ INLINE enum outcome write_outer(struct __sk_buff *skb, const struct node *node, 
 				__u8 payload)
 {
 	bool has_srh = count_entries(path) > 0;
-	struct ethhdr *ethernet = in_place(skb, 0, SRH_OFFSET);
 
-	if (!ethernet)
-		return DROP_CANNOT_REWRITE;
-	ethernet->h_proto = bpf_htons(ETH_P_IPV6);
-	write_outer_ipv6(skb, (void *)(ethernet + 1), node, first_segment(path), class_and_label(traffic_class, path->flow_label),
-			 has_srh ? IPPROTO_ROUTING : payload);
-
+	TRY(write_outer_ipv6(skb, node, first_segment(path), class_and_label(traffic_class, path->flow_label),
+			     has_srh ? IPPROTO_ROUTING : payload));
 	if (has_srh)
 		TRY(write_srh(skb, path, payload));
 	if (path->joint_to)

@@ -42,11 +42,18 @@ INLINE enum outcome remove_outer(struct __sk_buff *skb, __u32 offset, bool ipv4,
 	return error ? DROP_MALFORMED : CONTINUE;
 }
 
-// write_outer_ipv6 takes the header's place in the frame. DSCP and ECN both go out (RFC 6040 §4.1).
-INLINE void write_outer_ipv6(struct __sk_buff *skb, struct ipv6_header *outer, const struct node *node, const union addr *to,
-			     __be32 class_and_label, __u8 next_header)
+// DSCP and ECN both go out (RFC 6040 §4.1).
+INLINE enum outcome write_outer_ipv6(struct __sk_buff *skb, const struct node *node, const union addr *to, __be32 class_and_label,
+				     __u8 next_header)
 {
-	__u32 payload_length = skb->len - ETH_HLEN - sizeof(*outer);
+	__u32 payload_length = skb->len - ETH_HLEN - sizeof(struct ipv6_header);
+	struct ethhdr *ethernet = in_place(skb, 0, ETH_HLEN + sizeof(struct ipv6_header));
+
+	if (!ethernet)
+		return DROP_CANNOT_REWRITE;
+	ethernet->h_proto = bpf_htons(ETH_P_IPV6);
+
+	struct ipv6_header *outer = (void *)(ethernet + 1);
 
 	outer->class_and_label = class_and_label;
 	// Only a GSO packet can overflow this, and segmentation writes each length anew.
@@ -55,4 +62,5 @@ INLINE void write_outer_ipv6(struct __sk_buff *skb, struct ipv6_header *outer, c
 	outer->hop_limit = OUTER_HOP_LIMIT;
 	outer->source = node->address;
 	outer->destination = *to;
+	return CONTINUE;
 }

@@ -85,13 +85,7 @@ INLINE enum outcome wrap_in_vxlan(struct __sk_buff *skb, const struct node *node
 	TRY(write_vxlan(skb, ETH_HLEN + outer, packet, route->port, flow_label));
 	if (ipv4)
 		return write_outer_ipv4(skb, node, &route->via, packet->traffic_class, IPPROTO_UDP);
-
-	struct ethhdr *ethernet = in_place(skb, 0, ETH_HLEN + sizeof(struct ipv6_header));
-
-	if (!ethernet)
-		return DROP_CANNOT_REWRITE;
-	ethernet->h_proto = bpf_htons(ETH_P_IPV6);
-	write_outer_ipv6(skb, (void *)(ethernet + 1), node, &route->via, class_and_label(packet->traffic_class, flow_label), IPPROTO_UDP);
+	TRY(write_outer_ipv6(skb, node, &route->via, class_and_label(packet->traffic_class, flow_label), IPPROTO_UDP));
 	return TO_UNDERLAY;
 }
 
