@@ -60,8 +60,11 @@ type SRNodeSpec struct {
 	LinkProbes []LinkProbe `json:"linkProbes,omitempty"`
 }
 
-// DataPlaneEBPF names the eBPF data plane.
-const DataPlaneEBPF = "eBPF"
+// The kinds of data plane.
+const (
+	DataPlaneEBPF = "eBPF"
+	DataPlaneVPP  = "VPP"
+)
 
 // DataPlane is one SRv6 endpoint on a node.
 type DataPlane struct {

@@ -23,6 +23,9 @@ type Config struct {
 	// CrossSubnet encapsulates only between subnets.
 	CrossSubnet bool  `json:"crossSubnet"`
 	VXLAN       VXLAN `json:"vxlan"`
+	// DataPlane is the default network's, on the nodes that run VPP.
+	DataPlane DataPlane `json:"dataplane"`
+	VPP       VPP       `json:"vpp"`
 	// BigTCP lets pods make IPv4 GSO packets as large as the uplinks take.
 	BigTCP bool `json:"bigTCP"`
 

@@ -17,6 +17,8 @@ const (
 	StateDir = "/var/lib/sixlane"
 	// PinDir holds the data plane's maps and links.
 	PinDir = "/sys/fs/bpf/sixlane"
+	// VPPDir has VPP's sockets: api.sock, stats.sock and cli.sock.
+	VPPDir = "/run/sixlane/vpp"
 )
 
 // Default returns the chart's default values.
@@ -26,6 +28,8 @@ func Default() Config {
 		BGP:           BGP{ASN: 64512, ListenPort: bgp.Port, Mesh: MeshFull},
 		Encapsulation: v1alpha1.TunnelSRv6,
 		VXLAN:         VXLAN{Port: 4789},
+		DataPlane:     v1alpha1.DataPlaneEBPF,
+		VPP:           VPP{Interface: "eth1", Driver: DriverAFPacket, Mode: ModeInterrupt, MTU: 1500},
 		Pods: Pods{
 			CIDRs:     []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("fd00:244::/56")},
 			BlockSize: BlockSize{IPv4: 24, IPv6: 112},

@@ -28,6 +28,7 @@ type Proxy struct {
 	Number uint16
 	// Link is the node's end of the pod's veth. A gate has none: what reaches one half leaves by the other.
 	Link Interface
+	End  PodEnd
 	// Partner is the SID of the function's other proxy, or of the gate's.
 	Partner netip.Addr
 

@@ -16,11 +16,21 @@ type DataPlane interface {
 	Steer(map[PolicyKey]Policy) error
 	// Distrust makes the next Apply read back what is really there, instead of relying on what it last wrote.
 	Distrust()
+	// Shortfalls says what the last Apply was asked for that this kind of data plane cannot do.
+	Shortfalls() []Shortfall
 	// Stats reads the counters.
 	Stats() (Stats, error)
 	// Trace runs a packet through the data plane without sending it. It fills in what the data plane decides:
 	// the verdict, its reason, and the encapsulation.
 	Trace(trace.Packet) (trace.Result, error)
+}
+
+// Shortfall is something that a data plane has refused.
+type Shortfall struct {
+	// Kind is Lane, Service or Pod, and Name that object's, with its namespace if it has one. Both may be empty.
+	Kind, Name string
+	// Message is a sentence, which says what happens instead.
+	Message string
 }
 
 // Stats is what a data plane has counted.

@@ -43,6 +43,16 @@ type Node struct {
 	MTU int
 	// BigGSO, if not 0, is how large pods' GSO packets may be in IPv4.
 	BigGSO int
+	// Own is set for a data plane that has its one uplink to itself, with no help from the node's routes.
+	Own OwnUplink
+}
+
+// OwnUplink is how a data plane sets up an uplink that the node does not use.
+type OwnUplink struct {
+	// Addresses are the Node's, each with its subnet's length. Gateways has one of each family at most.
+	Addresses []netip.Prefix
+	Gateways  []netip.Addr
+	MTU       int
 }
 
 // Interface is one of the node's network interfaces.
@@ -64,6 +74,8 @@ type Stack struct {
 	MasqueradeExcept []netip.Prefix
 	// Shared says that another plugin's pods send through the stack, which must then keep them out of the SR domain.
 	Shared bool
+	// Lent says that VPP has the default network, and so the far end of sixlane0. Both data planes get the same Stack.
+	Lent bool
 }
 
 // StackRoute is a pod or Service range, and the address from which the node speaks to it.
@@ -90,6 +102,7 @@ type Attachment struct {
 	// Link is the node's end of the pod's veth. Both ends have the same MAC.
 	Link Interface
 	MAC  [6]byte
+	End  PodEnd
 	// Shaped is set when the bandwidth plugin limits what the pod receives.
 	Shaped bool
 	// AfterShaper, when the bandwidth plugin limits what the pod sends, is where its packets come back from there.

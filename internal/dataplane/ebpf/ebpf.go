@@ -156,6 +156,9 @@ func (d *DataPlane) hooks() map[int]placement {
 // Distrust implements dataplane.DataPlane.
 func (d *DataPlane) Distrust() { d.trusted = false }
 
+// Shortfalls implements dataplane.DataPlane. A State asks for nothing that eBPF cannot do.
+func (d *DataPlane) Shortfalls() []dataplane.Shortfall { return nil }
+
 // Close lets go of the data plane, which goes on forwarding.
 func (d *DataPlane) Close() error {
 	return errors.Join(d.answers.close(), d.links.close(), d.objects.Close(), d.pins.close())
