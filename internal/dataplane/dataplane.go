@@ -49,3 +49,14 @@ type Table struct {
 	Name       string
 	Used, Size int
 }
+
+// InterfaceError is a fault of one pod's interface, in spite of which all else has been applied.
+type InterfaceError struct {
+	// Link is the name of the node's end.
+	Link string
+	Err  error
+}
+
+func (e InterfaceError) Error() string { return "interface " + e.Link + ": " + e.Err.Error() }
+
+func (e InterfaceError) Unwrap() error { return e.Err }
