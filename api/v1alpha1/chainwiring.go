@@ -97,6 +97,9 @@ type ChainMember struct {
 	Ready bool `json:"ready,omitempty"`
 	// +optional
 	Draining bool `json:"draining,omitempty"`
+	// Standby says that another replica takes all of the hop's traffic.
+	// +optional
+	Standby bool `json:"standby,omitempty"`
 
 	// Refusal says why the controller lets it have no interface, and Problem why its node cannot make one.
 	// +optional

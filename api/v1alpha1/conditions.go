@@ -41,6 +41,14 @@ const (
 	ReasonPortTaken             = "PortTaken"
 )
 
+// Reasons about a node's VPP.
+const (
+	ReasonVPPMisconfigured = "VPPMisconfigured"
+	ReasonVPPFailed        = "VPPFailed"
+	ReasonInterfaceFailed  = "InterfaceFailed"
+	ReasonUnsupportedByVPP = "UnsupportedByVPP"
+)
+
 // ReasonNeedsSRv6 is that of any kind that cannot work under the cluster's encapsulation.
 const ReasonNeedsSRv6 = "NeedsSRv6"
 

@@ -31,7 +31,9 @@ const (
 // +kubebuilder:subresource:status
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="a Network's name can have 63 characters"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.status) || !has(oldSelf.status.pods) || oldSelf.status.pods == 0 || oldSelf.spec.cidrs.all(old, self.spec.cidrs.exists(c, !isCIDR(c) || cidr(c).containsCIDR(old)))",message="while a Network has pods, its cidrs can only grow"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.status) || !has(oldSelf.status.pods) || oldSelf.status.pods == 0 || self.spec.dataplane == oldSelf.spec.dataplane",message="while a Network has pods, its dataplane cannot change"
 // +kubebuilder:printcolumn:name=CIDRs,type=string,JSONPath=`.spec.cidrs`
+// +kubebuilder:printcolumn:name=Dataplane,type=string,JSONPath=`.spec.dataplane`
 // +kubebuilder:printcolumn:name=Number,type=integer,JSONPath=`.status.number`
 // +kubebuilder:printcolumn:name=Pods,type=integer,JSONPath=`.status.pods`
 // +kubebuilder:printcolumn:name=Nodes,type=integer,JSONPath=`.status.nodes`
@@ -78,10 +80,10 @@ type NetworkSpec struct {
 	// +optional
 	VPN *VPN `json:"vpn,omitempty"`
 
-	// DataPlane forwards the network's packets.
+	// DataPlane forwards the network's packets. A node that runs no VPP uses eBPF either way. It is fixed while there are pods.
 	// +optional
 	// +kubebuilder:default=eBPF
-	// +kubebuilder:validation:Enum=eBPF
+	// +kubebuilder:validation:Enum=eBPF;VPP
 	DataPlane string `json:"dataplane,omitempty"`
 }
 

@@ -24,7 +24,9 @@ const MaxHops = 16
 // +kubebuilder:resource:shortName=chain,categories=sixlane
 // +kubebuilder:subresource:status
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="a ServiceChain's name can have 63 characters"
+// +kubebuilder:validation:XValidation:rule="self.spec.dataplane == oldSelf.spec.dataplane",message="a ServiceChain's dataplane cannot change"
 // +kubebuilder:printcolumn:name=Payload,type=string,JSONPath=`.spec.payload`
+// +kubebuilder:printcolumn:name=Dataplane,type=string,JSONPath=`.spec.dataplane`
 // +kubebuilder:printcolumn:name=Hops,type=string,JSONPath=`.status.summary`
 // +kubebuilder:printcolumn:name=Clients,type=integer,JSONPath=`.status.clients`
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
@@ -56,6 +58,8 @@ const (
 // ServiceChainSpec says which functions a chain has, and who may use it.
 //
 // +kubebuilder:validation:XValidation:rule="(has(self.payload) && self.payload == 'Ethernet') || (has(self.cidrs) && size(self.cidrs) > 0)",message="a chain with the payload IP needs cidrs"
+// +kubebuilder:validation:XValidation:rule="self.dataplane != 'VPP' || !has(self.publish)",message="a chain with the dataplane VPP cannot be published"
+// +kubebuilder:validation:XValidation:rule="self.dataplane != 'VPP' || self.hops.all(hop, !has(hop.remote))",message="a chain with the dataplane VPP cannot have a remote hop"
 type ServiceChainSpec struct {
 	// Payload is IP or Ethernet.
 	// +optional
@@ -101,6 +105,13 @@ type ServiceChainSpec struct {
 	// Publish gives the chain SIDs by which another cluster's chain can go on into it. They appear in the status.
 	// +optional
 	Publish *Publish `json:"publish,omitempty"`
+
+	// DataPlane forwards the chain's packets, and cannot change. A node that runs no VPP uses eBPF either way. With VPP,
+	// one replica of each hop takes the traffic, and a chain of Ethernet has one client.
+	// +optional
+	// +kubebuilder:default=eBPF
+	// +kubebuilder:validation:Enum=eBPF;VPP
+	DataPlane string `json:"dataplane,omitempty"`
 }
 
 // HopMode says how a function's interfaces are set up.
@@ -137,12 +148,14 @@ type Hop struct {
 	Remote []PublishedSID `json:"remote,omitempty"`
 
 	// In names the interface towards the clients, "in" by default, and Out the other, "out". The last hop has no Out.
+	// A name that starts with "memif" makes it one, which needs the dataplane VPP.
 	// +optional
 	In InterfaceName `json:"in,omitempty"`
 	// +optional
 	Out InterfaceName `json:"out,omitempty"`
 
 	// Mode is Route by default. With the payload Ethernet only the last hop can be, and the others are Bare by default.
+	// So is a hop with memifs, unless it is the last. It cannot be Bridge.
 	// +optional
 	Mode HopMode `json:"mode,omitempty"`
 
@@ -258,6 +271,8 @@ type ReplicaState string
 const (
 	// ReplicaReady takes new flows.
 	ReplicaReady ReplicaState = "Ready"
+	// ReplicaStandby is ready, on a chain with the dataplane VPP, and takes over when the hop's Ready one goes.
+	ReplicaStandby ReplicaState = "Standby"
 	// ReplicaDraining is being deleted, and keeps only the flows that it has.
 	ReplicaDraining ReplicaState = "Draining"
 	// ReplicaNotReady has its interfaces, but its pod is not ready.
@@ -274,7 +289,7 @@ type ReplicaStatus struct {
 	Pod string `json:"pod"`
 	// Node is the one that it runs on.
 	Node string `json:"node"`
-	// State is Ready, Draining, NotReady, Pending or Refused.
+	// State is Ready, Standby, Draining, NotReady, Pending or Refused.
 	State ReplicaState `json:"state"`
 	// Problem says why it is Refused.
 	// +optional

@@ -14,6 +14,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name=Locator,type=string,JSONPath=`.spec.dataPlanes[0].locator`
 // +kubebuilder:printcolumn:name=Pod Blocks,type=string,JSONPath=`.spec.podBlocks`
 // +kubebuilder:printcolumn:name=Encapsulation,type=string,JSONPath=`.spec.dataPlanes[0].encapsulation`
+// +kubebuilder:printcolumn:name=VPP Address,type=string,JSONPath=`.spec.dataPlanes[?(@.name=="VPP")].address`,priority=1
+// +kubebuilder:printcolumn:name=VPP Locator,type=string,JSONPath=`.spec.dataPlanes[?(@.name=="VPP")].locator`,priority=1
 // +kubebuilder:printcolumn:name=IPv4 Address,type=string,JSONPath=`.spec.dataPlanes[0].ipv4Address`,priority=1
 // +kubebuilder:printcolumn:name=Router,type=string,JSONPath=`.spec.router`,priority=1
 // +kubebuilder:printcolumn:name=Router ID,type=string,JSONPath=`.spec.routerID`,priority=1
@@ -42,12 +44,16 @@ type SRNodeSpec struct {
 	// +kubebuilder:validation:MaxItems=256
 	PodBlocks []CIDR `json:"podBlocks,omitempty"`
 
-	// DataPlanes says how to reach each of the node's data planes.
+	// DataPlanes says how to reach each of the node's data planes: eBPF, and then VPP if it runs that.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=4
 	DataPlanes []DataPlane `json:"dataPlanes,omitempty"`
+
+	// IdleLocator is that of a VPP which the node no longer runs. No other node gets it.
+	// +optional
+	IdleLocator CIDR `json:"idleLocator,omitempty"`
 
 	// Router is the one of the Topology to which the node attaches.
 	// +optional
@@ -69,7 +75,7 @@ const (
 // DataPlane is one SRv6 endpoint on a node.
 type DataPlane struct {
 	// Name is the kind of data plane.
-	// +kubebuilder:validation:Enum=eBPF
+	// +kubebuilder:validation:Enum=eBPF;VPP
 	Name string `json:"name"`
 
 	// Locator is the prefix of the data plane's SIDs. A node keeps it for life.
@@ -85,7 +91,12 @@ type DataPlane struct {
 	// +kubebuilder:validation:XValidation:rule="isIP(self) && ip(self).family() == 4",message="must be an IPv4 address"
 	IPv4Address string `json:"ipv4Address,omitempty"`
 
+	// Reception is on the eBPF entry alone, and holds for all of the node's data planes.
 	Reception `json:",inline"`
+
+	// DefaultNetwork says of VPP that it serves the default pod network, in place of eBPF.
+	// +optional
+	DefaultNetwork bool `json:"defaultNetwork,omitempty"`
 
 	// SIDs are the segments that the data plane serves, other than binding SIDs. Tunnels end in the first of each
 	// behaviour; any others are the localsids of the node's ConfigMap.
@@ -93,6 +104,16 @@ type DataPlane struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=4096
 	SIDs []SID `json:"sids,omitempty"`
+}
+
+// FindDataPlane returns the entry of a kind, and says whether there is one.
+func FindDataPlane(planes []DataPlane, name string) (DataPlane, bool) {
+	for _, plane := range planes {
+		if plane.Name == name {
+			return plane, true
+		}
+	}
+	return DataPlane{}, false
 }
 
 // Behavior is an SRv6 endpoint behaviour, by its name in RFC 8986.

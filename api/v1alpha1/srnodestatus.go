@@ -12,6 +12,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name=MTU,type=integer,JSONPath=`.status.podMTU`
 // +kubebuilder:printcolumn:name=Repairs,type=integer,JSONPath=`.status.repairs`
 // +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.version`
+// +kubebuilder:printcolumn:name=VPP,type=string,JSONPath=`.status.vpp.version`,priority=1
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type SRNodeStatus struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -39,6 +40,10 @@ type NodeReport struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=4
 	DataPlanes []DataPlane `json:"dataPlanes,omitempty"`
+
+	// VPP is there if the node is to run it.
+	// +optional
+	VPP *VPPReport `json:"vpp,omitempty"`
 
 	// Uplinks are the interfaces that carry the tunnels.
 	// +optional
@@ -118,6 +123,25 @@ type NodeReport struct {
 	// Repairs counts the things that the agent found changed behind its back and put right, since it started.
 	// +optional
 	Repairs int64 `json:"repairs"`
+}
+
+// VPPReport says how a node's VPP does.
+type VPPReport struct {
+	// Version is that of the VPP which runs, if any does.
+	// +optional
+	Version string `json:"version,omitempty"`
+	// Uplink is the interface that it takes.
+	// +optional
+	Uplink string `json:"uplink,omitempty"`
+	// PodMTU is the MTU that new interfaces on its networks get.
+	// +optional
+	PodMTU int32 `json:"podMTU,omitempty"`
+	// Interfaces counts the pods' interfaces that are its to serve.
+	// +optional
+	Interfaces int32 `json:"interfaces"`
+	// Problem says why it takes no more.
+	// +optional
+	Problem string `json:"problem,omitempty"`
 }
 
 // LaneReport says that a node has read a Lane.

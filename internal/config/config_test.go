@@ -31,6 +31,17 @@ func TestBadValuesNameTheirCause(t *testing.T) {
 		`liveness: {holdTime: -1s}`:                  "liveness.holdTime",
 		`metrics: {port: 179}`:                       "metrics.port: 179 is bgp.listenPort too",
 		`limits: {flows: 0}`:                         "limits",
+		`dataplane: xdp`:                             `dataplane: "xdp" is not ebpf or vpp`,
+		`dataplane: vpp`:                             "dataplane: vpp needs vpp.image",
+		`vpp: {driver: tap}`:                         "vpp.driver",
+		`vpp: {mode: adaptive}`:                      "vpp.mode",
+		`vpp: {image: v, mtu: 9001}`:                 "vpp.mtu: 9001 is over 9000",
+		`vpp: {image: v, mtu: 1423}`:                 "vpp.mtu: an underlay MTU of 1423",
+		`vpp: {image: v, nodeSelector: {"a b": c}}`:  "vpp.nodeSelector",
+
+		`{dataplane: VPP, vpp: {image: v}, encapsulation: none}`:    "the encapsulation none",
+		`{dataplane: vpp, vpp: {image: v}, crossSubnet: true}`:      "crossSubnet",
+		`{dataplane: vpp, vpp: {image: v}, cni: {secondary: true}}`: "cni.secondary",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)

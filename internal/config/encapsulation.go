@@ -61,12 +61,16 @@ func (c Config) validateEncapsulation() error {
 	case c.Underlay.MTU == 0:
 		return nil
 	}
+	return c.validateMTU("underlay.mtu", c.Underlay.MTU)
+}
+
+func (c Config) validateMTU(value string, mtu int) error {
 	over := srv6.IPv4
 	if c.VXLAN.Family == v1alpha1.FamilyIPv6 {
 		over = srv6.IPv6
 	}
-	if _, err := c.PodMTU(c.Encapsulation, over, c.Underlay.MTU); err != nil {
-		return fmt.Errorf("underlay.mtu: %w", err)
+	if _, err := c.PodMTU(c.Encapsulation, over, mtu); err != nil {
+		return fmt.Errorf("%s: %w", value, err)
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func (c Config) validate() error {
 	}
 	return errors.Join(
 		c.Pods.validate(), c.Locators.validate(), c.Compression.validate(), c.Liveness.validate(), c.Underlay.validate(),
-		c.validateSizes(), c.validateBGP(), c.validateEncapsulation(),
+		c.validateSizes(), c.validateBGP(), c.validateEncapsulation(), c.validateDataPlane(), c.validateVPP(),
 	)
 }
 

@@ -1,7 +1,12 @@
 package config
 
 import (
+	"errors"
+	"fmt"
+	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 )
@@ -23,6 +28,11 @@ type VPP struct {
 	Mode      VPPMode `json:"mode"`
 }
 
+// Selects says whether a node with some labels runs VPP.
+func (v VPP) Selects(node labels.Set) bool {
+	return v.Image != "" && labels.SelectorFromValidatedSet(v.NodeSelector).Matches(node)
+}
+
 // Driver is how VPP takes its interface.
 type Driver string
 
@@ -42,3 +52,41 @@ const (
 	ModeInterrupt VPPMode = "interrupt"
 	ModePolling   VPPMode = "polling"
 )
+
+const mostVPPMTU = 9000
+
+func (c Config) validateDataPlane() error {
+	switch {
+	case strings.EqualFold(string(c.DataPlane), v1alpha1.DataPlaneEBPF):
+		return nil
+	case !c.DataPlane.IsVPP():
+		return fmt.Errorf("dataplane: %q is not ebpf or vpp", c.DataPlane)
+	case c.VPP.Image == "":
+		return errors.New("dataplane: vpp needs vpp.image")
+	case c.CNI.Secondary:
+		return errors.New("dataplane: with cni.secondary there is no default network for vpp to serve: set dataplane: VPP on a Network instead")
+	case c.Encapsulation == v1alpha1.TunnelNone:
+		return errors.New("dataplane: vpp cannot be combined with the encapsulation none")
+	case c.CrossSubnet:
+		return errors.New("dataplane: vpp cannot be combined with crossSubnet")
+	}
+	return nil
+}
+
+func (c Config) validateVPP() error {
+	v := c.VPP
+	switch {
+	case !slices.Contains([]Driver{DriverAFPacket, DriverAFXDP, DriverDPDK}, v.Driver):
+		return fmt.Errorf("vpp.driver: %q is not af_packet, af_xdp or dpdk", v.Driver)
+	case v.Mode != ModeInterrupt && v.Mode != ModePolling:
+		return fmt.Errorf("vpp.mode: %q is not interrupt or polling", v.Mode)
+	case v.Image == "": // the default MTU need not suit a cluster with no VPP
+		return nil
+	case v.MTU > mostVPPMTU:
+		return fmt.Errorf("vpp.mtu: %d is over %d", v.MTU, mostVPPMTU)
+	}
+	if _, err := labels.ValidatedSelectorFromSet(v.NodeSelector); err != nil {
+		return fmt.Errorf("vpp.nodeSelector: %w", err)
+	}
+	return c.validateMTU("vpp.mtu", v.MTU)
+}

@@ -84,6 +84,15 @@ spec:
                     maximum: 4294967295
                     minimum: 1
                     type: integer
+                  dataplane:
+                    default: eBPF
+                    description: |-
+                      DataPlane forwards the chain's packets, and cannot change. A node that runs no VPP uses eBPF either way. With VPP,
+                      one replica of each hop takes the traffic, and a chain of Ethernet has one client.
+                    enum:
+                    - eBPF
+                    - VPP
+                    type: string
                   entries:
                     description: |-
                       Entries let clients with certain labels in their annotation skip the first hops. The first that matches decides.
@@ -131,16 +140,16 @@ spec:
                           minimum: 1
                           type: integer
                         in:
-                          description: In names the interface towards the clients,
-                            "in" by default, and Out the other, "out". The last hop
-                            has no Out.
+                          description: |-
+                            In names the interface towards the clients, "in" by default, and Out the other, "out". The last hop has no Out.
+                            A name that starts with "memif" makes it one, which needs the dataplane VPP.
                           maxLength: 15
                           pattern: ^[A-Za-z0-9][-_.A-Za-z0-9]*$
                           type: string
                         mode:
-                          description: Mode is Route by default. With the payload
-                            Ethernet only the last hop can be, and the others are
-                            Bare by default.
+                          description: |-
+                            Mode is Route by default. With the payload Ethernet only the last hop can be, and the others are Bare by default.
+                            So is a hop with memifs, unless it is the last. It cannot be Bridge.
                           enum:
                           - Route
                           - Bridge
@@ -391,6 +400,10 @@ spec:
                 - message: a chain with the payload IP needs cidrs
                   rule: (has(self.payload) && self.payload == 'Ethernet') || (has(self.cidrs)
                     && size(self.cidrs) > 0)
+                - message: a chain with the dataplane VPP cannot be published
+                  rule: self.dataplane != 'VPP' || !has(self.publish)
+                - message: a chain with the dataplane VPP cannot have a remote hop
+                  rule: self.dataplane != 'VPP' || self.hops.all(hop, !has(hop.remote))
               hops:
                 description: Hops has an entry for each of those in Chain.
                 items:
@@ -471,6 +484,10 @@ spec:
                       - Replica
                       - Gate
                       type: string
+                    standby:
+                      description: Standby says that another replica takes all of
+                        the hop's traffic.
+                      type: boolean
                   required:
                   - hop
                   - id

@@ -22,6 +22,9 @@ spec:
     - jsonPath: .spec.cidrs
       name: CIDRs
       type: string
+    - jsonPath: .spec.dataplane
+      name: Dataplane
+      type: string
     - jsonPath: .status.number
       name: Number
       type: integer
@@ -107,9 +110,11 @@ spec:
                 x-kubernetes-list-type: atomic
               dataplane:
                 default: eBPF
-                description: DataPlane forwards the network's packets.
+                description: DataPlane forwards the network's packets. A node that
+                  runs no VPP uses eBPF either way. It is fixed while there are pods.
                 enum:
                 - eBPF
+                - VPP
                 type: string
               namespaceSelector:
                 description: NamespaceSelector selects the namespaces whose pods and
@@ -328,6 +333,9 @@ spec:
           rule: '!has(oldSelf.status) || !has(oldSelf.status.pods) || oldSelf.status.pods
             == 0 || oldSelf.spec.cidrs.all(old, self.spec.cidrs.exists(c, !isCIDR(c)
             || cidr(c).containsCIDR(old)))'
+        - message: while a Network has pods, its dataplane cannot change
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.pods) || oldSelf.status.pods
+            == 0 || self.spec.dataplane == oldSelf.spec.dataplane'
     served: true
     storage: true
     subresources:

@@ -22,6 +22,9 @@ spec:
     - jsonPath: .spec.payload
       name: Payload
       type: string
+    - jsonPath: .spec.dataplane
+      name: Dataplane
+      type: string
     - jsonPath: .status.summary
       name: Hops
       type: string
@@ -90,6 +93,15 @@ spec:
                 maximum: 4294967295
                 minimum: 1
                 type: integer
+              dataplane:
+                default: eBPF
+                description: |-
+                  DataPlane forwards the chain's packets, and cannot change. A node that runs no VPP uses eBPF either way. With VPP,
+                  one replica of each hop takes the traffic, and a chain of Ethernet has one client.
+                enum:
+                - eBPF
+                - VPP
+                type: string
               entries:
                 description: |-
                   Entries let clients with certain labels in their annotation skip the first hops. The first that matches decides.
@@ -135,15 +147,16 @@ spec:
                       minimum: 1
                       type: integer
                     in:
-                      description: In names the interface towards the clients, "in"
-                        by default, and Out the other, "out". The last hop has no
-                        Out.
+                      description: |-
+                        In names the interface towards the clients, "in" by default, and Out the other, "out". The last hop has no Out.
+                        A name that starts with "memif" makes it one, which needs the dataplane VPP.
                       maxLength: 15
                       pattern: ^[A-Za-z0-9][-_.A-Za-z0-9]*$
                       type: string
                     mode:
-                      description: Mode is Route by default. With the payload Ethernet
-                        only the last hop can be, and the others are Bare by default.
+                      description: |-
+                        Mode is Route by default. With the payload Ethernet only the last hop can be, and the others are Bare by default.
+                        So is a hop with memifs, unless it is the last. It cannot be Bridge.
                       enum:
                       - Route
                       - Bridge
@@ -393,6 +406,10 @@ spec:
             - message: a chain with the payload IP needs cidrs
               rule: (has(self.payload) && self.payload == 'Ethernet') || (has(self.cidrs)
                 && size(self.cidrs) > 0)
+            - message: a chain with the dataplane VPP cannot be published
+              rule: self.dataplane != 'VPP' || !has(self.publish)
+            - message: a chain with the dataplane VPP cannot have a remote hop
+              rule: self.dataplane != 'VPP' || self.hops.all(hop, !has(hop.remote))
           status:
             description: ServiceChainStatus is the controller's summary of a chain.
               Its clients' details are in its ChainWiring.
@@ -580,8 +597,8 @@ spec:
                             description: Problem says why it is Refused.
                             type: string
                           state:
-                            description: State is Ready, Draining, NotReady, Pending
-                              or Refused.
+                            description: State is Ready, Standby, Draining, NotReady,
+                              Pending or Refused.
                             type: string
                         required:
                         - node
@@ -634,6 +651,8 @@ spec:
         x-kubernetes-validations:
         - message: a ServiceChain's name can have 63 characters
           rule: self.metadata.name.size() <= 63
+        - message: a ServiceChain's dataplane cannot change
+          rule: self.spec.dataplane == oldSelf.spec.dataplane
     served: true
     storage: true
     subresources:

@@ -37,6 +37,14 @@ spec:
     - jsonPath: .spec.dataPlanes[0].encapsulation
       name: Encapsulation
       type: string
+    - jsonPath: .spec.dataPlanes[?(@.name=="VPP")].address
+      name: VPP Address
+      priority: 1
+      type: string
+    - jsonPath: .spec.dataPlanes[?(@.name=="VPP")].locator
+      name: VPP Locator
+      priority: 1
+      type: string
     - jsonPath: .spec.dataPlanes[0].ipv4Address
       name: IPv4 Address
       priority: 1
@@ -80,8 +88,8 @@ spec:
             description: SRNodeSpec is a node's share of the cluster's addresses.
             properties:
               dataPlanes:
-                description: DataPlanes says how to reach each of the node's data
-                  planes.
+                description: 'DataPlanes says how to reach each of the node''s data
+                  planes: eBPF, and then VPP if it runs that.'
                 items:
                   description: DataPlane is one SRv6 endpoint on a node.
                   properties:
@@ -112,6 +120,10 @@ spec:
                       description: CrossSubnet lets the nodes of its own subnet send
                         with no encapsulation.
                       type: boolean
+                    defaultNetwork:
+                      description: DefaultNetwork says of VPP that it serves the default
+                        pod network, in place of eBPF.
+                      type: boolean
                     encapsulation:
                       description: Encapsulation is what other nodes put its traffic
                         in. If omitted, it is srv6.
@@ -141,6 +153,7 @@ spec:
                       description: Name is the kind of data plane.
                       enum:
                       - eBPF
+                      - VPP
                       type: string
                     routable:
                       description: Routable says, under none, that the underlay routes
@@ -213,6 +226,14 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              idleLocator:
+                description: IdleLocator is that of a VPP which the node no longer
+                  runs. No other node gets it.
+                maxLength: 49
+                type: string
+                x-kubernetes-validations:
+                - message: must be a range, such as 10.244.1.0/24
+                  rule: isCIDR(self)
               linkProbes:
                 description: LinkProbes are the links of the Topology that the node
                   watches over.

@@ -37,6 +37,10 @@ spec:
     - jsonPath: .status.version
       name: Version
       type: string
+    - jsonPath: .status.vpp.version
+      name: VPP
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -306,6 +310,10 @@ spec:
                       description: CrossSubnet lets the nodes of its own subnet send
                         with no encapsulation.
                       type: boolean
+                    defaultNetwork:
+                      description: DefaultNetwork says of VPP that it serves the default
+                        pod network, in place of eBPF.
+                      type: boolean
                     encapsulation:
                       description: Encapsulation is what other nodes put its traffic
                         in. If omitted, it is srv6.
@@ -335,6 +343,7 @@ spec:
                       description: Name is the kind of data plane.
                       enum:
                       - eBPF
+                      - VPP
                       type: string
                     routable:
                       description: Routable says, under none, that the underlay routes
@@ -893,6 +902,29 @@ spec:
               version:
                 description: Version is the agent's.
                 type: string
+              vpp:
+                description: VPP is there if the node is to run it.
+                properties:
+                  interfaces:
+                    description: Interfaces counts the pods' interfaces that are its
+                      to serve.
+                    format: int32
+                    type: integer
+                  podMTU:
+                    description: PodMTU is the MTU that new interfaces on its networks
+                      get.
+                    format: int32
+                    type: integer
+                  problem:
+                    description: Problem says why it takes no more.
+                    type: string
+                  uplink:
+                    description: Uplink is the interface that it takes.
+                    type: string
+                  version:
+                    description: Version is that of the VPP which runs, if any does.
+                    type: string
+                type: object
             type: object
         type: object
     served: true
