@@ -189,7 +189,7 @@ func TestOtherBadValuesAreRefused(t *testing.T) {
 		`locators: {routeable: true}`:       "routeable",
 		`configMapPolicies: {namespace: A}`: "namespace",
 		`encapsulation: gre`:                "encapsulation",
-		`dataplane: ebpf`:                   "dataplane",
+		`dataplane: dpdk`:                   "dataplane",
 		`logLevel: loud`:                    "logLevel",
 		`cni: {binDir: bin}`:                "binDir",
 		`apiServer: {host: "example:6443"}`: "host",

@@ -6,8 +6,38 @@ encapsulation: srv6
 crossSubnet: false
 # Whether pods' TCP over IPv4 may make GSO packets as large as the uplinks take, which you must have raised.
 bigTCP: false
-# What forwards the packets.
+# What forwards the default network's packets on the nodes that run VPP: eBPF or vpp. The other nodes use eBPF.
 dataplane: eBPF
+
+vpp:
+  # An image with FD.io's packages. With none, no node runs VPP.
+  image: ""
+  # The labels of the nodes that run it. With none, all do.
+  nodeSelector: {}
+  # The interface that VPP takes, which the node must not use. The Node's annotations give its addresses and gateways.
+  interface: eth1
+  # How it takes that: af_packet, af_xdp or dpdk.
+  driver: af_packet
+  # For dpdk, the device's PCI address, such as "0000:3b:00.1".
+  pci: ""
+  # The MTU of the underlay behind the interface, up to 9000.
+  mtu: 1500
+  # interrupt, or polling, in which each thread that has a queue fills a core.
+  mode: interrupt
+  # Threads that forward. With 0 the main thread does.
+  workers: 0
+  # If any, the cores to pin to: the main thread's, then one for each worker.
+  cores: []
+  # If any, how much memory in 2 MiB pages to take for the buffers, such as 512Mi. The node must have it. dpdk needs it.
+  hugepages: ""
+  # Packet buffers for each NUMA node. With 0, enough for the MTU and the workers.
+  buffers: 0
+  # Whether VPP may open the node's devices. It always may under dpdk.
+  privileged: false
+  # Text for the end of VPP's startup file.
+  extraConfig: ""
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
 
 vxlan:
   port: 4789
@@ -147,7 +177,7 @@ apiServer:
 agent:
   resources:
     requests: {cpu: 50m, memory: 64Mi}
-  # A node with no agent has no pod network.
+  # A node with no agent has no pod network. VPP takes these too.
   tolerations:
     - operator: Exists
 

@@ -14,16 +14,22 @@ app.kubernetes.io/version: {{ $root.Chart.AppVersion | quote }}
 
 {{/* The file that the agent and the controller read. */}}
 {{- define "sixlane.config" -}}
-{{ pick .Values "controlPlane" "encapsulation" "crossSubnet" "vxlan" "bigTCP" "bgp" "configMapPolicies" "pods" "services" "locators" "compression" "liveness" "metrics" "maxSegments" "underlay" "srDomain" "masquerade" "cni" "chains" "limits" | toYaml }}
+{{ pick .Values "controlPlane" "dataplane" "encapsulation" "crossSubnet" "vxlan" "bigTCP" "bgp" "configMapPolicies" "pods" "services" "locators" "compression" "liveness" "metrics" "maxSegments" "underlay" "srDomain" "masquerade" "cni" "chains" "limits" | toYaml }}
+{{- $vpp := pick .Values.vpp "image" "interface" "mtu" "driver" "mode" }}
+vpp: {{- set $vpp "nodeSelector" (include "sixlane.vppNodes" . | fromYaml) | toYaml | nindent 2 }}
 {{- end }}
 
 {{/* What every pod has in common. None can use the pod network, which they bring up and take down. */}}
 {{- define "sixlane.pod" -}}
+{{ include "sixlane.podOn" (list . dict) }}
+{{- end }}
+
+{{/* The same, on the nodes with some labels. Takes (list $ LABELS). */}}
+{{- define "sixlane.podOn" -}}
 hostNetwork: true
 enableServiceLinks: false
-nodeSelector:
-  kubernetes.io/os: linux
-{{- with .Values.imagePullSecrets }}
+nodeSelector: {{- merge (last .) (dict "kubernetes.io/os" "linux") | toYaml | nindent 2 }}
+{{- with (first .).Values.imagePullSecrets }}
 imagePullSecrets: {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}

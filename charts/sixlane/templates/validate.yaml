@@ -59,13 +59,13 @@
 {{- end }}
 
 {{- $encapsulation := .Values.encapsulation }}
-{{- with int .Values.underlay.mtu }}
+{{- range $value, $mtu := dict "underlay.mtu" .Values.underlay.mtu "vpp.mtu" (and .Values.vpp.image .Values.vpp.mtu) }}
   {{- $maxSegments := int $.Values.maxSegments }}
   {{- $overheads := dict "srv6" (add 40 8 (mul 16 $maxSegments)) "ipip" 20 "vxlan" (eq $.Values.vxlan.family "IPv6" | ternary 70 50) "none" 0 }}
-  {{- $podMTU := sub . (get $overheads $encapsulation) }}
-  {{- if lt $podMTU 1280 }}
+  {{- $podMTU := sub $mtu (get $overheads $encapsulation) }}
+  {{- if and $mtu (lt $podMTU 1280) }}
     {{- $cause := eq $encapsulation "srv6" | ternary (printf "with maxSegments %d" $maxSegments) (printf "under %s" $encapsulation) }}
-    {{- fail (printf "underlay.mtu: %d %s leaves pods %d bytes, and IPv6 needs 1280" . $cause $podMTU) }}
+    {{- fail (printf "%s: %d %s leaves pods %d bytes, and IPv6 needs 1280" $value (int $mtu) $cause $podMTU) }}
   {{- end }}
 {{- end }}
 
@@ -82,4 +82,27 @@
 
 {{- if and .Values.cni.secondary (eq .Values.controlPlane "bgp") }}
   {{- fail "cni.secondary: controlPlane bgp carries the default pod network, which another plugin has" }}
+{{- end }}
+
+{{- $vpp := .Values.vpp }}
+{{- if eq (lower .Values.dataplane) "vpp" }}
+  {{- if not $vpp.image }}
+    {{- fail "dataplane: vpp needs vpp.image, an image with FD.io's packages" }}
+  {{- else if eq $encapsulation "none" }}
+    {{- fail "dataplane: vpp cannot go with encapsulation none, since its pods are reached only through tunnels" }}
+  {{- else if .Values.crossSubnet }}
+    {{- fail "dataplane: vpp cannot go with crossSubnet, since its pods are reached only through tunnels" }}
+  {{- else if .Values.cni.secondary }}
+    {{- fail "dataplane: vpp cannot go with cni.secondary, under which another plugin has the default network: set dataplane on each Network" }}
+  {{- end }}
+{{- end }}
+{{- if eq $vpp.driver "dpdk" }}
+  {{- if not (and $vpp.pci $vpp.hugepages) }}
+    {{- fail "vpp.driver: dpdk needs vpp.pci and vpp.hugepages" }}
+  {{- end }}
+{{- else if $vpp.pci }}
+  {{- fail (printf "vpp.pci: only the driver dpdk takes a PCI device, and %s takes vpp.interface" $vpp.driver) }}
+{{- end }}
+{{- if and $vpp.cores (ne (len $vpp.cores) (add1 $vpp.workers | int)) }}
+  {{- fail (printf "vpp.cores: %d are listed, and the main thread and %d workers need one each" (len $vpp.cores) (int $vpp.workers)) }}
 {{- end }}
