@@ -15,7 +15,7 @@ export PATH := $(TOOLS):$(PATH):/usr/sbin:/sbin
 SUDO := $(if $(IS_ROOT),,sudo --preserve-env=SIXLANE_CACHE,CI env "PATH=$(PATH)")
 GO_TEST := go test -p 2 -count=1 -timeout 45m $(if $(SUDO),-exec '$(SUDO)')
 
-.PHONY: help build programs tools test lint generate dist demo vpn-gateway chain bench comparison interop conformance fuzz clean
+.PHONY: help build programs tools test lint generate dist demo vpn-gateway chain bench comparison interop vpp conformance fuzz clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -53,6 +53,10 @@ test: build tools ## Run every test, as root
 interop: build tools ## Test against Linux's SRv6, FRR, gobgpd and tshark, and join two labs
 	@hack/setup.sh interop
 	$(GO_TEST) -tags interop ./test/interop/...
+
+vpp: build ## Test the VPP data plane, with the vpp on PATH; without one the tests skip
+	@hack/setup.sh vpp
+	$(GO_TEST) -p 1 -tags interop ./internal/dataplane/vpp/... ./test/vpp/...
 
 conformance: build ## Run Kubernetes' network tests and Cyclonus; ARGS=--help lists the choices
 	@hack/setup.sh conformance

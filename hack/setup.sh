@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what Sixlane's make targets need on Debian or Ubuntu.
 #
-#   setup.sh [lab|tools|test|lint|generate|interop|conformance]...
+#   setup.sh [lab|tools|test|lint|generate|interop|vpp|conformance]...
 #
 # Servers are only unpacked, into $SIXLANE_CACHE (default ~/.cache/sixlane), so that no daemon starts and
 # nothing clashes with a Docker on this machine. Libraries and command-line tools are installed with apt,
@@ -186,6 +186,12 @@ setup_interop() {
 	unpack_guest_kernel
 }
 
+# VPP itself comes from FD.io, and is the user's to install. This package has testpmd, and brings its drivers.
+setup_vpp() {
+	setup_lab
+	install ethtool dpdk-dev
+}
+
 # These go into the test images, apart from the compiler, which builds Kubernetes' pause.
 setup_conformance() {
 	setup_lab
@@ -232,6 +238,6 @@ exec 9<"$cache"
 flock 9
 
 for group in "${@:-lab}"; do
-	declare -F "setup_$group" >/dev/null || die "unknown group '$group': choose from lab, tools, test, lint, generate, interop and conformance"
+	declare -F "setup_$group" >/dev/null || die "unknown group '$group': choose from lab, tools, test, lint, generate, interop, vpp and conformance"
 	"setup_$group"
 done

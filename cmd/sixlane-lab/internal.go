@@ -13,12 +13,13 @@ import (
 func newInternalCommand() *cobra.Command {
 	internal := &cobra.Command{Use: "internal", Hidden: true}
 	for use, run := range map[string]func(string) error{
-		"boot SPEC":          machine.Boot,
-		"supervise SOCKET":   machine.Supervise,
-		"registry FOLDER":    lab.ServeRegistry,
-		"edge CONFIG":        lab.RunEdge,
-		"route-locators LAB": keepRouted((*lab.Lab).KeepLocatorsRouted),
-		"route-blocks LAB":   keepRouted((*lab.Lab).KeepBlocksRouted),
+		"boot SPEC":           machine.Boot,
+		"supervise SOCKET":    machine.Supervise,
+		"registry FOLDER":     lab.ServeRegistry,
+		"edge CONFIG":         lab.RunEdge,
+		"route-locators LAB":  keepRouted((*lab.Lab).KeepLocatorsRouted),
+		"route-blocks LAB":    keepRouted((*lab.Lab).KeepBlocksRouted),
+		"route-localsids LAB": keepRouted((*lab.Lab).KeepLocalSIDsRouted),
 	} {
 		internal.AddCommand(&cobra.Command{
 			Use:  use,

@@ -12,7 +12,7 @@ import (
 
 func newSetupCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "setup [lab|tools|test|lint|generate|interop|conformance]...",
+		Use:   "setup [lab|tools|test|lint|generate|interop|vpp|conformance]...",
 		Short: "Install what the lab needs, on Debian or Ubuntu with micromamba",
 		Long: `Install what the lab needs, on Debian or Ubuntu with micromamba.
 

@@ -12,6 +12,7 @@ import (
 
 func newUpCommand(name *string) *cobra.Command {
 	var options lab.Options
+	var vpp bool
 	cmd := &cobra.Command{
 		Use:     "up",
 		Short:   "Start a lab, and return when pods can run",
@@ -19,6 +20,9 @@ func newUpCommand(name *string) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options.Name = *name
+			if vpp {
+				options.Values = append(lab.Values{lab.WithVPP}, options.Values...)
+			}
 			if _, err := up(cmd.Context(), options, cmd.ErrOrStderr()); err != nil {
 				return err
 			}
@@ -30,6 +34,7 @@ func newUpCommand(name *string) *cobra.Command {
 	flags.StringVar(&options.Topology, "topology", "basic", "basic (one switch), subnets (two, and a router) or backbone (eight IS-IS routers)")
 	flags.IntVar((*int)(&options.Site), "site", 0, "a number from 1 to 9 that gives the lab addresses of its own, so that it can join another (basic only)")
 	flags.StringArrayVar((*[]string)(&options.Values), "set", nil, "a chart value, as `KEY=VALUE`; may be repeated")
+	flags.BoolVar(&vpp, "vpp", false, "run the vpp on PATH on the nodes; --set dataplane=vpp does too, as does any --set vpp.KEY=VALUE")
 	flags.BoolVar(&options.NoInstall, "no-install", false, "stop at a cluster without Sixlane")
 	flags.BoolVar(&options.Multus, "multus", false, "run the pods' plugins under Multus; --set cni.secondary=true does too, with bridge as the primary one")
 	flags.IntVar(&options.Edges, "edges", 0, "how many provider edges to make hosts for, each with a customer")

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 )
@@ -26,8 +27,20 @@ func TestASavedImageHoldsJustThePrograms(t *testing.T) {
 
 	loaded, err := tarball.ImageFromPath(path, &built.Tag)
 	must(t, err)
+	got := contents(t, loaded)
+	want := map[string]string{
+		"usr/bin/sixlaned":    "-rwxr-xr-x I am sixlaned",
+		"usr/bin/sixlane-cni": "-rwxr-xr-x I am sixlane-cni",
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// contents gives the mode and the text of each file.
+func contents(t *testing.T, image v1.Image) map[string]string {
 	got := map[string]string{}
-	for archive := tar.NewReader(mutate.Extract(loaded)); ; {
+	for archive := tar.NewReader(mutate.Extract(image)); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -37,13 +50,7 @@ func TestASavedImageHoldsJustThePrograms(t *testing.T) {
 		must(t, err)
 		got[header.Name] = header.FileInfo().Mode().String() + " " + string(content)
 	}
-	want := map[string]string{
-		"usr/bin/sixlaned":    "-rwxr-xr-x I am sixlaned",
-		"usr/bin/sixlane-cni": "-rwxr-xr-x I am sixlane-cni",
-	}
-	if !maps.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
+	return got
 }
 
 func TestAMissingProgramIsAnError(t *testing.T) {

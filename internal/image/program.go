@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -14,14 +15,20 @@ func Program(path, source string) ([]File, error) {
 	if dynamic, err := isDynamic(source); err != nil || !dynamic {
 		return files, err
 	}
+	needed, err := libraries(source)
+	return append(files, needed...), err
+}
+
+// libraries lists those that a file needs. Where some cannot be found, it lists the rest too.
+func libraries(source string) (files []File, err error) {
 	listing, err := exec.Command("ldd", source).CombinedOutput()
-	if err != nil || strings.Contains(string(listing), "not found") {
-		return nil, fmt.Errorf("cannot find the libraries of %s:\n%s", source, listing)
-	}
 	for word := range strings.FieldsSeq(string(listing)) {
-		if strings.HasPrefix(word, "/") {
-			files = append(files, File{Path: word, Source: word})
+		if strings.HasPrefix(word, "/") && !strings.HasSuffix(word, ":") {
+			files = append(files, File{Path: filepath.Clean(word), Source: word})
 		}
+	}
+	if err != nil || strings.Contains(string(listing), "not found") {
+		return files, fmt.Errorf("cannot find the libraries of %s:\n%s", source, listing)
 	}
 	return files, nil
 }

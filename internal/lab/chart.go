@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,6 +28,12 @@ func (l *Lab) Install(ctx context.Context, values ...string) error {
 	}
 	if Values(values).secondary() != l.Options.Values.secondary() {
 		return errors.New("cni.secondary must stay as it was when the lab started, since it chose the nodes' primary plugin")
+	}
+	if mtu := l.Options.Values.linkMTU(); Values(values).linkMTU() > mtu {
+		return fmt.Errorf("vpp.mtu cannot exceed %d, which the links got when the lab started", mtu)
+	}
+	if err := l.checkVPP(values); err != nil {
+		return err
 	}
 	if err := l.replaceStrandedDNS(ctx); err != nil {
 		return err
@@ -74,6 +81,12 @@ func (l *Lab) applyChart(ctx context.Context, values Values) error {
 	}
 	if err := l.createNamespaces(ctx, append(values.namespaces(), Namespace)); err != nil {
 		return err
+	}
+	if values.borrowsVPP() {
+		if err := l.publishVPP(); err != nil {
+			return err
+		}
+		values = append(slices.Clip(values), WithVPP)
 	}
 	arguments := []string{Release, l.Chart(), "--install", "--reset-values"}
 	for _, value := range append(l.Options.Site.values(), values...) {

@@ -33,7 +33,7 @@ func (l *Lab) buildHosts(ctx context.Context) error {
 	if err := inParallel(l.Topology.Hosts, func(host topology.Host) error { return l.boot(ctx, host) }); err != nil {
 		return err
 	}
-	if err := inParallel(l.Topology.Links, l.createLink); err != nil {
+	if err := inParallel(l.Topology.Cables(), l.createLink); err != nil {
 		return err
 	}
 	return l.setLocatorBlock(l.Options.Values.locatorBlock())

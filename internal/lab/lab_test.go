@@ -17,6 +17,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/lab/topology"
 	"sixlane.dev/sixlane/internal/testenv"
 )
@@ -109,7 +110,7 @@ func testLocators(t *testing.T, l *Lab) {
 			return nil
 		}))
 	}
-	must(t, l.routeLocators(map[string]netip.Prefix{topology.Worker2: locator}))
+	must(t, l.routeLocators(map[nodePlane]netip.Prefix{{topology.Worker2, v1alpha1.DataPlaneEBPF}: locator}))
 	expectRouted(true)
 	if exit, err := exitTowards(l, "r1", netip.MustParseAddr("fcdd:0:0:12aa::1")); err == nil {
 		t.Errorf("r1 has a route, by %s, that only r8 should have", exit)

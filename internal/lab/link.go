@@ -26,7 +26,7 @@ func ParseLinkState(text string) (LinkState, error) {
 	return "", fmt.Errorf("a link cannot be %q: choose up, down, drop or delay MS", text)
 }
 
-// SetLink changes the link between two hosts. Only routers and switches are touched: a node sees just the effect.
+// SetLink changes the link between two hosts, and a node's VPP's with it. Only routers and switches are touched: a node sees just the effect.
 func (l *Lab) SetLink(a, b string, state LinkState) error {
 	if _, err := ParseLinkState(string(state)); err != nil {
 		return err
@@ -40,6 +40,9 @@ func (l *Lab) SetLink(a, b string, state LinkState) error {
 		// The kernel may take a second to report a lost carrier, which would slow one of the two routers. And IS-IS
 		// reads a packet socket, which sees a frame before any program at its own end can drop it.
 		ports = append(ports, cable.A)
+	}
+	if _, err := l.node(cable.A.Host); err == nil {
+		ports = append(ports, l.Topology.VPPLinkOf(cable.A.Host).B)
 	}
 	if err := l.setLoss(ports, state == LinkDrop); err != nil {
 		return err

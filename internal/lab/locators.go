@@ -33,6 +33,7 @@ func (l *Lab) setRouting(values Values) error {
 	return errors.Join(
 		l.setRouter("locators", values.routableLocators(), func() error { return l.routeLocators(nil) }),
 		l.setRouter("blocks", values.routableBlocks(), func() error { return l.routeBlocks(nil) }),
+		l.setRouter("localsids", values.defaultOnVPP() && len(l.routers()) > 0, func() error { return l.routeLocalSIDs(nil) }),
 	)
 }
 
@@ -89,33 +90,43 @@ func (l *Lab) watchSRNodes() (cache.ListerWatcher, error) {
 	return cache.NewListWatchFromClient(client, "srnodes", "", fields.Everything()), nil
 }
 
-// locatorsIn returns each node's locator, by the node's name.
-func locatorsIn(store cache.Store) map[string]netip.Prefix {
-	locators := map[string]netip.Prefix{}
+// nodePlane names one of a node's data planes.
+type nodePlane struct{ node, name string }
+
+func (l *Lab) addressOf(plane nodePlane) netip.Addr {
+	if plane.name == v1alpha1.DataPlaneVPP {
+		return l.Topology.VPPLinkOf(plane.node).Addresses[0].Addr()
+	}
+	return l.Topology.Addresses(plane.node)[0]
+}
+
+func locatorsIn(store cache.Store) map[nodePlane]netip.Prefix {
+	locators := map[nodePlane]netip.Prefix{}
 	for _, object := range store.List() {
 		node := object.(*v1alpha1.SRNode)
-		if len(node.Spec.DataPlanes) == 0 {
-			continue
-		}
-		if locator, err := netip.ParsePrefix(string(node.Spec.DataPlanes[0].Locator)); err == nil {
-			locators[node.Name] = locator
+		for _, plane := range node.Spec.DataPlanes {
+			if locator, err := netip.ParsePrefix(string(plane.Locator)); err == nil {
+				locators[nodePlane{node.Name, plane.Name}] = locator
+			}
 		}
 	}
 	return locators
 }
 
-// routeLocators gives a route to every host that shares a subnet with a locator's node. IS-IS tells the rest.
-func (l *Lab) routeLocators(locators map[string]netip.Prefix) error {
+// routeLocators gives a route to every host that shares a subnet with a locator's data plane. IS-IS tells the rest.
+func (l *Lab) routeLocators(locators map[nodePlane]netip.Prefix) error {
 	return inParallel(l.Topology.Hosts, func(host topology.Host) error {
 		wanted, neighbours := nextHops{}, 0
 		for _, node := range l.nodes() {
-			address := l.Topology.Addresses(node.Name)[0]
-			if node.Name == host.Name || !l.Topology.OnLink(host.Name, address) {
-				continue
-			}
-			neighbours++
-			if locator, known := locators[node.Name]; known {
-				wanted[locator] = address
+			for _, plane := range []nodePlane{{node.Name, v1alpha1.DataPlaneEBPF}, {node.Name, v1alpha1.DataPlaneVPP}} {
+				address := l.addressOf(plane)
+				if plane == (nodePlane{host.Name, v1alpha1.DataPlaneEBPF}) || !l.Topology.OnLink(host.Name, address) {
+					continue
+				}
+				neighbours++
+				if locator, known := locators[plane]; known {
+					wanted[locator] = address
+				}
 			}
 		}
 		if neighbours == 0 {

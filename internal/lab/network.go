@@ -95,11 +95,16 @@ func (l *Lab) createLink(link topology.Link) error {
 		return err
 	}
 	attributes := netlink.NewLinkAttrs()
-	attributes.Name, attributes.HardwareAddr = link.B.Interface, link.B.MAC
+	attributes.Name, attributes.HardwareAddr, attributes.MTU = link.B.Interface, link.B.MAC, l.Options.Values.linkMTU()
 	veth := netlink.NewVeth(attributes)
 	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = link.A.Interface, link.A.MAC, netlink.NsPid(peer)
 	if err := l.inHost(link.B.Host, func() error { return netlink.LinkAdd(veth) }); err != nil {
 		return fmt.Errorf("linking %s to %s: %w", link.A.Host, link.B.Host, err)
+	}
+	for _, port := range []topology.Port{link.B, link.A} {
+		if err := l.inHost(port.Host, func() error { return preparePort(port) }); err != nil {
+			return fmt.Errorf("setting up %s: %w", port.Interface, err)
+		}
 	}
 	return errors.Join(l.raisePort(link.B), l.raisePort(link.A))
 }

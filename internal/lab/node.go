@@ -50,7 +50,7 @@ func (l *Lab) Reboot(ctx context.Context, node string) error {
 	if err := l.boot(ctx, host); err != nil {
 		return err
 	}
-	if err := l.RecreateUplink(node); err != nil {
+	if err := errors.Join(l.RecreateUplink(node), l.recreate(l.Topology.VPPLinkOf(node).Link)); err != nil {
 		return err
 	}
 	if node == topology.Master {
@@ -83,7 +83,10 @@ func (l *Lab) startNodes(ctx context.Context) error {
 	if err := inParallel(l.nodes(), func(node topology.Host) error { return l.startNode(ctx, node.Name) }); err != nil {
 		return err
 	}
-	return l.waitForCluster(ctx)
+	if err := l.waitForCluster(ctx); err != nil {
+		return err
+	}
+	return l.annotateNodes(ctx)
 }
 
 func (l *Lab) nodeMounts(node string) []machine.Mount {

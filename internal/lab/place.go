@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -13,9 +14,12 @@ import (
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 
-// NetworkNamespace returns the path of a place's network namespace. A place is HOST, pod/NAME or pod/NAMESPACE/NAME;
-// the empty one is master.
+// NetworkNamespace returns the path of a place's network namespace. A place is HOST, pod/NAME, pod/NAMESPACE/NAME
+// or such a path; the empty one is master.
 func (l *Lab) NetworkNamespace(place string) (string, error) {
+	if filepath.IsAbs(place) {
+		return place, nil
+	}
 	if pod, isPod := strings.CutPrefix(place, "pod/"); isPod {
 		namespace, name, qualified := strings.Cut(pod, "/")
 		if !qualified {

@@ -28,6 +28,7 @@ func (l *Lab) preflight() error {
 		l.checkOwnPrograms(),
 		l.checkDependencies(),
 		l.checkTools(),
+		l.checkVPP(l.Options.Values),
 	)
 }
 

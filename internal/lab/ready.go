@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -27,7 +28,7 @@ var runningDNS = metav1.ListOptions{LabelSelector: "k8s-app=kube-dns", FieldSele
 // WaitReady waits until the API server serves, Sixlane is rolled out, and every node resolves a name through
 // kube-dns. It needs Sixlane to be installed.
 func (l *Lab) WaitReady(ctx context.Context) error {
-	for _, wait := range []func(context.Context) error{l.waitForAPI, l.waitForSixlane, l.waitForPods} {
+	for _, wait := range []func(context.Context) error{l.waitForAPI, l.waitForSixlane, l.waitForVPP, l.waitForPods} {
 		if err := wait(ctx); err != nil {
 			return err
 		}
@@ -76,10 +77,13 @@ func agentsRolledOut(ctx context.Context, client kubernetes.Interface) error {
 	if err != nil {
 		return err
 	}
-	status := agents.Status
-	ready, wanted := min(status.UpdatedNumberScheduled, status.NumberReady), status.DesiredNumberScheduled
-	if status.ObservedGeneration < agents.Generation || wanted == 0 || ready < wanted {
-		return fmt.Errorf("%d of %d agents are ready", ready, wanted)
+	return rolledOut(agents, max(1, int(agents.Status.DesiredNumberScheduled)))
+}
+
+func rolledOut(set *appsv1.DaemonSet, wanted int) error {
+	ready := int(min(set.Status.UpdatedNumberScheduled, set.Status.NumberReady))
+	if set.Status.ObservedGeneration < set.Generation || ready < wanted {
+		return fmt.Errorf("%d of the %d pods of %s are ready", ready, wanted, set.Name)
 	}
 	return nil
 }

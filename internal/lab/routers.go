@@ -37,8 +37,11 @@ func (l *Lab) prepareRouters() error {
 	}
 	for _, router := range l.routers() {
 		settings := routerSettings{Name: router.Name, Number: router.Number, Interfaces: []routerInterface{{Name: "lo"}}}
-		for _, link := range l.Topology.LinksOf(router.Name) {
+		for _, link := range l.Topology.Cables() {
 			port, _ := link.From(router.Name)
+			if port.Host != router.Name {
+				continue
+			}
 			settings.Interfaces = append(settings.Interfaces, routerInterface{port.Interface, link.Metric})
 			for _, route := range port.Routes {
 				if !route.Redistributed {
@@ -100,6 +103,11 @@ func (l *Lab) reachesEveryHost() error {
 			if _, err := netlink.RouteGet(address.AsSlice()); err != nil {
 				return fmt.Errorf("%s, on %s: %w", address, host.Name, err)
 			}
+		}
+	}
+	for _, link := range l.Topology.VPPLinks {
+		if _, err := netlink.RouteGet(link.Gateways[0].AsSlice()); err != nil {
+			return fmt.Errorf("%s, on %s: %w", link.Gateways[0], link.B.Host, err)
 		}
 	}
 	return nil

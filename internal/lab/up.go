@@ -66,7 +66,7 @@ func (l *Lab) steps() []*step {
 		steps = append(steps, &step{result, needs, do, make(chan struct{})})
 		return steps[len(steps)-1]
 	}
-	hosts := add(fmt.Sprintf("%d hosts and %d links are up", len(l.Topology.Hosts), len(l.Topology.Links)), l.buildHosts)
+	hosts := add(fmt.Sprintf("%d hosts and %d links are up", len(l.Topology.Hosts), len(l.Topology.Cables())), l.buildHosts)
 	network := hosts
 	if len(l.routers()) > 0 {
 		network = add("IS-IS has converged", l.startRouters, hosts)
@@ -86,6 +86,9 @@ func (l *Lab) steps() []*step {
 		chart := add("the chart is installed", func(ctx context.Context) error { return l.applyChart(ctx, l.Options.Values) }, api)
 		agents := add("Sixlane runs on every node", l.waitForSixlane, chart, nodes)
 		add("pods run, and names resolve from every node", l.waitForPods, agents, dns)
+		if l.Options.Values.runsVPP() {
+			add("VPP runs, and its nodes have published it", l.waitForVPP, agents)
+		}
 		if len(l.routers()) > 0 {
 			block := l.Options.Values.locatorBlock()
 			applied := add("the Topology is applied", func(ctx context.Context) error { return l.applyTopology(ctx, block) }, chart)

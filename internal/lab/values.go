@@ -1,12 +1,16 @@
 package lab
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/image"
 	"sixlane.dev/sixlane/internal/srv6"
 )
 
@@ -42,9 +46,30 @@ func (v Values) routableBlocks() bool { return v.isTrue("pods.routable") }
 
 func (v Values) secondary() bool { return v.isTrue("cni.secondary") }
 
-func (v Values) isTrue(name string) bool {
-	found := v.lookup(func(key string) bool { return key == name })
-	return len(found) > 0 && strings.EqualFold(found[len(found)-1], "true")
+func (v Values) isTrue(name string) bool { return strings.EqualFold(v.last(name), "true") }
+
+// last returns what a key is finally given, if anything.
+func (v Values) last(name string) string {
+	found := append([]string{""}, v.lookup(func(key string) bool { return key == name })...)
+	return found[len(found)-1]
+}
+
+func (v Values) defaultOnVPP() bool { return config.DataPlane(v.last("dataplane")).IsVPP() }
+
+func (v Values) runsVPP() bool {
+	return v.defaultOnVPP() || len(v.lookup(func(key string) bool { return strings.HasPrefix(key, "vpp.") })) > 0
+}
+
+// borrowsVPP says whether the values run VPP, and name no image but the lab's.
+func (v Values) borrowsVPP() bool {
+	return v.runsVPP() && cmp.Or(v.last("vpp.image"), image.VPPName) == image.VPPName
+}
+
+// linkMTU is that of every link, so that what VPP sends fits all the way. It passes over a bad vpp.mtu, for the chart to refuse.
+func (v Values) linkMTU() int {
+	const ethernet, jumbo = 1500, 9000
+	mtu, _ := strconv.Atoi(v.last("vpp.mtu"))
+	return min(max(mtu, ethernet), jumbo)
 }
 
 var defaultLocatorBlock = netip.MustParsePrefix("5f00::/32")

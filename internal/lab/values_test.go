@@ -22,6 +22,17 @@ func TestTheLastWordOnRoutableLocatorsCounts(t *testing.T) {
 	}
 }
 
+func TestWhichValuesBorrowTheMachinesVPP(t *testing.T) {
+	for value, want := range map[string]bool{
+		"dataplane=eBPF": false, "dataplane=VPP": true, WithVPP: true, "maxSegments=4,vpp.mtu=9000": true,
+		`vpp.nodeSelector.kubernetes\.io/hostname=worker1`: true, "dataplane=vpp,vpp.image=example.com/vpp:1": false,
+	} {
+		if got := (Values{value}).borrowsVPP(); got != want {
+			t.Errorf("%s: got %v", value, got)
+		}
+	}
+}
+
 func TestNamespacesInValues(t *testing.T) {
 	values := Values{"configMapPolicies.namespace=calico-vpp-dataplane,logLevel=debug", "other.namespace="}
 	if got := values.namespaces(); !slices.Equal(got, []string{"calico-vpp-dataplane"}) {

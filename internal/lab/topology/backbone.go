@@ -33,6 +33,9 @@ func Backbone() Topology {
 	t.attach(Host{Name: Worker1, Role: Node}, "fd11::1000/64", "r3", "fd11::1020/64", "fcdd:0:0:11aa::/64")
 	t.attach(Host{Name: Worker2, Role: Node}, "fd12::1000/64", "r8", "fd12::1020/64", "fcdd:0:0:12aa::/64")
 	t.attach(Host{Name: Injector, Role: Bare}, "fd00:0:34::2/64", "r3", "fd00:0:34::1/64")
+	t.plugVPP(Master, prefixes("fd10:1::1000/64"), "r3", prefixes("fd10:1::1020/64"))
+	t.plugVPP(Worker1, prefixes("fd11:1::1000/64"), "r3", prefixes("fd11:1::1020/64"))
+	t.plugVPP(Worker2, prefixes("fd12:1::1000/64"), "r8", prefixes("fd12:1::1020/64"))
 	return t
 }
 

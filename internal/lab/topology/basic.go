@@ -8,14 +8,16 @@ import (
 // Outside is the gateway of the basic topology. It has no route to the pod ranges.
 const Outside = "outside"
 
+const bridgeHost = "switch"
+
 // Basic puts the nodes and their gateway on one switch, with addresses of both families. Each site has its own subnets.
 func Basic(site int) Topology {
-	t := Topology{Name: "basic", Hosts: []Host{{Name: "switch", Role: Switch}}}
+	t := Topology{Name: "basic", Hosts: []Host{{Name: bridgeHost, Role: Switch}}}
 	plugIn := func(host Host, addresses []netip.Prefix, routes []Route) {
 		t.Hosts = append(t.Hosts, host)
 		t.connect(Link{
 			A: Port{Host: host.Name, Interface: Uplink, Addresses: addresses, Routes: routes},
-			B: Port{Host: "switch", Interface: "to-" + host.Name},
+			B: Port{Host: bridgeHost, Interface: "to-" + host.Name},
 		})
 	}
 	numbered := func(host int) []netip.Prefix {
@@ -24,9 +26,10 @@ func Basic(site int) Topology {
 
 	gateway := numbered(1)
 	defaults := []Route{defaultRoute(gateway[0].Addr()), defaultRoute(gateway[1].Addr())}
-	plugIn(Host{Name: Master, Role: Node}, numbered(10), defaults)
-	plugIn(Host{Name: Worker1, Role: Node}, numbered(11), defaults)
-	plugIn(Host{Name: Worker2, Role: Node}, numbered(12), defaults)
+	for i, node := range []string{Master, Worker1, Worker2} {
+		plugIn(Host{Name: node, Role: Node}, numbered(10+i), defaults)
+		t.plugVPP(node, numbered(110+i), bridgeHost, gateway)
+	}
 
 	// These stand for the Internet: nothing but a default route leads to them.
 	faraway := []netip.Addr{netip.MustParseAddr("2001:db8::1"), netip.MustParseAddr("198.51.100.1")}

@@ -13,8 +13,8 @@ func (t Topology) Border() Host {
 // Underlay returns what a joined lab may reach: every link's subnet, and the routers' End SIDs.
 func (t Topology) Underlay() []netip.Prefix {
 	var underlay []netip.Prefix
-	for _, link := range t.Links {
-		for _, address := range link.A.Addresses {
+	for _, link := range t.Cables() {
+		for _, address := range slices.Concat(link.A.Addresses, link.B.Addresses) {
 			if subnet := address.Masked(); !slices.Contains(underlay, subnet) {
 				underlay = append(underlay, subnet)
 			}

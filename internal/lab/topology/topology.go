@@ -15,7 +15,7 @@ const (
 	Worker1 = "worker1"
 	Worker2 = "worker2"
 
-	// Uplink is the one interface of every host that is neither a router nor a switch.
+	// Uplink is the one interface in use on every host that is neither a router nor a switch.
 	Uplink = "eth0"
 )
 
@@ -37,6 +37,8 @@ type Topology struct {
 	Hosts []Host
 	Links []Link
 	Edges []Edge
+	// VPPLinks are apart from the Links, since no node's kernel has a part in them.
+	VPPLinks []VPPLink
 }
 
 // Host is one set of namespaces.
@@ -62,6 +64,10 @@ type Port struct {
 	Addresses []netip.Prefix
 	Routes    []Route
 	Neighbour Neighbour // zero unless both ends are routers
+	// Unused is left alone by the host's kernel.
+	Unused bool
+	// NoOffloads sends no GSO packet and no unfinished checksum, which VPP cannot take.
+	NoOffloads bool
 }
 
 // Neighbour is the router at the far end of a link.
@@ -145,9 +151,8 @@ func (t Topology) Addresses(host string) []netip.Addr {
 
 // OnLink reports whether the address is in a subnet of one of the host's links.
 func (t Topology) OnLink(host string, address netip.Addr) bool {
-	return slices.ContainsFunc(t.LinksOf(host), func(link Link) bool {
-		near, _ := link.From(host)
-		return slices.ContainsFunc(near.Addresses, func(subnet netip.Prefix) bool { return subnet.Contains(address) })
+	return slices.ContainsFunc(t.Ports(host), func(port Port) bool {
+		return slices.ContainsFunc(port.Addresses, func(subnet netip.Prefix) bool { return subnet.Contains(address) })
 	})
 }
 
@@ -165,12 +170,15 @@ func (l Link) From(host string) (near, far Port) {
 	return l.B, l.A
 }
 
-// connect gives each port a fixed MAC address, which like a real card's survives a reboot.
 func (t *Topology) connect(link Link) {
-	number := byte(len(t.Links) + 1)
-	link.A.MAC = net.HardwareAddr{0x02, 0x1a, 0xb0, 0, number, 0xa}
-	link.B.MAC = net.HardwareAddr{0x02, 0x1a, 0xb0, 0, number, 0xb}
+	link.giveMACs(0, len(t.Links)+1)
 	t.Links = append(t.Links, link)
+}
+
+// giveMACs gives each port a fixed address, which like a real card's survives a reboot.
+func (l *Link) giveMACs(series, number int) {
+	l.A.MAC = net.HardwareAddr{0x02, 0x1a, 0xb0, byte(series), byte(number), 0xa}
+	l.B.MAC = net.HardwareAddr{0x02, 0x1a, 0xb0, byte(series), byte(number), 0xb}
 }
 
 func defaultRoute(gateway netip.Addr) Route {

@@ -64,7 +64,7 @@ func TestTopologiesCanBeBuilt(t *testing.T) {
 			}
 			seen[what] = true
 		}
-		for _, link := range topology.Links {
+		for _, link := range topology.Cables() {
 			if far, err := topology.Host(link.B.Host); err != nil || far.Role != Router && far.Role != Switch {
 				t.Errorf("%s: end B of a link is on %s, which is neither a router nor a switch", topology.Name, link.B.Host)
 			}
@@ -78,6 +78,23 @@ func TestTopologiesCanBeBuilt(t *testing.T) {
 					if !topology.OnLink(port.Host, route.Via) {
 						t.Errorf("%s: %s cannot reach its gateway %s", topology.Name, port.Host, route.Via)
 					}
+				}
+			}
+		}
+	}
+}
+
+func TestEveryNodesVPPHasAGatewayInEachFamily(t *testing.T) {
+	for _, topology := range []Topology{Basic(3), Subnets(), Backbone()} {
+		for _, node := range topology.WithRole(Node) {
+			link := topology.VPPLinkOf(node.Name)
+			if want := len(topology.Addresses(node.Name)); len(link.Addresses) != want || len(link.Gateways) != want {
+				t.Fatalf("%s: %s has %v via %v", topology.Name, node.Name, link.Addresses, link.Gateways)
+			}
+			for i, address := range link.Addresses {
+				answers := func(host Host) bool { return host.Role != Node && topology.OnLink(host.Name, address.Addr()) }
+				if !address.Contains(link.Gateways[i]) || !slices.ContainsFunc(topology.Hosts, answers) {
+					t.Errorf("%s: %s cannot reach its gateway %s", topology.Name, address, link.Gateways[i])
 				}
 			}
 		}
