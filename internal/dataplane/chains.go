@@ -39,6 +39,9 @@ type Proxy struct {
 	Color uint32
 	MTU   int
 
+	// Static keeps no flows: what no neighbour's address leads to goes to the one that takes traffic now.
+	Static bool
+
 	Ethernet bool
 	// Plain hands over each packet as on a wire: in its final size, and with its checksums.
 	Plain bool
