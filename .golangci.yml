@@ -23,7 +23,7 @@ linters:
                   "**/internal/bgp/*.go", "**/internal/compat/*.go", "**/internal/netpol/*.go",
                   "**/internal/maglev/*.go", "**/internal/te/*.go", "**/internal/lane/*.go",
                   "**/internal/probe/*.go", "**/internal/tenant/*.go", "**/internal/cidr/*.go",
-                  "**/internal/chain/*.go", "**/internal/podbench/report/*.go", "**/internal/podbench/chart/*.go", "!$test"]
+                  "**/internal/chain/*.go", "**/internal/memif/*.go", "**/internal/podbench/report/*.go", "**/internal/podbench/chart/*.go", "!$test"]
           deny:
             - {pkg: os$, desc: this package does no I/O}
             - {pkg: net$, desc: this package does no I/O}
