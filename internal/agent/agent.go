@@ -18,6 +18,7 @@ import (
 	"sixlane.dev/sixlane/internal/cni"
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/dataplane/ebpf"
+	"sixlane.dev/sixlane/internal/dataplane/vpp"
 	"sixlane.dev/sixlane/internal/host"
 	"sixlane.dev/sixlane/internal/ipam"
 	"sixlane.dev/sixlane/internal/kube"
@@ -75,6 +76,7 @@ type agent struct {
 	pending map[string]claim
 	// result is the last good plan, or nil. It stays in force while there is a problem.
 	result *plan.Result
+	vpp    *vppDriver
 	// problem says why the node is not ready.
 	problem *plan.Problem
 	findings
@@ -128,6 +130,11 @@ func Run(ctx context.Context, options Options) (err error) {
 		snapshot:  plan.Snapshot{Config: options.Config, LastGoodConfigMap: lastGoodConfigMap()},
 		problem:   plan.Problemf(v1alpha1.ReasonAgentPending, "the agent is waiting for the API server"),
 	}
+	vppChanged, vppConfig := wake.New(), options.Config.VPP
+	a.vpp = &vppDriver{health: probes.Health, measured: wake.New(), remove: vpp.Remove, open: func() vppPlane {
+		return vpp.Open(vpp.Options{Dir: config.VPPDir, Driver: vppConfig.Driver, Mode: vppConfig.Mode, Changed: vppChanged.Raise})
+	}}
+	defer func() { err = errors.Join(err, a.vpp.close()) }()
 	group, ctx := errgroup.WithContext(ctx)
 	if a.attacher, err = cni.NewAttacher(pool, a.program); err != nil {
 		return err
@@ -137,7 +144,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	tenants := networksOf(a.claims())
 	group.Go(func() error { return probes.Run(ctx) })
 	group.Go(func() error { return a.followPods(ctx) })
-	group.Go(func() error { return a.plane.followHealth(ctx, measured, failedOver, storeDue) })
+	group.Go(func() error { return a.plane.followHealth(ctx, measured, a.vpp.measured, failedOver, storeDue) })
 	group.Go(func() error { return storeShunned(ctx, storeDue, probes.Health) })
 	group.Go(func() error { return a.serveMetrics(ctx, options.Config.Metrics.Port) })
 	group.Go(func() error {
@@ -156,7 +163,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		}
 		a.begin(view)
 		group.Go(func() error { return a.sendReports(ctx, view, view.Events("sixlane-agent", options.NodeName)) })
-		return a.loop(ctx, view.Changed, heard, failedOver, hostChanged)
+		return a.loop(ctx, view.Changed, heard, failedOver, hostChanged, vppChanged)
 	})
 	return group.Wait()
 }
@@ -166,14 +173,15 @@ func (a *agent) begin(view *kube.NodeView) {
 	stored := view.StoredReport()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.view, a.report, a.served = view, stored, stored.DataPlanes
+	a.view, a.report = view, stored
+	a.served, a.vpp.served = servedBy(stored, v1alpha1.DataPlaneEBPF), servedBy(stored, v1alpha1.DataPlaneVPP)
 	a.snapshot.Underlay, a.snapshot.BindingSIDs = remembered(stored)
 	a.snapshot.ActivePaths = activePaths(stored)
 	debug.FreeOSMemory() // starting takes more than running does
 }
 
 // loop is the one loop. Every event means the same: look again.
-func (a *agent) loop(ctx context.Context, clusterChanged, heard, failedOver, hostChanged wake.Signal) error {
+func (a *agent) loop(ctx context.Context, clusterChanged, heard, failedOver, hostChanged, vppChanged wake.Signal) error {
 	recheck := time.NewTimer(0)
 	settling := false
 	for {
@@ -193,6 +201,8 @@ func (a *agent) loop(ctx context.Context, clusterChanged, heard, failedOver, hos
 			if err := a.attacher.Collect(); err != nil {
 				slog.Error("collecting leases; will try again", "error", err)
 			}
+		case <-vppChanged:
+			thorough = true
 		case <-clusterChanged:
 		case <-heard:
 		case <-failedOver:
@@ -204,7 +214,7 @@ func (a *agent) loop(ctx context.Context, clusterChanged, heard, failedOver, hos
 // Restore removes all that an agent put on the node. Its pods lose their network.
 func Restore(cniConfig config.CNI) error {
 	// The configuration goes first, so that the runtime starts no more pods.
-	if err := errors.Join(cni.Uninstall(cniConfig), cni.RemoveAll(), ebpf.Remove(config.PinDir, config.StateDir), removeStored()); err != nil {
+	if err := errors.Join(cni.Uninstall(cniConfig), vpp.Remove(), cni.RemoveAll(), ebpf.Remove(config.PinDir, config.StateDir), removeStored()); err != nil {
 		return err
 	}
 	return ipam.Remove(config.StateDir)

@@ -60,7 +60,7 @@ func (a *agent) awaitChains(ctx context.Context, pod *netpol.Pod, requests []cha
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			port := chain.Port{ChainMember: &member, Side: chain.Out}
-			if cause := cmp.Or(member.Refusal, a.snapshot.Plugs[port.Name()].Problem); cause != "" {
+			if cause := cmp.Or(member.Refusal, a.result.Chains.Refusals[port.Name()], a.snapshot.Plugs[port.Name()].Problem); cause != "" {
 				refusal = errors.New(cause)
 			} else if !a.result.Chains.IsPublished(member.ID) {
 				return errors.New(cmp.Or(member.Problem, errNoAnswer.Error()))

@@ -94,7 +94,7 @@ func (a *agent) reportNetworks(claims []claim) (reports []v1alpha1.NetworkReport
 		if a.result == nil {
 			break
 		}
-		if a.result.State.TenantRoutes[dataplane.Network(report.Number)] == nil {
+		if a.result.StateOf(report.Name).TenantRoutes[dataplane.Network(report.Number)] == nil {
 			warnings = append(warnings, plan.Problemf(v1alpha1.ReasonUnknownNetwork,
 				"the Network %s that pod %s joined is gone, so its interface leads nowhere", report.Name, report.Claims[0].Pod))
 			continue

@@ -15,6 +15,8 @@ import (
 	"sixlane.dev/sixlane/internal/chain"
 	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/cni"
+	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/memif"
 	"sixlane.dev/sixlane/internal/netpol"
 	"sixlane.dev/sixlane/internal/nodeapi"
 	"sixlane.dev/sixlane/internal/tenant"
@@ -36,11 +38,16 @@ type wishes struct {
 	pod    *netpol.Pod
 	joins  []nodeapi.Join
 	chains []chain.Request
+	// memifs has those of the joins that are, by interface.
+	memifs map[string]*dataplane.Memif
 }
 
 func (a *agent) wishesOf(ctx context.Context, sandbox nodeapi.Sandbox) (w wishes, err error) {
 	if sandbox.Join != nil {
-		return wishes{joins: []nodeapi.Join{*sandbox.Join}}, cmp.Or(tenant.CheckName(sandbox.Join.Network), sandbox.Join.Check())
+		return a.wishesOfMultus(ctx, sandbox)
+	}
+	if memif.Is(sandbox.Interface) {
+		return w, fmt.Errorf("%s is a memif, which only a Network or a ServiceChain can have", sandbox.Interface)
 	}
 	if a.installer.CNI.Secondary {
 		return w, errors.New(`the chart has cni.secondary, so the configuration must name a "network"`)
@@ -48,22 +55,49 @@ func (a *agent) wishesOf(ctx context.Context, sandbox nodeapi.Sandbox) (w wishes
 	if w.pod, err = a.view.Pod(ctx, sandbox.Pod, sandbox.PodUID); err != nil {
 		return w, notReady(err)
 	}
-	if w.joins, err = tenant.ParseJoins(w.pod.Tenancy.Networks, sandbox.Interface); err == nil {
+	if w.joins, err = tenant.ParseJoins(w.pod.Tenancy.Networks, sandbox.Interface); err != nil {
+		return w, err
+	}
+	if w.memifs, err = memifsOf(w.pod, w.joins); err == nil {
 		w.chains, err = a.requestsOf(ctx, w.pod, w.joins)
 	}
 	return w, err
 }
 
+// wishesOfMultus needs the pod only for a memif. Its other annotations are for the call that brings its first interface.
+func (a *agent) wishesOfMultus(ctx context.Context, sandbox nodeapi.Sandbox) (wishes, error) {
+	w := wishes{joins: []nodeapi.Join{*sandbox.Join}}
+	if err := cmp.Or(tenant.CheckName(sandbox.Join.Network), sandbox.Join.Check()); err != nil || !memif.Is(sandbox.Join.Interface) {
+		return w, err
+	}
+	pod, err := a.view.Pod(ctx, sandbox.Pod, sandbox.PodUID)
+	if err != nil {
+		return w, notReady(err)
+	}
+	w.memifs, err = memifsOf(pod, w.joins)
+	return w, err
+}
+
+func memifsOf(pod *netpol.Pod, joins []nodeapi.Join) (memifs map[string]*dataplane.Memif, err error) {
+	memifs = map[string]*dataplane.Memif{}
+	for _, join := range joins {
+		if memifs[join.Interface], err = memif.Read(pod.Memifs, join.Interface); err != nil {
+			return nil, err
+		}
+	}
+	return memifs, nil
+}
+
 // joining is some claims, from when they are made until their interfaces exist or never will.
 type joining struct {
 	*agent
-	joins []nodeapi.Join
-	own   []claim
+	wishes
+	own []claim
 }
 
-func (a *agent) beginJoining(sandbox nodeapi.Sandbox, joins []nodeapi.Join) *joining {
-	j := &joining{agent: a, joins: joins}
-	for i, join := range joins {
+func (a *agent) beginJoining(sandbox nodeapi.Sandbox, asked wishes) *joining {
+	j := &joining{agent: a, wishes: asked}
+	for i, join := range j.joins {
 		j.own = append(j.own, claim{network: join.Network, Claim: v1alpha1.Claim{
 			PodInterface: v1alpha1.PodInterface{ID: rand.Text()[:12], Interface: join.Interface, Pod: sandbox.Pod, PodUID: sandbox.PodUID},
 			Addresses:    cidr.Texts[string](join.Addresses), Exact: join.Exact, Announced: cidr.Texts[string](join.Announce),
@@ -141,7 +175,7 @@ func (j *joining) grants(ctx context.Context) ([]cni.Grant, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s@%s: %w", c.network, c.Interface, err)
 		}
-		grants[i] = cni.Grant{Join: j.joins[i], Number: c.number, Claim: c.ID}
+		grants[i] = cni.Grant{Join: j.joins[i], Number: c.number, Claim: c.ID, Memif: j.memifs[c.Interface]}
 		grants[i].Addresses = cidr.ParseAddresses(lease.Addresses)
 	}
 	return grants, nil
@@ -155,10 +189,25 @@ func (j *joining) admit() error {
 			return err
 		}
 		namespace, _, _ := strings.Cut(c.Pod, "/")
-		if err := cmp.Or(j.view.Admits(network, namespace), network.Open()); err != nil {
+		if err := cmp.Or(j.view.Admits(network, namespace), network.Open(), j.checkVPP(network, c.Interface)); err != nil {
 			return err
 		}
 		j.own[i].number = network.Number
+	}
+	return nil
+}
+
+// checkVPP says why an interface cannot have the VPP that it needs, before any address is claimed for it.
+func (a *agent) checkVPP(network *tenant.Network, iface string) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch {
+	case memif.Is(iface) && !network.OnVPP:
+		return memif.NeedsVPP(iface, "Network "+network.Name)
+	case memif.Is(iface) && a.result.VPP == nil:
+		return memif.NoVPP(iface, a.snapshot.Node.Name)
+	case network.OnVPP && a.vpp.problem != nil:
+		return fmt.Errorf("%s@%s: %w", network.Name, iface, a.vpp.problem)
 	}
 	return nil
 }

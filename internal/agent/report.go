@@ -25,8 +25,13 @@ func (a *agent) composeReport(claims []claim) v1alpha1.NodeReport {
 	report := v1alpha1.NodeReport{
 		Conditions: plan.NodeConditions(a.report.Conditions, a.problem, append(a.warnings(), lost...), time.Now()),
 		Networks:   networks,
-		Version:    version.Version, DataPlanes: a.served, Pods: int32(len(a.pool.Leases())),
+		Version:    version.Version, Pods: int32(len(a.pool.Leases())),
 		Drops: a.stats.Drops, Repairs: a.stats.Repairs,
+	}
+	for _, served := range []*v1alpha1.DataPlane{a.served, a.vpp.served} {
+		if served != nil {
+			report.DataPlanes = append(report.DataPlanes, *served)
+		}
 	}
 	for _, table := range a.stats.Tables {
 		report.Tables = append(report.Tables, v1alpha1.TableUsage{Name: table.Name, Used: int64(table.Used), Size: int64(table.Size)})
@@ -35,14 +40,14 @@ func (a *agent) composeReport(claims []claim) v1alpha1.NodeReport {
 		// With no plan, what the last agent applied is still in force.
 		report.Blocks, report.Policies, report.Lanes, report.Links = a.report.Blocks, a.report.Policies, a.report.Lanes, a.report.Links
 		report.Abridged, report.OmittedPolicies = a.report.Abridged, a.report.OmittedPolicies
-		report.ChainMembers = a.report.ChainMembers
+		report.ChainMembers, report.VPP = a.report.ChainMembers, a.report.VPP
 		return report
 	}
 
-	report.ChainMembers, report.Unusable = a.reportMembers(), a.result.Unusable
-	report.PodMTU, report.Policies = int32(a.result.State.Node.MTU), a.result.Reported
+	report.ChainMembers, report.Unusable, report.VPP = a.reportMembers(), a.result.Unusable, a.vpp.report(a.result)
+	report.PodMTU, report.Policies = int32(a.result.StateOf("").Node.MTU), a.result.Reported
 	report.Abridged, report.OmittedPolicies = a.result.Abridged, int64(len(a.result.Policies)-len(a.result.Reported))
-	report.Peers, report.ConfigMap, report.Lanes, report.Links = a.result.Peers, a.result.ConfigMap, a.result.Lanes.Reports, a.result.Links
+	report.Peers, report.ConfigMap, report.Lanes, report.Links = a.result.Peers, a.result.ConfigMap, a.review.Lanes, a.result.Links
 	for _, uplink := range a.result.State.Node.Uplinks {
 		report.Uplinks = append(report.Uplinks, uplink.Name)
 	}
@@ -54,11 +59,17 @@ func (a *agent) composeReport(claims []claim) v1alpha1.NodeReport {
 
 func (a *agent) warnings() []*plan.Problem {
 	var warnings []*plan.Problem
+	if a.vpp.problem != nil {
+		warnings = append(warnings, a.vpp.problem)
+	}
+	if a.releaseErr != nil {
+		warnings = append(warnings, plan.Problemf(v1alpha1.ReasonVPPFailed, "taking VPP off the node: %v", a.releaseErr))
+	}
 	if a.result != nil {
-		warnings = slices.Clone(a.result.Warnings)
+		warnings = slices.Concat(warnings, a.result.Warnings, a.review.Warnings)
 	}
 	for _, table := range a.stats.Tables {
-		if table.Used*100 >= table.Size*pressurePercent {
+		if table.Size > 0 && table.Used*100 >= table.Size*pressurePercent {
 			warnings = append(warnings, plan.Problemf(v1alpha1.ReasonTablePressure,
 				"table %s is over %d%% of its limit of %d; see the chart's limits", table.Name, pressurePercent, table.Size))
 		}
@@ -82,9 +93,17 @@ func (a *agent) warnings() []*plan.Problem {
 	return warnings
 }
 
+// servedBy returns nil for a data plane that a report does not have.
+func servedBy(report v1alpha1.NodeReport, name string) *v1alpha1.DataPlane {
+	if plane, has := v1alpha1.FindDataPlane(report.DataPlanes, name); has {
+		return &plane
+	}
+	return nil
+}
+
 // remembered returns the choices that a report records.
 func remembered(report v1alpha1.NodeReport) (underlay plan.Underlay, bindingSIDs map[plan.PolicyID]netip.Addr) {
-	for _, plane := range report.DataPlanes {
+	if plane := servedBy(report, v1alpha1.DataPlaneEBPF); plane != nil {
 		underlay.Address, _ = netip.ParseAddr(string(plane.Address)) // if there is none, any will do
 		underlay.IPv4, _ = netip.ParseAddr(plane.IPv4Address)
 	}
@@ -139,5 +158,5 @@ func (a *agent) notices() []plan.Notice {
 	if a.result == nil {
 		return nil
 	}
-	return a.result.Notices
+	return slices.Concat(a.result.Notices, a.review.Notices)
 }

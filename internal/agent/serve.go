@@ -57,7 +57,7 @@ func (a *agent) add(ctx context.Context, sandbox nodeapi.Sandbox, netns *os.File
 	if err != nil {
 		return nil, err
 	}
-	joining := a.beginJoining(sandbox, wishes.joins)
+	joining := a.beginJoining(sandbox, wishes)
 	defer joining.end()
 	grants, err := joining.grants(ctx)
 	if err != nil {

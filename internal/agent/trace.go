@@ -25,7 +25,7 @@ func (a *agent) trace(_ context.Context, packet trace.Packet, _ *os.File) (trace
 	if a.result == nil {
 		return trace.Result{}, fmt.Errorf("the node has no data plane yet: %w", a.problem)
 	}
-	result, err := a.plane.Trace(packet)
+	result, err := a.planeFor(packet).Trace(packet)
 	if err != nil {
 		return trace.Result{}, err
 	}
@@ -56,6 +56,18 @@ func (a *agent) trace(_ context.Context, packet trace.Packet, _ *os.File) (trace
 		result.Arrival = a.arrival(packet, destination, route.Node)
 	}
 	return result, nil
+}
+
+// planeFor returns the data plane that a packet meets first.
+func (a *agent) planeFor(packet trace.Packet) *forwarder {
+	onVPP := a.result.OnVPP(packet.Network)
+	if packet.Proxy.IsValid() {
+		onVPP = a.result.VPP != nil && a.result.VPP.State.Node.Locator.Contains(packet.Proxy)
+	}
+	if onVPP {
+		return a.vpp.forwarder
+	}
+	return a.plane
 }
 
 // explainChain is for one stretch of a chain. The command asks about each in turn.

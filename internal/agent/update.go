@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/bgp"
 	"sixlane.dev/sixlane/internal/dataplane"
@@ -22,7 +24,9 @@ type findings struct {
 	interfaces             []plan.Interface
 	firstSegments          []netip.Addr
 	announced              []dataplane.Interface
-	served                 []v1alpha1.DataPlane
+	served                 *v1alpha1.DataPlane
+	review                 plan.Review
+	releaseErr             error
 	installed              bool
 	missingPlugins         []string
 	stats                  dataplane.Stats
@@ -50,6 +54,9 @@ func (a *agent) update(thorough bool) {
 	if problem == nil {
 		problem = a.open(thorough)
 	}
+	if problem == nil && a.result.OnVPP("") {
+		problem = a.vpp.problem
+	}
 	if problem == nil && a.problem != nil {
 		slog.Info("the node is ready", "encapsulation", a.result.Served.Encapsulation,
 			"address", cmp.Or(string(a.result.Served.Address), a.result.Served.IPv4Address), "locator", a.result.Served.Locator, "blocks", a.result.Blocks)
@@ -62,10 +69,15 @@ func (a *agent) update(thorough bool) {
 	a.rerouteDue.Raise()
 }
 
-// program makes the data plane hold the attachments.
+// program makes the data planes hold the attachments.
 func (a *agent) program() error {
 	a.update(false)
-	return a.ready()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.problem != nil {
+		return a.problem
+	}
+	return a.vpp.refusals(a.result)
 }
 
 func (a *agent) ready() error {
@@ -125,16 +137,25 @@ func (a *agent) replan(thorough bool) *plan.Problem {
 	return problem
 }
 
-// apply puts the last good plan into the data plane, with the pods that there are now.
+// apply puts the last good plan into the data planes, with the pods that there are now. What goes wrong in VPP stays in
+// its driver.
 func (a *agent) apply(attachments []dataplane.Attachment, thorough bool) *plan.Problem {
 	if a.result == nil {
 		return nil
 	}
-	a.result.State.Attachments = attachments
+	if a.result.Attach(attachments); a.result.VPP == nil {
+		a.releaseErr = a.vpp.release()
+	}
 	err := a.plane.apply(a.result.State, a.result.Failover, thorough)
 	if err == nil {
-		a.served = []v1alpha1.DataPlane{a.result.Served}
+		a.served = ptr.To(a.result.Served)
 	}
+	// Only now has eBPF let go of what is VPP's, and made sixlane0.
+	if a.result.VPP != nil {
+		a.releaseErr = nil
+		a.vpp.apply(a.result.VPP, a.result.Failover, thorough)
+	}
+	a.review = a.result.Review(&a.snapshot, a.vpp.applied)
 	// Only now is the probe SID served, to which the answers come.
 	if !reflect.DeepEqual(a.targets, a.result.Targets) {
 		a.prober.Set(a.result.Targets)
@@ -145,14 +166,16 @@ func (a *agent) apply(attachments []dataplane.Attachment, thorough bool) *plan.P
 
 // readStats reads the counters. Each change of one is a write to the API server, so the larger the cluster the
 // less often: all of its nodes together make about ten a second. A new SR policy is a write anyway.
-func (a *agent) readStats(thorough bool) (err error) {
+func (a *agent) readStats(thorough bool) error {
 	const perNode = 100 * time.Millisecond
 	due := thorough && time.Since(a.statsRead) >= max(time.Second, time.Duration(len(a.snapshot.SRNodes))*perNode)
 	if !due && a.statsPolicies == len(a.result.State.Policies) {
 		return nil
 	}
 	a.statsRead, a.statsPolicies = time.Now(), len(a.result.State.Policies)
-	a.stats, err = a.plane.Stats()
+	stats, err := a.plane.Stats()
+	a.vpp.readStats()
+	a.stats = withVPP(stats, a.vpp.stats)
 	return err
 }
 

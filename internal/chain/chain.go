@@ -12,6 +12,7 @@ import (
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/cidr"
+	"sixlane.dev/sixlane/internal/memif"
 	"sixlane.dev/sixlane/internal/nodeapi"
 	"sixlane.dev/sixlane/internal/srv6"
 )
@@ -48,6 +49,12 @@ type Spec struct{ *v1alpha1.ServiceChainSpec }
 // IsEthernet says whether that is the payload.
 func (s Spec) IsEthernet() bool { return s.Payload == v1alpha1.PayloadEthernet }
 
+// OnVPP says whether the chain asks for that data plane. It then has static proxies, even on a node that serves it in eBPF.
+func (s Spec) OnVPP() bool { return s.DataPlane == v1alpha1.DataPlaneVPP }
+
+// IsWire says whether the chain joins just one client to its hops, as static proxies that learn no MACs must.
+func (s Spec) IsWire() bool { return s.OnVPP() && s.IsEthernet() }
+
 // Index returns a hop's place, or -1.
 func (s Spec) Index(hop v1alpha1.HopName) int {
 	return slices.IndexFunc(s.Hops, func(h v1alpha1.Hop) bool { return h.Name == hop })
@@ -57,7 +64,7 @@ func (s Spec) isLast(hop int) bool { return hop == len(s.Hops)-1 }
 
 // Mode returns a hop's.
 func (s Spec) Mode(hop int) v1alpha1.HopMode {
-	if s.IsEthernet() && !s.isLast(hop) {
+	if (s.IsEthernet() || s.memifOf(hop) != "") && !s.isLast(hop) {
 		return cmp.Or(s.Hops[hop].Mode, v1alpha1.ModeBare)
 	}
 	return cmp.Or(s.Hops[hop].Mode, v1alpha1.ModeRoute)
@@ -69,6 +76,17 @@ func (s Spec) Interfaces(hop int) (in, out string) {
 		out = string(cmp.Or(s.Hops[hop].Out, "out"))
 	}
 	return string(cmp.Or(s.Hops[hop].In, "in")), out
+}
+
+// memifOf returns one of a hop's interfaces that is a memif, if any is.
+func (s Spec) memifOf(hop int) string {
+	switch in, out := s.Interfaces(hop); {
+	case memif.Is(in):
+		return in
+	case memif.Is(out):
+		return out
+	}
+	return ""
 }
 
 func (s Spec) isAddressed(hop int) bool {
@@ -159,6 +177,10 @@ func (s Spec) checkPlace(i int) *Fault {
 		return invalid("the last hop has one interface, and so nothing to bridge")
 	case !last && hop.Mode == v1alpha1.ModeRoute && s.IsEthernet():
 		return invalid("with the payload Ethernet, only the last hop can have the mode Route")
+	case s.memifOf(i) != "" && !s.OnVPP():
+		return invalid("%v", memif.NeedsVPP(s.memifOf(i), "the ServiceChain"))
+	case s.memifOf(i) != "" && hop.Mode == v1alpha1.ModeBridge:
+		return invalid("%s is a memif, which no Linux bridge can hold: take the mode Bare", s.memifOf(i))
 	}
 	return nil
 }

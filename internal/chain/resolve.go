@@ -75,7 +75,7 @@ func (c Cluster) Resolve(object *v1alpha1.ServiceChain, stored Wiring) (Wiring, 
 	clients := c.clients(w)
 	w.Members = c.replicas(w, clients)
 	w.Members = slices.Concat(w.Members, c.gates(w, stored), clients)
-	w.Members = withinLimits(w.Members, stored)
+	w.Members = w.withinLimits(stored)
 	for _, hop := range w.Chain.Hops {
 		wired := v1alpha1.WiredHop{Joining: len(stored.Hops) > 0}
 		if i := stored.Spec().Index(hop.Name); i >= 0 {
@@ -91,6 +91,9 @@ func (c Cluster) Resolve(object *v1alpha1.ServiceChain, stored Wiring) (Wiring, 
 		for i := range w.Hops {
 			w.Hops[i].Joining = false
 		}
+	}
+	if w.Spec().OnVPP() {
+		c.chooseStandbys(w, stored)
 	}
 	return w, fault
 }
@@ -173,8 +176,8 @@ func (c Cluster) gates(w, stored Wiring) (members []v1alpha1.ChainMember) {
 }
 
 // withinLimits never lets a newcomer take the place of a member.
-func withinLimits(members []v1alpha1.ChainMember, stored Wiring) []v1alpha1.ChainMember {
-	earlier, counts, untold := stored.byID(), map[v1alpha1.HopName]int{}, map[string]bool{}
+func (w Wiring) withinLimits(stored Wiring) []v1alpha1.ChainMember {
+	members, earlier, counts, untold := w.Members, stored.byID(), map[v1alpha1.HopName]int{}, map[string]bool{}
 	for _, again := range []bool{true, false} {
 		for i := range members {
 			m := &members[i]
@@ -182,7 +185,9 @@ func withinLimits(members []v1alpha1.ChainMember, stored Wiring) []v1alpha1.Chai
 				continue
 			}
 			group, limit, kind := m.Hop, dataplane.MaxReplicas, "a hop can have %d replicas"
-			if m.Role == v1alpha1.RoleClient {
+			if m.Role == v1alpha1.RoleClient && w.Spec().IsWire() {
+				group, limit, kind = "", 1, "a chain of Ethernet with the dataplane VPP is a wire, and can have %d client"
+			} else if m.Role == v1alpha1.RoleClient {
 				group, limit, kind = "", MaxClients, "a chain can have %d clients"
 			}
 			if counts[group]++; counts[group] > limit {

@@ -97,10 +97,12 @@ func (w Wiring) State(m *v1alpha1.ChainMember) v1alpha1.ReplicaState {
 		return v1alpha1.ReplicaRefused
 	case m.In == "" || m.Out == "" && leadsOn:
 		return v1alpha1.ReplicaPending
-	case !m.Ready:
+	case !m.Ready, m.Draining && w.Spec().OnVPP(): // which knows of no flows to keep
 		return v1alpha1.ReplicaNotReady
 	case m.Draining:
 		return v1alpha1.ReplicaDraining
+	case m.Standby:
+		return v1alpha1.ReplicaStandby
 	}
 	return v1alpha1.ReplicaReady
 }

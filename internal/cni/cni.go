@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"os"
@@ -28,6 +29,8 @@ type Terms struct {
 	MTU    int
 	// BigGSO is 0 unless pods have BIG TCP.
 	BigGSO int
+	// VPPMTUs takes the place of both on each network that VPP serves. The default one has no name.
+	VPPMTUs map[string]int
 	// Tenants has what the pods of each tenant network send by it. PodRanges and ServiceRanges are the default one's.
 	Tenants                  map[string][]netip.Prefix
 	PodRanges, ServiceRanges []netip.Prefix
@@ -39,12 +42,28 @@ type Terms struct {
 func TermsOf(r *plan.Result) Terms {
 	terms := Terms{
 		Blocks: r.OpenBlocks, MTU: r.State.Node.MTU, BigGSO: r.State.Node.BigGSO, Tenants: map[string][]netip.Prefix{},
-		PodRanges: r.PodRanges, ServiceRanges: r.ServiceRanges, Plugs: r.Chains.Leases,
+		PodRanges: r.PodRanges, ServiceRanges: r.ServiceRanges, Plugs: r.Chains.Leases, VPPMTUs: map[string]int{},
 	}
 	for name, t := range r.Tenants {
 		terms.Tenants[name] = t.PodRoutes
 	}
+	for _, name := range slices.AppendSeq([]string{""}, maps.Keys(r.Tenants)) {
+		if r.OnVPP(name) {
+			terms.VPPMTUs[name] = r.VPP.State.Node.MTU
+		}
+	}
 	return terms
+}
+
+// sizesOf returns the MTU of a lease's interface, and the size of its GSO packets if that is not the usual one.
+func (t Terms) sizesOf(lease ipam.Lease) (mtu, bigGSO int) {
+	if lease.Plug != nil {
+		return lease.Plug.MTU, 0
+	}
+	if mtu, onVPP := t.VPPMTUs[cmp.Or(lease.Tenant, &ipam.Tenancy{}).Network]; onVPP {
+		return mtu, 0
+	}
+	return t.MTU, t.BigGSO
 }
 
 // Grant is a Join that the controller has given its addresses.
@@ -52,12 +71,14 @@ type Grant struct {
 	nodeapi.Join
 	Number dataplane.Network
 	Claim  string
+	Memif  *dataplane.Memif
 }
 
 // Attacher keeps the node's leases and pod interfaces in step. It is safe for concurrent use.
 type Attacher struct {
 	pool *ipam.Pool
-	// program makes the data plane hold Attachments, before it returns.
+	// program makes the data plane hold Attachments, before it returns. A dataplane.InterfaceError in its error
+	// concerns only that interface.
 	program func() error
 
 	// An operation holds settled for reading: in the middle of one, a lease may rightly have no interface.
@@ -114,7 +135,8 @@ func (a *Attacher) Add(sandbox nodeapi.Sandbox, netns *os.File, terms Terms, gra
 		return nil, errors.Join(err, a.removeAll(leases))
 	}
 	attachment, _ := a.Attachment(holderOf(sandbox))
-	return resultOf(leases[0], attachment, terms.MTU), nil
+	mtu, _ := terms.sizesOf(leases[0])
+	return resultOf(leases[0], attachment, mtu), nil
 }
 
 // lease returns those that it has made, even with an error.
@@ -131,6 +153,7 @@ func (a *Attacher) lease(sandbox nodeapi.Sandbox, terms Terms, grants []Grant) (
 	}
 	for _, grant := range grants {
 		lease := common
+		lease.Memif = grant.Memif
 		lease.Interface, lease.Addresses, lease.Tenant = grant.Interface, grant.Addresses, &ipam.Tenancy{
 			Network: grant.Network, Number: uint16(grant.Number), Claim: grant.Claim, PodUID: sandbox.PodUID, Parent: parent,
 			Routes: grant.Routes, Announced: grant.Announce,
@@ -158,10 +181,14 @@ func (a *Attacher) wire(leases []ipam.Lease, grants []Grant, netns *os.File, ter
 		a.attached[lease.Holder] = attachment
 		a.mu.Unlock()
 	}
-	if err := a.program(); err != nil {
+	faults, err := dataplane.SplitFaults(a.program())
+	if err != nil {
 		return fmt.Errorf("programming the data plane: %w", err)
 	}
 	for _, lease := range leases {
+		if fault := faults[nodeapi.LinkName(lease.ContainerID, lease.Interface)]; fault != nil {
+			return fmt.Errorf("programming the data plane for interface %s: %w", lease.Interface, fault)
+		}
 		if err := host.InNamespace(netns, func() error { return configurePod(lease) }); err != nil {
 			return fmt.Errorf("configuring interface %s: %w", lease.Interface, err)
 		}

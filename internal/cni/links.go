@@ -23,9 +23,9 @@ func afterShaperName(veth string) string { return veth + "s" }
 // Both ends get the same MAC, and ARP is off. The pod then addresses every frame to its own MAC, which is right,
 // and there is no neighbour to resolve, to wait for or to lose. Only on a chain of Ethernet does the pod keep its ARP.
 func createLinks(lease ipam.Lease, mac net.HardwareAddr, netns *os.File, terms Terms) (dataplane.Attachment, error) {
-	mtu := terms.MTU
+	mtu, bigGSO := terms.sizesOf(lease)
 	if lease.Plug != nil {
-		mac, mtu = lease.Plug.MAC[:], lease.Plug.MTU
+		mac = lease.Plug.MAC[:]
 	} else if mac == nil {
 		mac = make(net.HardwareAddr, 6)
 		rand.Read(mac)
@@ -42,8 +42,8 @@ func createLinks(lease ipam.Lease, mac net.HardwareAddr, netns *os.File, terms T
 	if lease.Plug != nil && lease.Plug.IsPlain() {
 		return attachmentOf(lease, veth, nil), host.TurnOffloadsOff(veth.Name)
 	}
-	if terms.BigGSO != 0 && lease.Plug == nil {
-		if err := host.InNamespace(netns, func() error { return host.AllowBigGSO(lease.Interface, terms.BigGSO) }); err != nil {
+	if bigGSO != 0 {
+		if err := host.InNamespace(netns, func() error { return host.AllowBigGSO(lease.Interface, bigGSO) }); err != nil {
 			return dataplane.Attachment{}, err
 		}
 	}
@@ -73,6 +73,7 @@ func addSilentLink(link netlink.Link) error {
 func attachmentOf(lease ipam.Lease, veth, afterShaper netlink.Link) dataplane.Attachment {
 	attachment := dataplane.Attachment{
 		Leg: dataplane.Leg{Pod: lease.Pod}, Addresses: lease.Addresses, Link: interfaceOf(veth), Shaped: lease.LimitsIngress,
+		End: dataplane.PodEnd{Netns: lease.Netns, Name: lease.Interface, Memif: lease.Memif},
 	}
 	if t := lease.Tenant; t != nil {
 		attachment.Tenant, attachment.Network, attachment.Announces = t.Network, dataplane.Network(t.Number), len(t.Announced) > 0

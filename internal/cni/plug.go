@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/vishvananda/netlink"
+	"k8s.io/utils/ptr"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/host"
@@ -28,7 +29,7 @@ func (a *Attacher) Plugs() map[string]plan.Plug {
 	}
 	for _, lease := range leases {
 		if attachment, exists := a.attached[lease.Holder]; exists && lease.Plug != nil {
-			plugs[lease.Plug.Port] = plan.Plug{Link: attachment.Link, Done: lease.Plug.Done}
+			plugs[lease.Plug.Port] = plan.Plug{Link: attachment.Link, End: attachment.End, Done: lease.Plug.Done}
 		}
 	}
 	return plugs
@@ -123,7 +124,7 @@ func inSandbox(lease ipam.Lease, held []ipam.Lease) (ipam.Lease, bool) {
 // isSameInterface says whether two leases differ only in what can change under an interface that stays.
 func isSameInterface(a, b ipam.Lease) bool {
 	return a.Holder == b.Holder && slices.Equal(a.Addresses, b.Addresses) && a.Plug.MAC == b.Plug.MAC &&
-		a.Plug.Ethernet == b.Plug.Ethernet && a.Plug.Mode == b.Plug.Mode
+		a.Plug.Ethernet == b.Plug.Ethernet && a.Plug.Mode == b.Plug.Mode && ptr.Equal(a.Memif, b.Memif)
 }
 
 // plug makes some of one sandbox's interfaces. One that fails leaves nothing behind, and spares the others.

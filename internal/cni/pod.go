@@ -17,6 +17,7 @@ import (
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/host"
 	"sixlane.dev/sixlane/internal/ipam"
+	"sixlane.dev/sixlane/internal/memif"
 )
 
 // defaultRoute is a pod's only route of a family on the default network. No one holds the gateway's address; it just has to have one.
@@ -76,7 +77,7 @@ func configureLink(lease ipam.Lease, link netlink.Link) (err error) {
 		// A hop's replicas share their MAC, and so their link-local address, which each would take for a duplicate.
 		err = errors.Join(err, host.SetIPv6(lease.Interface, "accept_dad", "0"))
 	}
-	if lease.Plug == nil {
+	if lease.Plug == nil || lease.Memif != nil {
 		return err
 	}
 	if !plug.Ethernet {
@@ -120,6 +121,9 @@ func resultOf(lease ipam.Lease, attachment dataplane.Attachment, mtu int) *curre
 			{Name: attachment.Link.Name, Mac: mac, Mtu: mtu},
 			podEnd: {Name: lease.Interface, Mac: mac, Mtu: mtu, Sandbox: lease.Netns},
 		},
+	}
+	if lease.Memif != nil {
+		result.Interfaces[podEnd].SocketPath = memif.Socket(lease.Interface)
 	}
 	for _, addr := range lease.Addresses {
 		ip := &current.IPConfig{Interface: current.Int(podEnd), Address: *netipx.AddrIPNet(addr)}

@@ -122,7 +122,7 @@ func unlessThere(err error) error {
 func (r routing) ensureTables(up map[string]int, held []netlink.Rule) (err error) {
 	var wanted []netlink.Rule
 	for _, lease := range r.leases {
-		if lease.IsDefault() || up[lease.Interface] == 0 {
+		if !needsRouting(lease) || up[lease.Interface] == 0 {
 			continue
 		}
 		plug, table := cmp.Or(lease.Plug, &ipam.Plug{}), firstTable+lease.Slot()

@@ -37,7 +37,10 @@ type podRoute struct {
 	via netip.Addr
 }
 
-func needsRouting(lease ipam.Lease) bool { return !lease.IsDefault() && len(lease.Addresses) > 0 }
+// needsRouting is false for a memif's placeholder, which would swallow what the pod's sockets send.
+func needsRouting(lease ipam.Lease) bool {
+	return !lease.IsDefault() && len(lease.Addresses) > 0 && lease.Memif == nil
+}
 
 // routings returns those of all such sandboxes, and of those that have been such.
 func (a *Attacher) routings(terms Terms) map[string]routing {
@@ -66,6 +69,7 @@ func routingOf(leases []ipam.Lease, terms Terms) routing {
 			}
 		}
 		switch metric := metricTenants + lease.Slot(); {
+		case lease.Memif != nil:
 		case lease.Tenant != nil:
 			add(slices.Concat(terms.Tenants[lease.Tenant.Network], lease.Tenant.Routes), metric)
 		case lease.Plug != nil:

@@ -71,7 +71,7 @@ type chainPlan struct {
 }
 
 func (p *chainPlan) warn(pod *netpol.Pod, reason string, err error) {
-	p.notices = append(p.notices, plan.Notice{About: objectOf(pod), Reason: reason, Message: err.Error()})
+	p.notices = append(p.notices, plan.Notice{About: plan.ObjectOfPod(pod), Reason: reason, Message: err.Error()})
 }
 
 func planChains(cfg config.Config, cluster kube.Cluster, workloads kube.Workloads, now time.Time) (out chainPlan) {
@@ -129,7 +129,9 @@ func (p *chainPlan) readCluster(cfg config.Config, cluster kube.Cluster, workloa
 		return c
 	}
 	for _, node := range cluster.SRNodes {
-		c.Locators = append(c.Locators, locatorOf(node.Spec.DataPlanes))
+		for _, plane := range node.Spec.DataPlanes {
+			c.Locators = append(c.Locators, locatorOf(node.Spec.DataPlanes, plane.Name))
+		}
 	}
 	roster := newRoster(cluster, nil)
 	for _, m := range roster.all {

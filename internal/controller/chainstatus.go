@@ -48,8 +48,9 @@ func summariseChain(
 }
 
 func addressOf(nodes []*v1alpha1.SRNode, name string) v1alpha1.IPv6Address {
-	if i := slices.IndexFunc(nodes, func(node *v1alpha1.SRNode) bool { return node.Name == name }); i >= 0 && len(nodes[i].Spec.DataPlanes) > 0 {
-		return nodes[i].Spec.DataPlanes[0].Address
+	if i := slices.IndexFunc(nodes, func(node *v1alpha1.SRNode) bool { return node.Name == name }); i >= 0 {
+		plane, _ := v1alpha1.FindDataPlane(nodes[i].Spec.DataPlanes, v1alpha1.DataPlaneEBPF) // which has the gates
+		return plane.Address
 	}
 	return ""
 }

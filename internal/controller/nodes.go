@@ -37,7 +37,10 @@ type share struct {
 	report *v1alpha1.NodeReport
 
 	locator srv6.Locator
-	blocks  []netip.Prefix
+	// vppLocator stays the node's when it no longer runsVPP.
+	vppLocator srv6.Locator
+	runsVPP    bool
+	blocks     []netip.Prefix
 
 	problem  *plan.Problem
 	warnings []*plan.Problem
@@ -53,6 +56,7 @@ func planNodes(cfg config.Config, cluster kube.Cluster, now time.Time) nodePlan 
 	// Claims on particular addresses come before requests for any.
 	for _, s := range shares {
 		if s.node != nil {
+			s.runsVPP = cfg.VPP.Selects(s.node.Labels)
 			pool.recover(s)
 			pool.adoptPodCIDRs(s)
 		}
@@ -90,16 +94,18 @@ func gatherShares(cluster kube.Cluster) (shares []*share, orphans []kube.Object)
 			s = &share{name: srNode.Name}
 			shares = append(shares, s)
 		}
-		s.have, s.blocks, s.locator = srNode, cidr.Parse(srNode.Spec.PodBlocks), locatorOf(srNode.Spec.DataPlanes)
+		s.have, s.blocks, s.locator = srNode, cidr.Parse(srNode.Spec.PodBlocks), locatorOf(srNode.Spec.DataPlanes, v1alpha1.DataPlaneEBPF)
+		if s.vppLocator = locatorOf(srNode.Spec.DataPlanes, v1alpha1.DataPlaneVPP); !s.vppLocator.IsValid() {
+			s.vppLocator, _ = srv6.ParseLocator(string(srNode.Spec.IdleLocator))
+		}
 	}
 	return shares, orphans
 }
 
 // locatorOf returns no locator for one that cannot be read, so that the node gets a new one.
-func locatorOf(planes []v1alpha1.DataPlane) (locator srv6.Locator) {
-	if len(planes) > 0 {
-		locator, _ = srv6.ParseLocator(string(planes[0].Locator))
-	}
+func locatorOf(planes []v1alpha1.DataPlane, name string) srv6.Locator {
+	plane, _ := v1alpha1.FindDataPlane(planes, name)
+	locator, _ := srv6.ParseLocator(string(plane.Locator))
 	return locator
 }
 
@@ -132,7 +138,7 @@ func (s *share) object() *v1alpha1.SRNode {
 	if s.have != nil {
 		object = s.have.DeepCopy()
 	}
-	object.Spec.PodBlocks, object.Spec.DataPlanes = nil, nil
+	object.Spec.PodBlocks, object.Spec.DataPlanes, object.Spec.IdleLocator = nil, nil, ""
 	for _, block := range s.blocks {
 		object.Spec.PodBlocks = append(object.Spec.PodBlocks, v1alpha1.CIDR(block.String()))
 	}
@@ -143,17 +149,19 @@ func (s *share) object() *v1alpha1.SRNode {
 			object.Spec.RouterID = fmt.Sprintf("10.95.%d.%d", s.locator.Node()>>8, s.locator.Node()&0xff)
 		}
 	}
+	if locator := v1alpha1.CIDR(s.vppLocator.String()); s.vppLocator.IsValid() && s.runsVPP && s.locator.IsValid() {
+		object.Spec.DataPlanes = append(object.Spec.DataPlanes, v1alpha1.DataPlane{Name: v1alpha1.DataPlaneVPP, Locator: locator})
+	} else if s.vppLocator.IsValid() {
+		object.Spec.IdleLocator = locator
+	}
 	return object
 }
 
 // live returns the SRNode of a Node that exists.
 func (s *share) live(now time.Time) *v1alpha1.SRNode {
 	object := s.object()
-	// What the agent says that it serves; failing that, what it last said.
-	if s.report != nil && s.serves(s.report.DataPlanes) {
-		object.Spec.DataPlanes = s.report.DataPlanes
-	} else if s.have != nil && s.serves(s.have.Spec.DataPlanes) {
-		object.Spec.DataPlanes = s.have.Spec.DataPlanes
+	for i, given := range object.Spec.DataPlanes {
+		object.Spec.DataPlanes[i] = s.served(given)
 	}
 
 	problem, warnings := s.reported()
@@ -163,8 +171,21 @@ func (s *share) live(now time.Time) *v1alpha1.SRNode {
 	return object
 }
 
-func (s *share) serves(planes []v1alpha1.DataPlane) bool {
-	return s.locator.IsValid() && locatorOf(planes) == s.locator
+// served returns what the agent says that a data plane serves in its locator; failing that, what it last said.
+func (s *share) served(given v1alpha1.DataPlane) v1alpha1.DataPlane {
+	var said []v1alpha1.DataPlane
+	if s.report != nil {
+		said = s.report.DataPlanes
+	}
+	if s.have != nil {
+		said = slices.Concat(said, s.have.Spec.DataPlanes)
+	}
+	for _, plane := range said {
+		if locator, err := srv6.ParseLocator(string(plane.Locator)); err == nil && plane.Name == given.Name && locator.String() == string(given.Locator) {
+			return plane
+		}
+	}
+	return given
 }
 
 // reported returns what the agent's own conditions say.

@@ -99,7 +99,7 @@ func (w *world) expect(t *testing.T, name string, parts ...string) {
 
 func TestANodeIsGivenAddressesAndThenPublished(t *testing.T) {
 	w := newWorld("a", "b").settle()
-	w.expect(t, "b", "{10.95.16.1 [10.244.1.0/24 fd00:244::1:0/112] [{eBPF 5f00:0:1001::/48   { false false 0 [] []} []}]", "Ready=False AgentPending")
+	w.expect(t, "b", "{10.95.16.1 [10.244.1.0/24 fd00:244::1:0/112] [{eBPF 5f00:0:1001::/48   { false false 0 [] []} false []}]", "Ready=False AgentPending")
 	w.report("b", false)
 	w.settle().expect(t, "b", "5f00:0:1001::/48 fd01::1", "Ready=True")
 	w.Reports = nil
@@ -149,7 +149,7 @@ func TestADeletedNodeIsWithdrawnAtOnceAndReleasedAfterTheHoldTime(t *testing.T) 
 	w := newWorld("a").settle()
 	w.report("a", false)
 	w.settle().leave("a")
-	w.settle().expect(t, "a", "5f00:0:1000::/48   { false false 0 [] []} []", "NodeDeleted", "held until 2026-01-01T00:05:00Z")
+	w.settle().expect(t, "a", "5f00:0:1000::/48   { false false 0 [] []} false []", "NodeDeleted", "held until 2026-01-01T00:05:00Z")
 
 	w.now = w.now.Add(w.config.Pods.HoldTime.Duration - time.Second)
 	w.join("b")
@@ -227,7 +227,7 @@ func TestNothingIsEverGivenTwiceOrTakenFromALiveNode(t *testing.T) {
 
 func holdings(node *v1alpha1.SRNode) []netip.Prefix {
 	held := cidr.Parse(node.Spec.PodBlocks)
-	if locator := locatorOf(node.Spec.DataPlanes); locator.IsValid() {
+	if locator := locatorOf(node.Spec.DataPlanes, v1alpha1.DataPlaneEBPF); locator.IsValid() {
 		held = append(held, locator.Prefix)
 	}
 	return held

@@ -43,7 +43,7 @@ func newPool(cfg config.Config, cluster kube.Cluster, shares []*share) *pool {
 		}
 	}
 	for _, s := range shares {
-		p.locators[s.locator] = true
+		p.locators[s.locator], p.locators[s.vppLocator] = true, true
 		for _, block := range s.blocks {
 			p.free.RemovePrefix(block)
 		}
@@ -91,8 +91,10 @@ func (p *pool) recover(s *share) {
 	if s.have != nil || s.report == nil {
 		return
 	}
-	if locator := locatorOf(s.report.DataPlanes); locator.IsValid() && !p.locators[locator] {
-		s.locator, p.locators[locator] = locator, true
+	for name, own := range map[string]*srv6.Locator{v1alpha1.DataPlaneEBPF: &s.locator, v1alpha1.DataPlaneVPP: &s.vppLocator} {
+		if locator := locatorOf(s.report.DataPlanes, name); locator.IsValid() && !p.locators[locator] {
+			*own, p.locators[locator] = locator, true
+		}
 	}
 	for _, usage := range s.report.Blocks {
 		if block, err := netip.ParsePrefix(string(usage.CIDR)); err == nil && p.holderOf(block) == nil {
@@ -129,10 +131,15 @@ func (p *pool) adoptPodCIDRs(s *share) {
 	}
 }
 
-// fill gives a node a locator if it has none, and a block of each family in which it has no free address.
+// fill gives each of a node's data planes a locator if it has none, and a block of each family in which it has no free address.
 func (p *pool) fill(s *share) {
 	if !s.locator.IsValid() {
-		s.problem = p.giveLocator(s)
+		s.problem = p.giveLocator(&s.locator)
+	}
+	if s.runsVPP && !s.vppLocator.IsValid() && s.problem == nil {
+		if problem := p.giveLocator(&s.vppLocator); problem != nil {
+			s.warnings = append(s.warnings, plan.Problemf(problem.Reason, "VPP has no locator, so eBPF serves its networks: %v", problem))
+		}
 	}
 	for _, family := range []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()} {
 		ranges := cidr.OfFamily(p.config.Pods.CIDRs, family)
@@ -161,11 +168,11 @@ func (s *share) hasRoomIn(block netip.Prefix) bool {
 	})
 }
 
-func (p *pool) giveLocator(s *share) *plan.Problem {
+func (p *pool) giveLocator(to *srv6.Locator) *plan.Problem {
 	locators := p.config.Locators
 	for node := locators.FirstNode; node <= locators.LastNode; node++ {
 		if locator := srv6.NewLocator(locators.Block, node); !p.locators[locator] {
-			s.locator, p.locators[locator] = locator, true
+			*to, p.locators[locator] = locator, true
 			return nil
 		}
 	}

@@ -28,7 +28,7 @@ type tenancy struct {
 	// reports are by network, and then by node.
 	reports  map[networkID]map[string]v1alpha1.NetworkReport
 	silent   map[string]bool
-	locators map[string]srv6.Locator
+	planes   map[string][]v1alpha1.DataPlane
 	services map[string]map[netip.Addr]string
 }
 
@@ -38,12 +38,12 @@ type networkID struct {
 }
 
 func readTenancy(cluster kube.Cluster, workloads kube.Workloads) tenancy {
-	t := tenancy{map[networkID]map[string]v1alpha1.NetworkReport{}, map[string]bool{}, map[string]srv6.Locator{}, map[string]map[netip.Addr]string{}}
+	t := tenancy{map[networkID]map[string]v1alpha1.NetworkReport{}, map[string]bool{}, map[string][]v1alpha1.DataPlane{}, map[string]map[netip.Addr]string{}}
 	for _, node := range cluster.Nodes {
 		t.silent[node.Name] = true
 	}
 	for _, node := range cluster.SRNodes {
-		t.locators[node.Name] = locatorOf(node.Spec.DataPlanes)
+		t.planes[node.Name] = node.Spec.DataPlanes
 	}
 	for _, node := range cluster.Reports {
 		if !t.silent[node.Name] { // its Node is gone
@@ -131,7 +131,7 @@ func (t tenancy) shareOf(network *tenant.Network, spec v1alpha1.NetworkShareSpec
 	share.Spec = spec
 	// A node serves these from when it first claims anything.
 	for _, family := range srv6.Families {
-		if locator := t.locators[spec.Node]; locator.IsValid() {
+		if locator := t.locatorFor(network, spec.Node); locator.IsValid() {
 			address := v1alpha1.IPv6Address(locator.TenantSID(uint16(network.Number), family).String())
 			share.Spec.SIDs = append(share.Spec.SIDs, v1alpha1.SID{Address: address, Behavior: tenant.Behaviors[family], Network: int32(network.Number)})
 		}
@@ -143,6 +143,14 @@ func (t tenancy) shareOf(network *tenant.Network, spec v1alpha1.NetworkShareSpec
 	ready.Type = v1alpha1.ConditionReady
 	share.Status.Conditions = plan.WithConditions(share.Status.Conditions, now, ready)
 	return share
+}
+
+// locatorFor returns that of the data plane which serves a network on a node. VPP counts once it has been published.
+func (t tenancy) locatorFor(network *tenant.Network, node string) srv6.Locator {
+	if vpp, _ := v1alpha1.FindDataPlane(t.planes[node], v1alpha1.DataPlaneVPP); network.OnVPP && (vpp.Address != "" || vpp.IPv4Address != "") {
+		return locatorOf(t.planes[node], v1alpha1.DataPlaneVPP)
+	}
+	return locatorOf(t.planes[node], v1alpha1.DataPlaneEBPF)
 }
 
 // legsOf returns the pods' addresses, those of each one's first interface first.

@@ -95,16 +95,12 @@ func unheard(pods []*netpol.Pod) (notices []plan.Notice) {
 	for _, pod := range pods {
 		if pod.Tenancy != nil && pod.Tenancy.Networks != "" {
 			notices = append(notices, plan.Notice{
-				About: objectOf(pod), Reason: v1alpha1.ReasonClaimRefused,
+				About: plan.ObjectOfPod(pod), Reason: v1alpha1.ReasonClaimRefused,
 				Message: "the annotation " + v1alpha1.AnnotationNetworks + " is ignored, since Sixlane is not the primary plugin: ask Multus instead",
 			})
 		}
 	}
 	return notices
-}
-
-func objectOf(pod *netpol.Pod) plan.Object {
-	return plan.Object{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
 }
 
 // caveatsOf says in what ways a Service will not do on a tenant network what it would on the default one.
@@ -175,6 +171,9 @@ func planStatuses(cluster kube.Cluster, workloads kube.Workloads) map[*netpol.Po
 		slices.SortStableFunc(all, func(a, b tenant.Status) int { return cmp.Compare(a.Interface, b.Interface) })
 		// An old sandbox may linger beside the new one, and the annotation must not go back and forth.
 		statuses[pod] = slices.CompactFunc(all, func(a, b tenant.Status) bool { return a.Interface == b.Interface })
+		for i, status := range statuses[pod] {
+			statuses[pod][i].Device = tenant.DeviceOf(pod.Memifs, status.Interface)
+		}
 		if len(pod.Addresses) > 0 {
 			statuses[pod] = append(statuses[pod], tenant.Status{Name: "sixlane", Interface: "eth0", IPs: cidr.Texts[string](pod.Addresses), Default: true})
 		}

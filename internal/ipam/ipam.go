@@ -18,8 +18,8 @@ import (
 // ErrExhausted means that the blocks of one family have no free address.
 var ErrExhausted = errors.New("no free address")
 
-// ledger is version 3 of leases.json. Version 1 had no tenants and 2 no chains, and their agents would put those on the
-// default network.
+// ledger is version 4 of leases.json. Version 1 had no tenants and 2 no chains, and their agents would put those on the
+// default network. Version 3 had no memifs, and its agent would route into their placeholders.
 type ledger struct {
 	Leases []Lease `json:"leases"`
 	// Latest are the addresses given last. The search goes on from there, so that a freed address rests as long as
@@ -35,7 +35,7 @@ type Pool struct {
 }
 
 func ledgerIn(stateDir string) statefile.File[ledger] {
-	return statefile.File[ledger]{Path: filepath.Join(stateDir, "leases.json"), Version: 3, Earlier: []int{1, 2}}
+	return statefile.File[ledger]{Path: filepath.Join(stateDir, "leases.json"), Version: 4, Earlier: []int{1, 2, 3}}
 }
 
 // Remove forgets the leases that are kept in a folder.

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/dataplane"
 )
 
 // MaxSlots is the most interfaces that a sandbox may have on tenant networks and chains together.
@@ -29,6 +30,8 @@ type Lease struct {
 	// LimitsIngress and LimitsEgress say what the bandwidth plugin does to the interface.
 	LimitsIngress bool `json:"limitsIngress,omitempty"`
 	LimitsEgress  bool `json:"limitsEgress,omitempty"`
+	// Memif, if set, carries the packets, and the veth is only a placeholder.
+	Memif *dataplane.Memif `json:"memif,omitempty"`
 	// On the default network, Tenant and Plug are both nil.
 	Tenant *Tenancy `json:"tenant,omitempty"`
 	Plug   *Plug    `json:"plug,omitempty"`

@@ -15,6 +15,10 @@ func nodeSection() *section[plan.Node] {
 	return newSection(&corev1.Node{}, &corev1.NodeList{}, func(node *corev1.Node) []plan.Node {
 		converted := plan.Node{
 			Name: node.Name, Labels: node.Labels, Created: node.CreationTimestamp.Time, PodCIDRs: cidr.Parse(node.Spec.PodCIDRs),
+			VPP: plan.VPPAnnotations{
+				Addresses: node.Annotations[v1alpha1.AnnotationVPPAddresses], Gateways: node.Annotations[v1alpha1.AnnotationVPPGateways],
+				Interface: node.Annotations[v1alpha1.AnnotationVPPInterface],
+			},
 		}
 		for _, address := range node.Status.Addresses {
 			if addr, err := netip.ParseAddr(address.Address); err == nil && address.Type == corev1.NodeInternalIP {

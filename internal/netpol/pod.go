@@ -11,6 +11,7 @@ import (
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/memif"
 )
 
 // Pod is what NetworkPolicy, and all else that selects pods, needs to know of one.
@@ -23,6 +24,10 @@ type Pod struct {
 	Ready, Terminating    bool
 	// Chains has those of its annotations that make it a client of ServiceChains.
 	Chains map[string]string
+	// Memifs has those that set up its memifs.
+	Memifs map[string]string
+	// Created is in seconds since 1970.
+	Created int64
 	// Tenancy is nil unless the pod asks for further interfaces.
 	Tenancy *Tenancy
 }
@@ -79,7 +84,8 @@ func ReadPod(object *corev1.Pod) []*Pod {
 	pod.Terminating, pod.Ready = object.DeletionTimestamp != nil, slices.ContainsFunc(object.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
-	pod.Chains = readChains(object)
+	pod.Chains = annotationsOf(object, v1alpha1.AnnotationChains, v1alpha1.AnnotationNSM, v1alpha1.AnnotationNSMLegacy)
+	pod.Memifs, pod.Created = annotationsOf(object, memif.Annotations...), object.CreationTimestamp.Unix()
 	wasClient := strings.Contains(object.Annotations[v1alpha1.AnnotationNetworkStatus], v1alpha1.StatusPrefix)
 	if pod.Chains != nil || wasClient || object.Annotations[v1alpha1.AnnotationNetworks] != "" || object.Annotations[multusNetworks] != "" {
 		pod.Tenancy = &Tenancy{
@@ -106,8 +112,8 @@ func ReadPod(object *corev1.Pod) []*Pod {
 // multusNetworks is the annotation by which a pod asks Multus.
 const multusNetworks = "k8s.v1.cni.cncf.io/networks"
 
-func readChains(object *corev1.Pod) (annotations map[string]string) {
-	for _, key := range []string{v1alpha1.AnnotationChains, v1alpha1.AnnotationNSM, v1alpha1.AnnotationNSMLegacy} {
+func annotationsOf(object *corev1.Pod, keys ...string) (annotations map[string]string) {
+	for _, key := range keys {
 		if object.Annotations[key] == "" {
 			continue
 		}

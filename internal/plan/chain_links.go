@@ -45,25 +45,32 @@ func (p *chainPlanner) connect(w chain.Wiring, link chain.Link, side chain.Side,
 }
 
 // tunnelTo has no SID for a port that cannot be reached.
-func (p *chainPlanner) tunnelTo(port chain.Port) srv6.Tunnel {
-	to := p.cluster.byName[port.Node]
-	if to == nil || !to.address.IsValid() || to.lacksSRv6() != nil {
+func (p *chainPlanner) tunnelTo(w chain.Wiring, port chain.Port) srv6.Tunnel {
+	to, sid := p.cluster.byName[port.Node], port.SID()
+	if to == nil || to.lacksSRv6() != nil {
 		return srv6.Tunnel{}
 	}
-	tunnel := srv6.Tunnel{Endpoint: to.address, SID: port.SID(), Routable: p.cluster.locators.Routable}
 	if to == p.cluster.self {
-		if _, serves := p.chains.Proxies[p.ownSID(port)]; !serves {
+		sid = p.ownSID(port)
+		if _, serves := p.chains.Proxies[sid]; !serves {
 			return srv6.Tunnel{}
 		}
-		tunnel.SID = p.ownSID(port)
 	}
-	return tunnel
+	plane := to.planeOf(sid)
+	if !plane.address.IsValid() || p.serving(w).carriageTo(plane).problem != nil {
+		return srv6.Tunnel{}
+	}
+	return srv6.Tunnel{Endpoint: plane.address, SID: sid, Routable: p.cluster.locators.Routable}
 }
 
 func (p *chainPlanner) neighborsAt(w chain.Wiring, ports []chain.Port) (neighbors []dataplane.Neighbor) {
 	ethernet := w.Spec().IsEthernet()
+	// A wire has two ends. Where its client enters past the first hops, those lead nowhere.
+	if clients := keep(ports, func(port chain.Port) bool { return port.Role == v1alpha1.RoleClient }); w.Spec().IsWire() && clients != nil {
+		ports = clients
+	}
 	for _, port := range ports {
-		n := dataplane.Neighbor{Tunnel: p.tunnelTo(port), Seed: dataplane.IDOf([]byte(port.ID)), IsClient: port.Role == v1alpha1.RoleClient}
+		n := dataplane.Neighbor{Tunnel: p.tunnelTo(w, port), Seed: dataplane.IDOf([]byte(port.ID)), IsClient: port.Role == v1alpha1.RoleClient}
 		if port.Role == v1alpha1.RoleReplica {
 			state := w.State(port.ChainMember)
 			n.Takes, n.Keeps = state == v1alpha1.ReplicaReady, state == v1alpha1.ReplicaReady || state == v1alpha1.ReplicaDraining
@@ -98,7 +105,7 @@ func (p *chainPlanner) remoteNeighbors(remote []v1alpha1.PublishedSID) (neighbor
 // narrow takes flows from a hop's replicas on nodes that no longer answer probes, long before Kubernetes would, and gives
 // the new ones to this node's if the hop prefers that. Neither leaves the hop with no replica.
 func (p *chainPlanner) narrow(neighbors []dataplane.Neighbor, hop *v1alpha1.Hop) []dataplane.Neighbor {
-	isLocal := func(n dataplane.Neighbor) bool { return n.Tunnel.Endpoint == p.cluster.self.address }
+	isLocal := func(n dataplane.Neighbor) bool { return p.cluster.self.isVisitedBy(n.Tunnel.Endpoint) }
 	takers := keep(neighbors, func(n dataplane.Neighbor) bool { return n.Takes })
 	silent := map[netip.Addr]bool{}
 	if slices.ContainsFunc(takers, func(n dataplane.Neighbor) bool { return n.Tunnel.Endpoint != takers[0].Tunnel.Endpoint }) {

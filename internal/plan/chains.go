@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"net/netip"
@@ -19,6 +20,7 @@ import (
 type Plug struct {
 	// Link is the node's end of its veth. Done says that the pod's end is ready too.
 	Link    dataplane.Interface
+	End     dataplane.PodEnd
 	Done    bool
 	Problem string
 }
@@ -37,6 +39,8 @@ type ChainResult struct {
 	Reports []v1alpha1.MemberReport
 	// Ports are all those of the chains, by SID.
 	Ports map[netip.Addr]ChainPort
+	// Refusals say why some of the node's own ports cannot be made, by name.
+	Refusals map[string]string
 }
 
 type chainsInput struct {
@@ -45,27 +49,29 @@ type chainsInput struct {
 	plugs   map[string]Plug
 	probing bool
 	shunned map[probe.ID]bool
+	memifs  map[string]map[string]string
 }
 
 type chaining struct {
 	ChainResult
-	chains  dataplane.Chains
-	targets []probe.Target
+	chains, vppChains dataplane.Chains
+	targets           []probe.Target
 }
 
 // chainPlanner builds a chaining.
 type chainPlanner struct {
 	chainsInput
 	chaining
-	// numbers are those of the node's own ports, by name.
+	// numbers and sids are those of the node's own ports, by name.
 	numbers   map[string]uint16
+	sids      map[string]netip.Addr
 	neighbors int
 	// crowded are the members whose neighbours do not fit.
 	crowded map[string]bool
 }
 
 func (p *Planner) planChains(s Snapshot) chaining {
-	in := chainsInput{p.readCluster(s), s.Wirings, s.Plugs, s.Config.Liveness.Enabled, map[probe.ID]bool{}}
+	in := chainsInput{p.readCluster(s), s.Wirings, s.Plugs, s.Config.Liveness.Enabled, map[probe.ID]bool{}, memifAnnotations(s)}
 	for id, measured := range s.Health {
 		if len(s.Wirings) > 0 && measured.Shunned() {
 			in.shunned[id] = true
@@ -75,9 +81,9 @@ func (p *Planner) planChains(s Snapshot) chaining {
 }
 
 func planChains(in chainsInput) chaining {
-	p := chainPlanner{chainsInput: in, numbers: map[string]uint16{}, crowded: map[string]bool{}}
+	p := chainPlanner{chainsInput: in, numbers: map[string]uint16{}, sids: map[string]netip.Addr{}, crowded: map[string]bool{}}
 	p.chains = dataplane.Chains{Proxies: map[netip.Addr]dataplane.Proxy{}, Reaches: map[dataplane.ReachID]dataplane.Reach{}}
-	p.Ports = map[netip.Addr]ChainPort{}
+	p.Ports, p.Refusals = map[netip.Addr]ChainPort{}, map[string]string{}
 
 	var own []ChainPort
 	for _, w := range in.wirings {
@@ -103,7 +109,15 @@ func planChains(in chainsInput) chaining {
 	for _, port := range own {
 		p.report(port)
 	}
+	if vpp := in.cluster.self.vpp; vpp != nil {
+		p.chains, p.vppChains = divideChains(p.chains, vpp.locator)
+	}
 	return p.chaining
+}
+
+// serving returns this node's data plane for a chain.
+func (p *chainPlanner) serving(w chain.Wiring) *member {
+	return p.cluster.self.serving(w.Spec().OnVPP())
 }
 
 // number lets a port keep the SID that has been published for it. Any other starts from a hash, so that a SID to which
@@ -112,13 +126,13 @@ func (p *chainPlanner) number(ports []ChainPort) {
 	taken := map[uint16]bool{}
 	give := func(port ChainPort, n uint16) bool {
 		if _, has := p.numbers[port.Name()]; !has && !taken[n] {
-			p.numbers[port.Name()], taken[n] = n, true
+			p.numbers[port.Name()], p.sids[port.Name()], taken[n] = n, p.serving(port.Wiring).locator.ProxySID(n), true
 		}
 		_, has := p.numbers[port.Name()]
 		return has
 	}
 	for _, port := range ports {
-		if locator, n, ok := srv6.SplitProxySID(port.SID()); ok && locator == p.cluster.self.locator {
+		if locator, n, ok := srv6.SplitProxySID(port.SID()); ok && locator == p.serving(port.Wiring).locator {
 			give(port, n)
 		}
 	}
@@ -129,12 +143,7 @@ func (p *chainPlanner) number(ports []ChainPort) {
 }
 
 // ownSID is not valid for a port of another node, or for one that the locator has no room for.
-func (p *chainPlanner) ownSID(port chain.Port) netip.Addr {
-	if n, has := p.numbers[port.Name()]; has {
-		return p.cluster.self.locator.ProxySID(n)
-	}
-	return netip.Addr{}
-}
+func (p *chainPlanner) ownSID(port chain.Port) netip.Addr { return p.sids[port.Name()] }
 
 // The frames of IP payloads pass between these, where a function is to pass them on and not to take them as its own.
 var (
@@ -143,13 +152,13 @@ var (
 )
 
 func (p *chainPlanner) addProxy(port ChainPort) {
-	sid, spec := p.ownSID(port.Port), port.Wiring.Spec()
+	sid, spec, podMTU := p.ownSID(port.Port), port.Wiring.Spec(), p.cluster.mtuOf(p.serving(port.Wiring))
 	if !sid.IsValid() {
 		return
 	}
 	p.Ports[sid] = port
 	proxy := dataplane.Proxy{
-		Number: p.numbers[port.Name()], Partner: p.ownSID(port.Partner()), MTU: spec.MTU(p.cluster.mtu), Ethernet: spec.IsEthernet(),
+		Number: p.numbers[port.Name()], Partner: p.ownSID(port.Partner()), MTU: spec.MTU(podMTU), Ethernet: spec.IsEthernet(), Static: spec.OnVPP(),
 	}
 	if port.Role == v1alpha1.RoleGate {
 		if port.Side == chain.In {
@@ -159,9 +168,16 @@ func (p *chainPlanner) addProxy(port ChainPort) {
 		return
 	}
 
-	lease := port.Wiring.Lease(port.Port, p.cluster.mtu)
+	lease, plug := port.Wiring.Lease(port.Port, podMTU), p.plugs[port.Name()]
+	var err error
+	if lease.Memif, err = p.memifOf(port); err != nil {
+		if !errors.Is(err, errPodUnknown) {
+			p.Refusals[port.Name()] = err.Error()
+		}
+		return
+	}
 	p.Leases = append(p.Leases, lease)
-	proxy.Link, proxy.Plain, proxy.Source, proxy.Destination = p.plugs[port.Name()].Link, lease.Plug.IsPlain(), lease.Plug.MAC, lease.Plug.MAC
+	proxy.Link, proxy.End, proxy.Plain, proxy.Source, proxy.Destination = plug.Link, plug.End, lease.Plug.IsPlain(), lease.Plug.MAC, lease.Plug.MAC
 	switch {
 	case port.Role == v1alpha1.RoleClient:
 		proxy.IsClient, proxy.Addresses = true, lease.Addresses
@@ -185,6 +201,8 @@ func (p *chainPlanner) report(port ChainPort) {
 	switch {
 	case !sid.IsValid():
 		report.Problem = fmt.Sprintf("a node can have %d interfaces on chains", srv6.ProxySIDs)
+	case p.Refusals[port.Name()] != "":
+		report.Problem = cmp.Or(report.Problem, p.Refusals[port.Name()])
 	case port.Role != v1alpha1.RoleGate && !plug.Done:
 		report.Problem = cmp.Or(report.Problem, plug.Problem)
 	case port.Side == chain.In:

@@ -23,7 +23,11 @@ type member struct {
 	routerID netip.Addr
 	ipv4     netip.Addr
 	v1alpha1.Reception
-	carriage carriage
+	// carriage is how this node's eBPF sends to it, and fromVPP how this node's VPP does.
+	carriage, fromVPP carriage
+	// vpp is nil unless the node runs it. That has isVPP, and hasDefault if it serves the default network.
+	vpp               *member
+	isVPP, hasDefault bool
 	// router is the one of the Topology to which the node attaches, if any.
 	router     v1alpha1.TopologyName
 	linkProbes []v1alpha1.LinkProbe
@@ -36,7 +40,7 @@ type member struct {
 type cluster struct {
 	self  *member
 	peers []*member
-	// byName finds a member by its name, and by its address in canonical form.
+	// byName finds a member by its name, and by the address of either data plane in canonical form.
 	byName    map[string]*member
 	byLocator map[netip.Prefix]*member
 	// byRouter has the peers that attach to each router.
@@ -50,6 +54,7 @@ type cluster struct {
 	openBlocks []netip.Prefix
 	locators   config.Locators
 	published  bool
+	vpp        ownVPP
 
 	accepts   dataplane.Accepts
 	mtu       int
@@ -65,6 +70,7 @@ type clusterInput struct {
 	name     string
 	podCIDRs []netip.Prefix
 	underlay Underlay
+	vpp      VPPAnnotations
 	srNodes  []SRNode
 	config   config.Config
 
@@ -90,23 +96,27 @@ func readCluster(in clusterInput) *cluster {
 	}
 
 	// What this node serves is its own to say.
-	sids, former := map[srv6.Behavior]netip.Addr{}, c.self.Reception
-	if in.underlay.Address.IsValid() {
-		sids = c.self.locator.SIDs()
-		sids[srv6.Probe] = c.self.locator.ProbeSID()
+	self, former := c.self, c.self.Reception
+	if in.config.VPP.Image == "" {
+		self.vpp = nil
 	}
-	c.published = cmp.Or(c.self.address, c.self.ipv4) == cmp.Or(in.underlay.Address, in.underlay.IPv4) && maps.Equal(c.self.sids, sids)
-	c.self.address, c.self.ipv4, c.self.sids, c.self.serves = in.underlay.Address, in.underlay.IPv4, sids, map[netip.Addr]srv6.Behavior{}
-	if c.settleEncapsulation(carriers{in.config, in.underlay, c.self}, former); c.problem != nil {
+	publishedAt := self.tunnelEnd()
+	self.address, self.ipv4 = in.underlay.Address, in.underlay.IPv4
+	sids := self.locatorSIDs(self.vpp == nil || !in.config.DataPlane.IsVPP())
+	c.published = publishedAt == self.tunnelEnd() && maps.Equal(self.sids, sids)
+	self.serve(sids)
+	way := carriers{in.config, in.underlay, self}
+	if c.settleEncapsulation(way, former); c.problem != nil {
 		return c
 	}
-	for behavior, sid := range sids {
-		c.self.serves[sid] = behavior
-	}
+	fromVPP := c.settleVPP(in)
 
 	for _, m := range c.members() {
-		c.index(m)
+		c.byName[m.name] = m
+		c.indexPlane(m, m)
 	}
+	c.indexVPPs()
+	c.carryWithVPPs(way, fromVPP)
 	for _, prefix := range in.config.Pods.CIDRs {
 		if slices.ContainsFunc(c.members(), func(m *member) bool { return slices.ContainsFunc(m.blocks, prefix.Overlaps) }) {
 			c.ranges = append(c.ranges, prefix)
@@ -127,30 +137,63 @@ func readCluster(in clusterInput) *cluster {
 func readMember(node SRNode) *member {
 	m := &member{
 		name: node.Name, blocks: cidr.Parse(node.Spec.PodBlocks), router: node.Spec.Router, linkProbes: node.Spec.LinkProbes,
-		sids: map[srv6.Behavior]netip.Addr{}, serves: map[netip.Addr]srv6.Behavior{},
 	}
 	m.routerID, _ = netip.ParseAddr(node.Spec.RouterID)
-	for _, plane := range node.Spec.DataPlanes {
-		if plane.Name != v1alpha1.DataPlaneEBPF {
-			continue
-		}
-		m.locator, _ = srv6.ParseLocator(string(plane.Locator))
-		m.address, _ = srv6.ParseSID(string(plane.Address))
-		if m.ipv4, _ = netip.ParseAddr(plane.IPv4Address); m.isPublished() {
-			m.Reception = readReception(plane)
-		}
-		if !m.address.IsValid() {
-			continue
-		}
-		for _, sid := range plane.SIDs {
-			for _, behavior := range publishedBehaviors {
-				if addr, err := srv6.ParseSID(string(sid.Address)); err == nil && sid.Network == 0 && sid.Behavior == publishedName(behavior) {
-					m.sids[behavior], m.serves[addr] = cmp.Or(m.sids[behavior], addr), behavior
-				}
+	plane, _ := v1alpha1.FindDataPlane(node.Spec.DataPlanes, v1alpha1.DataPlaneEBPF)
+	if m.readPlane(plane); m.isPublished() {
+		m.Reception = readReception(plane)
+	}
+	plane, _ = v1alpha1.FindDataPlane(node.Spec.DataPlanes, v1alpha1.DataPlaneVPP)
+	if plane.Locator == "" {
+		return m
+	}
+	vpp := &member{name: m.name, isVPP: true, hasDefault: plane.DefaultNetwork}
+	if vpp.readPlane(plane); vpp.isPublished() {
+		vpp.Reception = m.vppReception()
+	}
+	if vpp.locator.IsValid() {
+		m.vpp = vpp
+	}
+	return m
+}
+
+func (m *member) readPlane(plane v1alpha1.DataPlane) {
+	m.locator, _ = srv6.ParseLocator(string(plane.Locator))
+	m.address, _ = srv6.ParseSID(string(plane.Address))
+	m.ipv4, _ = netip.ParseAddr(plane.IPv4Address)
+	if m.serve(map[srv6.Behavior]netip.Addr{}); !m.address.IsValid() {
+		return
+	}
+	for _, sid := range plane.SIDs {
+		for _, behavior := range publishedBehaviors {
+			if addr, err := srv6.ParseSID(string(sid.Address)); err == nil && sid.Network == 0 && sid.Behavior == publishedName(behavior) {
+				m.sids[behavior], m.serves[addr] = cmp.Or(m.sids[behavior], addr), behavior
 			}
 		}
 	}
-	return m
+}
+
+// locatorSIDs returns those that one of this node's data planes should serve whatever else it does.
+func (m *member) locatorSIDs(hasDefault bool) map[srv6.Behavior]netip.Addr {
+	if !m.address.IsValid() {
+		return nil
+	}
+	sids := m.locator.SIDs()
+	if !hasDefault {
+		delete(sids, srv6.EndDT4)
+		delete(sids, srv6.EndDT6)
+	}
+	if !m.isVPP {
+		sids[srv6.Probe] = m.locator.ProbeSID()
+	}
+	return sids
+}
+
+func (m *member) serve(sids map[srv6.Behavior]netip.Addr) {
+	m.sids, m.serves = sids, map[netip.Addr]srv6.Behavior{}
+	for behavior, sid := range sids {
+		m.serves[sid] = behavior
+	}
 }
 
 func (m *member) isPublished() bool { return m.address.IsValid() || m.ipv4.IsValid() }
@@ -165,7 +208,10 @@ func publishedName(behavior srv6.Behavior) v1alpha1.Behavior {
 }
 
 func (m *member) served() v1alpha1.DataPlane {
-	plane := v1alpha1.DataPlane{Name: v1alpha1.DataPlaneEBPF, Locator: v1alpha1.CIDR(m.locator.String()), Reception: m.Reception}
+	plane := v1alpha1.DataPlane{Name: m.kind(), Locator: v1alpha1.CIDR(m.locator.String()), DefaultNetwork: m.hasDefault}
+	if !m.isVPP {
+		plane.Reception = m.Reception
+	}
 	if m.ipv4.IsValid() {
 		plane.IPv4Address = m.ipv4.String()
 	}
@@ -185,18 +231,19 @@ func (m *member) served() v1alpha1.DataPlane {
 
 func (c *cluster) members() []*member { return append([]*member{c.self}, c.peers...) }
 
-func (c *cluster) index(m *member) {
-	c.byName[m.name] = m
-	if m.locator.IsValid() {
-		c.byLocator[m.locator.Prefix] = cmp.Or(c.byLocator[m.locator.Prefix], m)
+func (c *cluster) indexPlane(node, plane *member) {
+	if plane.locator.IsValid() {
+		c.byLocator[plane.locator.Prefix] = cmp.Or(c.byLocator[plane.locator.Prefix], plane)
 	}
-	if !m.address.IsValid() || c.roles[m.address] != "" {
+	if !plane.address.IsValid() || c.roles[plane.address] != "" {
 		return
 	}
-	c.byName[m.address.String()] = m
-	c.roles[m.address] = "address of " + m.name
-	for sid := range m.serves {
-		c.indexSID(m, sid)
+	c.byName[plane.address.String()] = node
+	if c.roles[plane.address] = "address of " + node.name; plane.isVPP {
+		c.roles[plane.address] += "'s VPP"
+	}
+	for sid := range plane.serves {
+		c.indexSID(plane, sid)
 	}
 }
 
@@ -221,7 +268,7 @@ func (c *cluster) tunnel(to *member, behavior srv6.Behavior) srv6.Tunnel {
 	return srv6.Tunnel{Endpoint: to.address, SID: to.sids[behavior], Routable: c.locators.Routable}
 }
 
-// ownerOf returns the member in whose locator an address is, or nil.
+// ownerOf returns the data plane in whose locator an address is, or nil.
 func (c *cluster) ownerOf(addr netip.Addr) *member {
 	for _, locator := range srv6.LocatorsAround(addr) {
 		if owner := c.byLocator[locator]; owner != nil {

@@ -12,8 +12,8 @@ import (
 	"sixlane.dev/sixlane/api/v1alpha1"
 )
 
-// longestMessage keeps a condition readable, and within the API's limit.
-const longestMessage = 2000
+// LongestMessage keeps a condition readable, and within the API's limit.
+const LongestMessage = 2000
 
 // NodeConditions returns a node's Ready and Degraded conditions, as successors of the previous ones.
 func NodeConditions(previous []metav1.Condition, problem *Problem, warnings []*Problem, now time.Time) []metav1.Condition {
@@ -38,7 +38,7 @@ func WithConditions(previous []metav1.Condition, now time.Time, conditions ...me
 	next := slices.Clone(previous)
 	for _, condition := range conditions {
 		condition.LastTransitionTime = metav1.NewTime(now.Truncate(time.Second)) // as the API server will store it
-		condition.Message = fmt.Sprintf("%.*s", longestMessage, condition.Message)
+		condition.Message = fmt.Sprintf("%.*s", LongestMessage, condition.Message)
 		meta.SetStatusCondition(&next, condition)
 	}
 	return next

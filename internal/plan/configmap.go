@@ -76,7 +76,7 @@ func readConfigMap(in configMapInput) configured {
 			out.inForce = in.entry
 			return out
 		}
-		out.report.Problem = fmt.Sprintf("%.*s", longestMessage, err)
+		out.report.Problem = fmt.Sprintf("%.*s", LongestMessage, err)
 	}
 
 	meanwhile := "none of it is in force"
@@ -92,9 +92,10 @@ func readConfigMap(in configMapInput) configured {
 // serveLocalSIDs adds a ConfigMap's localsids to those of the node's locator. One that two nodes share only earns a
 // warning: were it refused, each would give way to the other in turn.
 func (c *cluster) serveLocalSIDs(localSIDs map[srv6.Behavior]netip.Addr, ownAddresses []netip.Addr) {
+	plane := c.self.podPlane()
 	for _, behavior := range publishedBehaviors {
 		sid, given := localSIDs[behavior]
-		if !given || sid == c.self.sids[behavior] {
+		if !given || sid == plane.sids[behavior] {
 			continue
 		}
 		var obstacle string
@@ -106,12 +107,12 @@ func (c *cluster) serveLocalSIDs(localSIDs map[srv6.Behavior]netip.Addr, ownAddr
 		case c.inPodRanges(sid):
 			obstacle = "is in the pod network"
 		default:
-			if i := slices.IndexFunc(c.peers, func(m *member) bool { return m.serves[sid] != 0 }); i >= 0 {
+			if i := slices.IndexFunc(c.peers, func(m *member) bool { return m.podPlane().serves[sid] != 0 }); i >= 0 {
 				c.warnings = append(c.warnings, Problemf(v1alpha1.ReasonInvalidConfigMap,
-					"localsids: %s is also the %s, so packets for one may reach the other", sid, roleOf(c.peers[i].serves[sid], c.peers[i].name)))
+					"localsids: %s is also the %s, so packets for one may reach the other", sid, roleOf(c.peers[i].podPlane().serves[sid], c.peers[i].name)))
 			}
-			c.self.serves[sid] = behavior
-			c.indexSID(c.self, sid)
+			plane.serves[sid] = behavior
+			c.indexSID(plane, sid)
 			continue
 		}
 		c.warnings = append(c.warnings, Problemf(v1alpha1.ReasonInvalidConfigMap, "localsids: %s %s, and is not served", sid, obstacle))

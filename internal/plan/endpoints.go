@@ -1,8 +1,9 @@
 package plan
 
 import (
-	"cmp"
+	"maps"
 	"net/netip"
+	"slices"
 
 	"sixlane.dev/sixlane/internal/srv6"
 )
@@ -22,6 +23,8 @@ type endpoint struct {
 	serves map[netip.Addr]srv6.Behavior
 	// vpns stand for the tunnels into the VPNs of which it is a router.
 	vpns []srv6.Tunnel
+	// vpp ends in the End SID of its VPP, if it has published one. Its SR policies are that one's too.
+	vpp srv6.Tunnel
 }
 
 // endpoints finds each by its name, and by its address in canonical form. This node is not among them.
@@ -37,16 +40,23 @@ type endpointsInput struct {
 func readEndpoints(in endpointsInput) endpoints {
 	c, all := in.cluster, endpoints{}
 	for _, m := range c.peers {
-		e := &endpoint{name: m.name, address: cmp.Or(m.address, m.ipv4), member: m, serves: m.serves}
+		e := &endpoint{name: m.name, address: m.tunnelEnd(), member: m, serves: m.serves}
 		e.tunnels[srv6.AnyFamily] = c.tunnel(m, srv6.End)
 		for _, family := range srv6.Families {
 			if !in.byBGP || m.lacksSRv6() != nil {
-				e.tunnels[family] = c.tunnel(m, family.Decapsulation())
+				e.tunnels[family] = c.tunnel(m.podPlane(), family.Decapsulation())
 			}
 		}
 		all[m.name] = e
-		if c.byName[m.address.String()] == m {
-			all[m.address.String()] = e
+		for _, plane := range m.planes() {
+			if c.byName[plane.address.String()] == m {
+				all[plane.address.String()] = e
+			}
+		}
+		if m.vpp != nil {
+			e.vpp, e.serves = c.tunnel(m.vpp, srv6.End), maps.Clone(m.serves)
+			e.vpp.Endpoint = m.vpp.tunnelEnd()
+			maps.Copy(e.serves, m.vpp.serves)
 		}
 	}
 
@@ -77,7 +87,7 @@ func (all endpoints) at(address netip.Addr) *endpoint {
 
 // ends returns a tunnel of each form in which a list to the endpoint may end.
 func (e *endpoint) ends() []srv6.Tunnel {
-	return append(keep(e.tunnels[:], func(t srv6.Tunnel) bool { return t.SID.IsValid() }), e.vpns...)
+	return append(keep(slices.Concat(e.tunnels[:], []srv6.Tunnel{e.vpp}), func(t srv6.Tunnel) bool { return t.SID.IsValid() }), e.vpns...)
 }
 
 // carries says whether a tunnel of a family is known, or one of either for AnyFamily.

@@ -29,7 +29,9 @@ func (f Failover) Policies(health probe.Health) map[dataplane.PolicyKey]dataplan
 			out.policies = maps.Clone(f.planned)
 		}
 		for _, family := range everyFamily {
-			delete(out.policies, was.key(family))
+			for _, key := range was.keys(family) {
+				delete(out.policies, key)
+			}
 		}
 		out.install(in.judge(was.contest, was.unfit))
 
@@ -38,7 +40,7 @@ func (f Failover) Policies(health probe.Health) map[dataplane.PolicyKey]dataplan
 		for _, family := range srv6.Families {
 			_, had := f.planned[was.key(family)]
 			if _, has := out.policies[was.key(family)]; had && !has && steered {
-				out.policies[was.key(family)] = shared
+				out.put(was, family, shared)
 			}
 		}
 	}

@@ -53,7 +53,7 @@ func readHeard(in heardInput) heard {
 func (in heardInput) read(route *bgp.Policy) (path heardPath, concerns bool) {
 	c, from := in.cluster, in.peering.byAddress[route.Via.Peer]
 	forOthers := len(route.Headends) > 0 && !slices.Contains(route.Headends, c.self.routerID)
-	if from == nil || forOthers || route.Endpoint == c.self.address {
+	if from == nil || forOthers || route.Endpoint == c.self.planeOf(route.Endpoint).address {
 		return path, false
 	}
 

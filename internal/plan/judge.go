@@ -201,7 +201,7 @@ func (j *judged) chooseLists() {
 
 func (in policiesInput) checkFirstSegment(sid netip.Addr) *Problem {
 	switch {
-	case in.cluster.self.locator.Contains(sid):
+	case in.cluster.self.planeOf(sid).locator.Contains(sid):
 		return invalidSegmentf("%s is in this headend's own locator", sid)
 	case in.unreachable[sid]:
 		return Problemf(v1alpha1.ReasonFirstSegmentUnreachable, "the headend has no route to %s", sid)

@@ -68,6 +68,8 @@ func (o offers) readList(written srv6.SegmentList, to *endpoint) candidateList {
 
 func (e *endpoint) checkKnown() *Problem {
 	switch {
+	case e.member != nil && e.member.address.IsValid() && e.member.vpp != nil && !e.member.podPlane().sids[srv6.EndDT6].IsValid():
+		return cmp.Or(e.member.lacksSRv6(), Problemf(v1alpha1.ReasonUnknownEndpoint, "the VPP of node %s does not publish any SIDs", e.name))
 	case e.member != nil && e.member.isPublished():
 		return e.member.lacksSRv6()
 	case e.address.IsValid():

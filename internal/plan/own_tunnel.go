@@ -15,7 +15,7 @@ func (c *cluster) advertisements() (prefixes []*bgp.Prefix, policies []*bgp.Poli
 	self := c.self
 	has := map[srv6.Family]bool{}
 	for _, block := range self.blocks {
-		prefixes = append(prefixes, &bgp.Prefix{Prefix: block, NextHop: self.address})
+		prefixes = append(prefixes, &bgp.Prefix{Prefix: block, NextHop: self.podPlane().address})
 		has[srv6.FamilyOf(block.Addr())] = true
 	}
 	for _, family := range srv6.Families {
@@ -27,7 +27,7 @@ func (c *cluster) advertisements() (prefixes []*bgp.Prefix, policies []*bgp.Poli
 }
 
 func (c *cluster) advertiseTunnel(family srv6.Family) *bgp.Policy {
-	self := c.self
+	self := c.self.podPlane()
 	tunnel := c.tunnel(self, family.Decapsulation())
 	var segments []bgp.Segment
 	if !tunnel.Routable {

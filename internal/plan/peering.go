@@ -78,7 +78,7 @@ func planPeering(in peeringInput) *peering {
 		byAddress: map[netip.Addr]*peer{},
 	}
 	// A node serves its SIDs before it tells anyone of them, and has shown that by being published.
-	if c.published && c.self.lacksSRv6() == nil {
+	if c.hasPublished(c.self.podPlane()) && c.self.lacksSRv6() == nil {
 		out.speaker.Prefixes, out.speaker.Policies = c.advertisements()
 	}
 

@@ -21,6 +21,8 @@ import (
 type Result struct {
 	// State has no Attachments. They need no planning, and must stay current even while there is no new plan.
 	State dataplane.State
+	// VPP is nil unless the node runs it. State, which is eBPF's, then lacks what VPP serves.
+	VPP *VPPResult
 
 	// Blocks are all of the node's pod blocks. OpenBlocks are those from which new pods get addresses.
 	Blocks, OpenBlocks []netip.Prefix
@@ -108,6 +110,7 @@ type Planner struct {
 
 	byService servicePlanner
 	byTenant  tenantPlanner
+	dividers  dividers
 }
 
 // A snapshot is filled in three steps, since what the speaker and the node are asked depends on the rest of it.
@@ -166,7 +169,7 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 	}
 
 	self := cluster.self
-	return Result{
+	result := Result{
 		State: dataplane.State{
 			Node: dataplane.Node{
 				Address: self.address, IPv4: self.ipv4, Accepts: cluster.accepts, Locator: self.locator, Uplinks: s.Underlay.Uplinks, MTU: cluster.mtu, BigGSO: bigGSO,
@@ -193,7 +196,9 @@ func (p *Planner) Plan(s Snapshot) (Result, *Problem) {
 		Tenants: tenancy.results, Chains: chaining.ChainResult, PodRanges: stacking.podRanges, ServiceRanges: stacking.serviceRanges,
 		Warnings: warnings, NoMeshPassword: peering.noMeshPassword,
 		roles: cluster.roles, endpoints: endpoints, tenants: s.Tenants,
-	}, nil
+	}
+	result.VPP = p.planVPP(s, &result.State)
+	return result, nil
 }
 
 func (s *Snapshot) byBGP() bool { return s.Config.ControlPlane == config.ControlPlaneBGP }
@@ -203,7 +208,7 @@ func (p *Planner) readConfigMap(s Snapshot) configured {
 }
 
 func (p *Planner) readCluster(s Snapshot) *cluster {
-	return p.cluster.Call(readCluster, clusterInput{s.Node.Name, s.Node.PodCIDRs, s.Underlay, s.SRNodes, s.Config, p.readConfigMap(s).LocalSIDs})
+	return p.cluster.Call(readCluster, clusterInput{s.Node.Name, s.Node.PodCIDRs, s.Underlay, s.Node.VPP, s.SRNodes, s.Config, p.readConfigMap(s).LocalSIDs})
 }
 
 func (p *Planner) planPeering(s Snapshot) *peering {

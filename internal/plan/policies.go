@@ -49,8 +49,10 @@ func planPolicies(in policiesInput) steering {
 	}
 
 	out.bindingSIDs, out.sids = bindings.sids, map[netip.Addr]dataplane.SID{}
-	for sid, behavior := range in.cluster.self.serves {
-		out.sids[sid] = dataplane.SID{Behavior: behavior, Network: dataplane.DefaultNetwork}
+	for _, plane := range in.cluster.self.planes() {
+		for sid, behavior := range plane.serves {
+			out.sids[sid] = dataplane.SID{Behavior: behavior, Network: dataplane.DefaultNetwork}
+		}
 	}
 	out.activePaths = map[PolicyID]PathID{}
 	for _, o := range outcomes {
@@ -102,16 +104,30 @@ func (out *steering) install(o *outcome) {
 		case !o.dropUponInvalid[family] || !o.drops(family):
 			continue
 		}
-		key := o.key(family)
-		out.policies[key] = policy
+		out.put(o, family, policy)
 		if family != srv6.AnyFamily && tunnel.SID.IsValid() {
-			out.apart[key] = tunnel
+			out.apart[o.key(family)] = tunnel
 		}
 	}
 }
 
 func (o *outcome) key(family srv6.Family) dataplane.PolicyKey {
 	return dataplane.PolicyKey{Endpoint: o.endpoint.address, Color: o.id.Color, Family: family}
+}
+
+// keys has one for each of the endpoint's data planes, since a tunnel finds its SR policy by the address at its end.
+func (o *outcome) keys(family srv6.Family) []dataplane.PolicyKey {
+	keys := []dataplane.PolicyKey{o.key(family)}
+	if vpp := o.endpoint.vpp.Endpoint; vpp.IsValid() {
+		keys = append(keys, dataplane.PolicyKey{Endpoint: vpp, Color: o.id.Color, Family: family})
+	}
+	return keys
+}
+
+func (out *steering) put(o *outcome, family srv6.Family, policy dataplane.Policy) {
+	for _, key := range o.keys(family) {
+		out.policies[key] = policy
+	}
 }
 
 // serveAndReport serves the binding SIDs of what has been installed, and returns the SR policy's report.

@@ -28,7 +28,7 @@ func (c *cluster) legTo(to, from *member, waypoints []netip.Addr, blocks srv6.CS
 
 // onward leaves out the visits to a node with which a path from that node starts.
 func (m *member) onward(waypoints []netip.Addr) []netip.Addr {
-	for len(waypoints) > 0 && (waypoints[0] == m.address || waypoints[0] == m.sids[srv6.End]) {
+	for len(waypoints) > 0 && m.isVisitedBy(waypoints[0]) {
 		waypoints = waypoints[1:]
 	}
 	return waypoints
@@ -66,7 +66,7 @@ func (c *cluster) reverse(waypoints []netip.Addr) []netip.Addr {
 	for i := 0; i < len(waypoints); i++ {
 		sid := waypoints[i]
 		if node := c.byName[sid.String()]; node != nil && i+1 < len(waypoints) {
-			if i++; waypoints[i] == node.sids[srv6.End] {
+			if i++; waypoints[i] == node.planeOf(sid).sids[srv6.End] {
 				back = append(back, waypoints[i], sid)
 			}
 		} else if owner := c.ownerOf(sid); owner == nil || sid == owner.sids[srv6.End] {

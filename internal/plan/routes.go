@@ -65,18 +65,24 @@ func (r *router) protectNode() {
 	}
 	r.routes[c.locators.Block] = dataplane.Route{Kind: dataplane.RouteForbidden}
 	for _, m := range c.members() {
-		if m.locator.IsValid() { // a node keeps its locator when the chart's block changes
-			r.routes[m.locator.Block()] = dataplane.Route{Kind: dataplane.RouteForbidden}
-		}
-		if m.address.IsValid() {
-			r.admit(m.address, m.locator.Block(), m.serves)
-		}
-		if m.ipv4.IsValid() && (c.accepts.IPIP || c.accepts.VXLANPort != 0) {
-			r.domain = append(r.domain, cidr.Only(m.ipv4))
+		for _, plane := range m.planes() {
+			r.admitPlane(plane)
 		}
 	}
 	for _, block := range c.self.blocks {
 		r.routes[block] = dataplane.Route{Kind: dataplane.RouteLocal, Node: c.self.name}
+	}
+}
+
+func (r *router) admitPlane(plane *member) {
+	if plane.locator.IsValid() { // a node keeps its locator when the chart's block changes
+		r.routes[plane.locator.Block()] = dataplane.Route{Kind: dataplane.RouteForbidden}
+	}
+	if plane.address.IsValid() {
+		r.admit(plane.address, plane.locator.Block(), plane.serves)
+	}
+	if accepts := r.cluster.accepts; plane.ipv4.IsValid() && (accepts.IPIP || accepts.VXLANPort != 0) {
+		r.domain = append(r.domain, cidr.Only(plane.ipv4))
 	}
 }
 
@@ -117,8 +123,10 @@ func (r *router) tunnelTo(to *endpoint, prefix netip.Prefix) (dataplane.Route, b
 	if to.member == nil {
 		return route, route.Tunnel.SID.IsValid()
 	}
-	route.Tunnel.Endpoint, route.Carrier = to.address, to.member.carriage.pods[family]
-	return route, to.member.carriage.problem == nil && (route.Tunnel.SID.IsValid() || to.member.lacksSRv6() != nil)
+	plane := to.member.podPlane()
+	way := r.cluster.self.podPlane().carriageTo(plane)
+	route.Tunnel.Endpoint, route.Carrier = plane.tunnelEnd(), way.pods[family]
+	return route, plane.isPublished() && way.problem == nil && (route.Tunnel.SID.IsValid() || to.member.lacksSRv6() != nil)
 }
 
 // add says whether there was room.

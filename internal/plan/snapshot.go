@@ -78,6 +78,7 @@ type Node struct {
 	PodCIDRs []netip.Prefix
 	// Addresses are its InternalIPs.
 	Addresses []netip.Addr
+	VPP       VPPAnnotations
 }
 
 // SRNode is an SRNode without its status.

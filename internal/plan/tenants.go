@@ -145,9 +145,10 @@ type ownRouting struct {
 
 func planOwnRoutes(in ownInput) ownRouting {
 	n, self := in.network, in.cluster.self
+	plane := self.serving(n.OnVPP)
 	out := ownRouting{routes: dataplane.Routes{}, sids: map[netip.Addr]dataplane.SID{}, podRoutes: slices.Concat(n.CIDRs, n.Routes)}
 	for _, family := range srv6.Families {
-		out.sids[self.locator.TenantSID(uint16(n.Number), family)] = dataplane.SID{Behavior: family.Decapsulation(), Network: n.Number}
+		out.sids[plane.locator.TenantSID(uint16(n.Number), family)] = dataplane.SID{Behavior: family.Decapsulation(), Network: n.Number}
 	}
 	// IPv4's default route also keeps its addresses from matching an IPv6 one.
 	for _, prefix := range slices.Concat(cidr.Everything, n.CIDRs) {
@@ -161,7 +162,7 @@ func planOwnRoutes(in ownInput) ownRouting {
 			here = prefixes
 		}
 		for _, prefix := range prefixes {
-			out.routes[prefix] = in.cluster.routeToSite(site, prefix)
+			out.routes[prefix] = in.cluster.routeToSite(plane, site, prefix)
 		}
 	}
 	for _, address := range slices.SortedFunc(maps.Keys(in.services), netip.Addr.Compare) {
@@ -174,21 +175,24 @@ func planOwnRoutes(in ownInput) ownRouting {
 		}
 	}
 	if in.cluster.locators.Routable && n.VPN != nil && self.lacksSRv6() == nil {
-		out.vpn, out.exports = n.VPN, in.cluster.export(n, here)
+		out.vpn, out.exports = n.VPN, in.cluster.export(plane, n, here)
 	}
 	return out
 }
 
-func (c *cluster) routeToSite(site *tenant.Site, prefix netip.Prefix) dataplane.Route {
+func (c *cluster) routeToSite(from *member, site *tenant.Site, prefix netip.Prefix) dataplane.Route {
 	route := dataplane.Route{Kind: dataplane.RouteUnreachable, Node: site.Node}
 	switch to, sid := c.byName[site.Node], site.SIDs[srv6.FamilyOf(prefix.Addr())]; {
 	case to == c.self && site.Announced[prefix].IsValid():
 		route.Kind, route.Via = dataplane.RouteViaPod, site.Announced[prefix]
 	case to == c.self:
 		route.Kind = dataplane.RouteLocal
-	case to != nil && config.CarriesTenants(to.Encapsulation) && to.carriage.problem == nil && sid.IsValid():
-		route.Kind, route.Carrier = dataplane.RouteTunnel, to.carriage.tunnel
-		route.Tunnel = srv6.Tunnel{Endpoint: cmp.Or(to.address, to.ipv4), SID: sid, Routable: c.locators.Routable}
+	case to != nil && sid.IsValid():
+		plane := to.planeOf(sid)
+		if way := from.carriageTo(plane); config.CarriesTenants(plane.Encapsulation) && way.problem == nil {
+			route.Kind, route.Carrier = dataplane.RouteTunnel, way.tunnel
+			route.Tunnel = srv6.Tunnel{Endpoint: plane.tunnelEnd(), SID: sid, Routable: c.locators.Routable}
+		}
 	}
 	return route
 }

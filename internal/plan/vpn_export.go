@@ -13,16 +13,16 @@ import (
 )
 
 // export returns the VPN routes for what this node has of a network (RFC 9252 §5.1, §5.2).
-func (c *cluster) export(n *tenant.Network, prefixes []netip.Prefix) (routes []*bgp.VPNRoute) {
+func (c *cluster) export(plane *member, n *tenant.Network, prefixes []netip.Prefix) (routes []*bgp.VPNRoute) {
 	self, vpn := c.self, n.VPN
-	if len(vpn.Export) == 0 || !c.published || !self.routerID.Is4() {
+	if len(vpn.Export) == 0 || !c.hasPublished(plane) || !self.routerID.Is4() {
 		return nil
 	}
 	var paths byFamily[*bgp.VPNPath]
 	for _, family := range srv6.Families {
 		paths[family] = &bgp.VPNPath{
-			NextHop: self.address, Targets: vpn.Export, Colors: keep([]uint32{vpn.Color}, func(color uint32) bool { return color != 0 }),
-			SID: self.locator.TenantSID(uint16(n.Number), family), Behavior: family.Decapsulation(), Structure: self.sidStructure(),
+			NextHop: plane.address, Targets: vpn.Export, Colors: keep([]uint32{vpn.Color}, func(color uint32) bool { return color != 0 }),
+			SID: plane.locator.TenantSID(uint16(n.Number), family), Behavior: family.Decapsulation(), Structure: plane.sidStructure(),
 		}
 	}
 	distinguisher := ptr.Deref(vpn.Distinguisher, bgp.AssignedBy(self.routerID, uint16(n.Number)))

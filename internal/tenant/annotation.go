@@ -36,7 +36,12 @@ func SelectorOf(annotations map[string]string) string {
 
 // AddressesOf returns the entries of a Service's addresses annotation.
 func AddressesOf(annotations map[string]string) []string {
-	return strings.FieldsFunc(annotations[v1alpha1.AnnotationAddresses], func(r rune) bool { return IsSeparator(r) || strings.ContainsRune(`[]"`, r) })
+	return Entries(annotations[v1alpha1.AnnotationAddresses])
+}
+
+// Entries cuts up an annotation that is a list of words, bare or as in JSON.
+func Entries(annotation string) []string {
+	return strings.FieldsFunc(annotation, func(r rune) bool { return IsSeparator(r) || strings.ContainsRune(`[]"`, r) })
 }
 
 // IsSeparator holds for what users put between the entries of an annotation.

@@ -26,6 +26,8 @@ type Network struct {
 	CIDRs, Routes, Announceable []netip.Prefix
 	// VPN is nil if there is none, or if it cannot be read.
 	VPN *VPN
+	// OnVPP says that it asks for that data plane.
+	OnVPP bool
 	// Problem says what cannot be read.
 	Problem string
 
@@ -49,6 +51,7 @@ func Read(object *v1alpha1.Network) *Network {
 	n := &Network{
 		Name: object.Name, Number: dataplane.Network(object.Status.Number), deleting: object.DeletionTimestamp != nil,
 		CIDRs: cidr.Parse(spec.CIDRs), Routes: cidr.Parse(spec.Routes), Announceable: cidr.Parse(spec.Announceable),
+		OnVPP: spec.DataPlane == v1alpha1.DataPlaneVPP,
 	}
 	if ready := meta.FindStatusCondition(object.Status.Conditions, v1alpha1.ConditionReady); ready == nil {
 		n.unready = "the controller has not seen it yet"

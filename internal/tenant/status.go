@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/memif"
 )
 
 // Status is one entry of a pod's network-status annotation (Network Plumbing Working Group's specification, §5).
@@ -15,6 +16,35 @@ type Status struct {
 	IPs       []string `json:"ips,omitempty"`
 	MAC       string   `json:"mac,omitempty"`
 	Default   bool     `json:"default,omitempty"`
+	Device    *Device  `json:"device-info,omitempty"`
+}
+
+// Device is a memif, in the terms of the same group's Device Information Specification.
+type Device struct {
+	Type    string `json:"type"`
+	Version string `json:"version"`
+	Memif   struct {
+		Role string `json:"role"`
+		Path string `json:"path"`
+		Mode string `json:"mode"`
+	} `json:"memif"`
+}
+
+// DeviceOf returns nil for an interface that is no memif, or whose annotations cannot be read.
+func DeviceOf(annotations map[string]string, iface string) *Device {
+	m, err := memif.Read(annotations, iface)
+	if m == nil || err != nil {
+		return nil
+	}
+	device := &Device{Type: "memif", Version: "1.1.0"}
+	device.Memif.Role, device.Memif.Path, device.Memif.Mode = "slave", memif.Socket(iface), "ethernet"
+	if m.PodListens {
+		device.Memif.Role = "master"
+	}
+	if m.L3 {
+		device.Memif.Mode = "ip"
+	}
+	return device
 }
 
 // says holds if the entry has all that another has. Multus knows more of the default interface than we do.
