@@ -38,6 +38,7 @@ func encodeChains(chains dataplane.Chains) encodedChains {
 			Sid: encodeAddr(sid), Reach: uint64(proxy.Reach), Ifindex: uint32(proxy.Link.Index), Partner: keyOf(proxy.Partner),
 			Color: proxy.Color, Number: proxy.Number, Mtu: uint16(proxy.MTU), Destination: proxy.Destination, Source: proxy.Source,
 			Ethernet: proxy.Ethernet, Plain: proxy.Plain, IsClient: proxy.IsClient, IsOpen: proxy.Open, HasOwners: hasOwners[proxy.Reach],
+			IsStatic: proxy.Static,
 		}
 		encoded.Ipv4, encoded.Ipv6 = encodeFamilies(proxy.Addresses)
 		e.proxies[proxyKey(proxy)] = encoded

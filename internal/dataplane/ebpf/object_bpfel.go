@@ -303,7 +303,8 @@ type bpfProxy struct {
 	IsClient    bool
 	IsOpen      bool
 	HasOwners   bool
-	_           [7]byte
+	IsStatic    bool
+	_           [6]byte
 }
 
 type bpfProxyCounts struct {

@@ -169,6 +169,10 @@ var layouts = map[string]map[string]string{
 		"ways":          "LPMTrie 16{bits@0:4 index@4:4 spread@8:8} => " + routeV6,
 		"ways_out":      "PerCPUArray 4 => 48{destination@0:16 jiffy@16:8 flow_label@24:4 ifindex@28:4 macs@32:12{destination@0:6x1 source@6:6x1}}",
 	},
+	"v7": {
+		"proxies": "Hash 4 => 96{sid@0:16 ipv4@16:16 ipv6@32:16 reach@48:8 ifindex@56:4 partner@60:4 color@64:4 number@68:2 mtu@70:2 " +
+			"destination@72:6x1 source@78:6x1 ethernet@84:1 plain@85:1 is_client@86:1 is_open@87:1 has_owners@88:1 is_static@89:1}",
+	},
 }
 
 func TestThePinnedLayoutIsFrozen(t *testing.T) {

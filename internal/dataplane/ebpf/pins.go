@@ -12,10 +12,10 @@ import (
 
 // layoutVersion names the folder of the pinned maps. It changes whenever the key or the value of one does, and that
 // change must bring a migration for the learned tables. All the others are filled from the State.
-const layoutVersion = "v6"
+const layoutVersion = "v7"
 
 // earlierLayouts are those that migrate.go reads, the latest first.
-var earlierLayouts = []string{"v5", "v4", "v3", "v2", "v1"}
+var earlierLayouts = []string{"v6", "v5", "v4", "v3", "v2", "v1"}
 
 // learned are the tables whose entries come from packets, and could not be made again.
 var learned = map[string]bool{bpfMapFlows: true, bpfMapConnections: true, bpfMapAffinities: true}

@@ -84,7 +84,7 @@ SUBPROGRAM note_arrival(struct __sk_buff *skb, const struct transit *transit, co
 
 	if (!transit || !proxy)
 		return DROP_MALFORMED;
-	if ((transit->is_group && !transit->asks) || transit->packet.icmp_error)
+	if (proxy->is_static || (transit->is_group && !transit->asks) || transit->packet.icmp_error)
 		return CONTINUE;
 
 	struct tuple key = key_at(proxy, &transit->flow);
@@ -208,6 +208,9 @@ SUBPROGRAM choose(struct __sk_buff *skb, struct transit *transit, const struct p
 
 	if (neighbor)
 		return take(transit, neighbor);
+	// With no pin there is no segment for where a flow used to go, which would make VPP drop the packet.
+	if (proxy->is_static)
+		return choose_anew(skb, transit, proxy);
 
 	struct tuple key = key_at(proxy, &transit->flow);
 	struct flow *pin = find_pin(&key, &transit->packet);

@@ -28,6 +28,7 @@ struct proxy {
 	bool is_client;
 	bool is_open;	 // to all of the SR domain, in place of neighbours
 	bool has_owners; // neighbours with addresses of their own
+	bool is_static;	 // it pins no flows, as on a chain whose other proxies may be VPP's
 };
 
 // The key is the interface's index, or for a gate a number that no interface has.
