@@ -148,10 +148,10 @@ func TestWhatIsNotPrintedIsNoted(t *testing.T) {
 		{edit(attachmentText, `"network_name"`, `"socket"`), "they name no Network: shop/green-conf"},
 		{strings.Split(attachmentText, "spec:")[0], "a file on each node: shop/green-conf"},
 		{edit(networkText, "projectcalico.org/v3", "sixlane.dev/v1alpha1"), "need no change, and are not printed: Network green"},
-		{pod + "k8s.v1.cni.cncf.io/networks: a@eth1, b@memif1", "ordinary ones of the kernel: Pod upf"},
+		{pod + "k8s.v1.cni.cncf.io/networks: a@eth1, b@memif1", "a node that runs VPP: Pod upf"},
 		{pod + "cni.projectcalico.org/vppVcl: enable\n    cni.projectcalico.org/podIP: x", "Calico's: Pod upf (cni.projectcalico.org/vppVcl)"},
 		{`{apiVersion: apps/v1, kind: Deployment, metadata: {name: upf, namespace: core}, spec: {template: {metadata: {annotations:
-		  {k8s.v1.cni.cncf.io/networks: '[{"name": "a", "interface": "memif-n3"}]'}}}}}`, "of the kernel: Deployment core/upf"},
+		  {k8s.v1.cni.cncf.io/networks: '[{"name": "a", "interface": "memif-n3"}]'}}}}}`, "that runs VPP: Deployment core/upf"},
 		{`{apiVersion: v1, kind: Service, metadata: {name: web, annotations: {extensions.projectcalico.org/network: green}},
 		  spec: {selector: {app: web}}}`, "which Calico-VPP does not: Service web"},
 	} {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"sixlane.dev/sixlane/internal/memif"
 	"sixlane.dev/sixlane/internal/tenant"
 )
 
@@ -43,7 +44,10 @@ func readUnchanged(object mapping, kind string) Document {
 	}
 	annotations := annotated.get("metadata").mapping().get("annotations").textByKey()
 	if memifInterface.MatchString(annotations["k8s.v1.cni.cncf.io/networks"]) {
-		document.remark("Sixlane has no memif, so interfaces named memif... become ordinary ones of the kernel", name)
+		document.remark("interfaces named memif... need dataplane: VPP on their Network, and a node that runs VPP", name)
+		for _, read := range memif.Annotations {
+			delete(annotations, read)
+		}
 	}
 	ignored := slices.DeleteFunc(slices.Sorted(maps.Keys(annotations)), func(key string) bool { return !calicoSetting.MatchString(key) })
 	if len(ignored) > 0 {
