@@ -23,6 +23,7 @@ type chainStatus struct {
 	Summary   string                  `json:"summary"`
 	Hops      []v1alpha1.HopStatus    `json:"hops"`
 	Published []v1alpha1.PublishedSID `json:"published"`
+	DataPlane string                  `json:"dataplane"`
 }
 
 func (c chainStatus) key() string { return c.Namespace + "/" + c.Name }
@@ -42,7 +43,7 @@ func (s *status) addChains(chains []v1alpha1.ServiceChain) {
 		}
 		summary := chainStatus{
 			Namespace: chain.Namespace, Name: chain.Name, Payload: cmp.Or(chain.Spec.Payload, v1alpha1.PayloadIP),
-			Ready: ready, Reason: reason, Clients: chain.Status.Clients, Summary: chain.Status.Summary,
+			Ready: ready, Reason: reason, Clients: chain.Status.Clients, Summary: chain.Status.Summary, DataPlane: cmp.Or(chain.Spec.DataPlane, v1alpha1.DataPlaneEBPF),
 			Hops: append([]v1alpha1.HopStatus{}, chain.Status.Hops...), Published: append([]v1alpha1.PublishedSID{}, chain.Status.Published...),
 		}
 		if c := meta.FindStatusCondition(chain.Status.Conditions, v1alpha1.ConditionDegraded); c != nil && c.Status == metav1.ConditionTrue {
@@ -65,7 +66,7 @@ func (v statusView) writeChains(p *page) {
 		if c.Degraded {
 			ready += " (degraded)"
 		}
-		rows = append(rows, []string{c.key(), ready, string(c.Payload), fmt.Sprint(c.Clients), orDash(c.Summary), c.Reason})
+		rows = append(rows, []string{withDataPlane(c.key(), c.DataPlane), ready, string(c.Payload), fmt.Sprint(c.Clients), orDash(c.Summary), c.Reason})
 	}
 	p.boundedTable([]string{"SERVICECHAIN", "READY", "PAYLOAD", "CLIENTS", "HOPS", "REASON"}, rows, v.all)
 

@@ -21,6 +21,7 @@ type networkStatus struct {
 	Nodes          int32    `json:"nodes"`
 	VPN            bool     `json:"vpn"`
 	ImportedRoutes int64    `json:"importedRoutes"`
+	DataPlane      string   `json:"dataplane"`
 }
 
 func (s *status) addNetworks(networks []v1alpha1.Network) {
@@ -34,7 +35,7 @@ func (s *status) addNetworks(networks []v1alpha1.Network) {
 		}
 		summary := networkStatus{
 			Name: network.Name, CIDRs: []string{}, Ready: ready, Reason: reason, Pods: network.Status.Pods, Nodes: network.Status.Nodes,
-			VPN: network.Spec.VPN != nil, ImportedRoutes: network.Status.ImportedRoutes,
+			VPN: network.Spec.VPN != nil, ImportedRoutes: network.Status.ImportedRoutes, DataPlane: cmp.Or(network.Spec.DataPlane, v1alpha1.DataPlaneEBPF),
 		}
 		for _, cidr := range network.Spec.CIDRs {
 			summary.CIDRs = append(summary.CIDRs, string(cidr))
@@ -59,7 +60,7 @@ func (v statusView) writeNetworks(p *page) {
 		if n.VPN {
 			imported = fmt.Sprint(n.ImportedRoutes)
 		}
-		rows = append(rows, []string{n.Name, ready, someOf(n.CIDRs), fmt.Sprint(n.Pods), fmt.Sprint(n.Nodes), imported, n.Reason})
+		rows = append(rows, []string{withDataPlane(n.Name, n.DataPlane), ready, someOf(n.CIDRs), fmt.Sprint(n.Pods), fmt.Sprint(n.Nodes), imported, n.Reason})
 	}
 	p.boundedTable([]string{"NETWORK", "READY", "CIDRS", "PODS", "NODES", "IMPORTED", "REASON"}, rows, v.all)
 }

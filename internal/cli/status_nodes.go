@@ -41,6 +41,7 @@ type nodeStatus struct {
 	OmittedPolicies int64                     `json:"omittedPolicies"`
 	Peers           []v1alpha1.PeerReport     `json:"peers"`
 	ConfigMap       *v1alpha1.ConfigMapReport `json:"configMap,omitempty"`
+	VPP             *vppStatus                `json:"vpp,omitempty"`
 }
 
 func (n nodeStatus) label() string {
@@ -50,12 +51,12 @@ func (n nodeStatus) label() string {
 	return n.Name
 }
 
-// tunnelAddress is the one that the node's encapsulation is likeliest to end at.
-func (n nodeStatus) tunnelAddress() string {
-	if n.Encapsulation == v1alpha1.TunnelIPIP {
-		return n.IPv4Address
+// tunnelAddress is the one that an encapsulation is likeliest to end at.
+func tunnelAddress(encapsulation v1alpha1.Tunnel, ipv6, ipv4 string) string {
+	if encapsulation == v1alpha1.TunnelIPIP {
+		return ipv4
 	}
-	return cmp.Or(n.Address, n.IPv4Address)
+	return cmp.Or(ipv6, ipv4)
 }
 
 func (n nodeStatus) tunnel() string {
@@ -180,7 +181,7 @@ func (n nodeObjects) summary() nodeStatus {
 		Drops:    map[string]int64{},
 		Peers:    append([]v1alpha1.PeerReport{}, n.report.Peers...),
 		Unusable: append([]v1alpha1.Obstacle{}, n.report.Unusable...),
-		RouterID: n.srNode.Spec.RouterID, ConfigMap: n.report.ConfigMap,
+		RouterID: n.srNode.Spec.RouterID, ConfigMap: n.report.ConfigMap, VPP: n.vpp(),
 		Abridged: n.report.Abridged, OmittedPolicies: n.report.OmittedPolicies,
 	}
 	maps.Copy(summary.Drops, n.report.Drops)

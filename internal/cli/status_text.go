@@ -16,6 +16,7 @@ const namedObjects = 5
 // writeText puts the verdict and the problems last, where they are still on the screen.
 func (v statusView) writeText(p *page) {
 	v.writeNodes(p)
+	v.writeVPPs(p)
 	v.writeTables(p)
 	v.writeDrops(p)
 	v.writeBGPPeers(p)
@@ -36,19 +37,23 @@ func (v statusView) writeText(p *page) {
 func (s status) writeNodes(p *page) {
 	var rows [][]string
 	for _, n := range s.Nodes {
-		ready, mtu := yesNo(n.Ready), "-"
+		ready := yesNo(n.Ready)
 		if n.Stale {
 			ready += " (stale)"
 		}
-		if n.PodMTU != 0 {
-			mtu = fmt.Sprint(n.PodMTU)
-		}
 		rows = append(rows, []string{
-			n.Name, ready, orDash(n.tunnel()), orDash(n.tunnelAddress()), orDash(n.Locator), orDash(strings.Join(n.Uplinks, ",")),
-			mtu, fmt.Sprint(n.Pods), orDash(blockUse(n.Blocks)),
+			n.Name, ready, orDash(n.tunnel()), orDash(tunnelAddress(n.Encapsulation, n.Address, n.IPv4Address)), orDash(n.Locator), orDash(strings.Join(n.Uplinks, ",")),
+			mtuOrDash(n.PodMTU), fmt.Sprint(n.Pods), orDash(blockUse(n.Blocks)),
 		})
 	}
 	p.table([]string{"NODE", "READY", "TUNNEL", "ADDRESS", "LOCATOR", "UPLINKS", "MTU", "PODS", "BLOCKS"}, rows)
+}
+
+func mtuOrDash(mtu int32) string {
+	if mtu == 0 {
+		return "-"
+	}
+	return fmt.Sprint(mtu)
 }
 
 func blockUse(blocks []v1alpha1.BlockUsage) string {
