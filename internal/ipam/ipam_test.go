@@ -69,6 +69,18 @@ func TestVersion2Opens(t *testing.T) {
 	}
 }
 
+func TestVersion3Opens(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/v3")); err != nil {
+		t.Fatal(err)
+	}
+	leases := mustOpen(t, dir).Leases()
+	want := &Plug{Port: "ab/out", Parent: "eth0", Slot: 1, MAC: [6]byte{2, 0, 0, 0, 0, 1}, MTU: 1324, Done: true}
+	if len(leases) != 2 || leases[1].Memif != nil || !reflect.DeepEqual(leases[1].Plug, want) {
+		t.Errorf("got %+v", leases)
+	}
+}
+
 func TestALateReleaseFreesOnlyItsOwnSandbox(t *testing.T) {
 	pool, from := mustOpen(t, t.TempDir()), blocks("10.0.0.0/29", "fd00::/64")
 	acquire(t, pool, "old", from)
