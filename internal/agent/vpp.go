@@ -95,6 +95,12 @@ func (d *vppDriver) apply(planned *plan.VPPResult, failover plan.Failover, thoro
 	if d.plane == nil {
 		d.start()
 	}
+	// What has gone back to eBPF is withdrawn even if VPP is down, which may well be why it has gone.
+	if d.served != nil && d.served.DefaultNetwork && !planned.Served.DefaultNetwork {
+		rest := *d.served
+		rest.SIDs = slices.DeleteFunc(slices.Clone(rest.SIDs), func(sid v1alpha1.SID) bool { return sid.Behavior != v1alpha1.BehaviorEnd })
+		d.served, rest.DefaultNetwork = &rest, false
+	}
 	before := d.problem
 	if d.applied, d.problem = (plan.Applied{}), planned.Problem; d.problem == nil {
 		d.problem = d.applyPlanned(planned, failover, thorough)

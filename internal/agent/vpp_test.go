@@ -65,6 +65,14 @@ func TestVPPIsPublishedOnceItServesAndThenWhileItRestarts(t *testing.T) {
 	}
 }
 
+func TestAVPPThatIsDownGivesUpTheDefaultNetwork(t *testing.T) {
+	d, result := driverOf(t, &fakeVPP{err: errors.New("it does not run")})
+	d.served = &v1alpha1.DataPlane{DefaultNetwork: true, SIDs: []v1alpha1.SID{{Behavior: v1alpha1.BehaviorEnd}, {Behavior: v1alpha1.BehaviorEndDT6}}}
+	if d.apply(result.VPP, result.Failover, false); d.served.DefaultNetwork || len(d.served.SIDs) != 1 {
+		t.Errorf("it serves %+v", d.served)
+	}
+}
+
 func TestVPPIsLeftAloneWithNoPlanAndEmptiedWhenItIsToGo(t *testing.T) {
 	v := &fakeVPP{}
 	d, result := driverOf(t, v)

@@ -37,7 +37,7 @@ type share struct {
 	report *v1alpha1.NodeReport
 
 	locator srv6.Locator
-	// vppLocator stays the node's when it no longer runsVPP.
+	// vppLocator stays the node's even while runsVPP is false.
 	vppLocator srv6.Locator
 	runsVPP    bool
 	blocks     []netip.Prefix
