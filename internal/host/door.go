@@ -11,57 +11,63 @@ import (
 
 const (
 	doorName = "sixlane0"
-	peerName = "sixlane0-peer"
+	// spareName is the eBPF programs' door while VPP has the other. Nothing is routed into it.
+	spareName  = "sixlane1"
+	peerSuffix = "-peer"
+	// DoorPeer is the far end of sixlane0.
+	DoorPeer = doorName + peerSuffix
 	// peerMTU lets through the tunnels that the data plane has segmented here.
 	peerMTU = 65535
 )
 
+// The MACs at the door's two ends.
 var (
-	doorMAC = net.HardwareAddr{0x02, 0x5f, 0, 0, 0, 0x01} // STACK_MAC in the eBPF programs
-	peerMAC = net.HardwareAddr{0x02, 0x5f, 0, 0, 0, 0x02}
-	// peerAddress is the next hop of both families. With a next hop, the stack sends no ICMP redirects.
-	peerAddress = net.ParseIP("fe80::1")
+	DoorMAC = net.HardwareAddr{0x02, 0x5f, 0, 0, 0, 0x01} // STACK_MAC in the eBPF programs
+	PeerMAC = net.HardwareAddr{0x02, 0x5f, 0, 0, 0, 0x02}
 )
+
+// peerAddress is the next hop of both families. With a next hop, the stack sends no ICMP redirects.
+var peerAddress = net.ParseIP("fe80::1")
 
 // Door is the veth between the node's stack and the pod network, by its interface indexes. Packets for the
 // stack arrive on sixlane0, and packets from it arrive on its peer.
 type Door struct{ Index, PeerIndex int }
 
-func ensureDoor(fixes *fixer, mtu int) (Door, error) {
-	link, err := netlink.LinkByName(doorName)
+func ensureDoor(fixes *fixer, name string, mtu int) (Door, error) {
+	link, err := netlink.LinkByName(name)
 	if IsGone(err) {
-		if err := fixes.did(createDoor(mtu)); err != nil {
+		if err := fixes.did(createDoor(name, mtu)); err != nil {
 			return Door{}, err
 		}
-		link, err = netlink.LinkByName(doorName)
+		link, err = netlink.LinkByName(name)
 	}
 	if err != nil {
 		return Door{}, err
 	}
-	peer, err := netlink.LinkByName(peerName)
+	peer, err := netlink.LinkByName(name + peerSuffix)
 	if err != nil {
 		return Door{}, err
 	}
 
 	door := Door{link.Attrs().Index, peer.Attrs().Index}
-	if err := errors.Join(ensureLink(fixes, peer, peerMAC, peerMTU), ensureLink(fixes, link, doorMAC, mtu)); err != nil {
+	if err := errors.Join(ensureLink(fixes, peer, PeerMAC, peerMTU), ensureLink(fixes, link, DoorMAC, mtu)); err != nil {
 		return Door{}, err
 	}
 	return door, ensureNeighbor(fixes, door)
 }
 
-func createDoor(mtu int) error {
-	veth := netlink.NewVeth(netlink.LinkAttrs{Name: doorName, MTU: mtu, HardwareAddr: doorMAC, TxQLen: 0})
-	veth.PeerName, veth.PeerHardwareAddr = peerName, peerMAC
+func createDoor(name string, mtu int) error {
+	veth := netlink.NewVeth(netlink.LinkAttrs{Name: name, MTU: mtu, HardwareAddr: DoorMAC, TxQLen: 0})
+	veth.PeerName, veth.PeerHardwareAddr = name+peerSuffix, PeerMAC
 	if err := netlink.LinkAdd(veth); err != nil {
 		return err
 	}
 	const noLinkLocalAddress = "1" // so that nothing solicits routers or probes for duplicates
 	err := errors.Join(
-		SetIPv6(doorName, "addr_gen_mode", noLinkLocalAddress),
-		SetIPv6(doorName, "disable_ipv6", "0"),
-		SetIPv6(peerName, "disable_ipv6", "1"),
-		SegmentTunnelsEarly(doorName),
+		SetIPv6(name, "addr_gen_mode", noLinkLocalAddress),
+		SetIPv6(name, "disable_ipv6", "0"),
+		SetIPv6(veth.PeerName, "disable_ipv6", "1"),
+		SegmentTunnelsEarly(name),
 	)
 	if err != nil {
 		return errors.Join(err, netlink.LinkDel(veth))
@@ -89,11 +95,11 @@ func ensureNeighbor(fixes *fixer, door Door) error {
 		return err
 	}
 	if slices.ContainsFunc(neighbors, func(n netlink.Neigh) bool {
-		return n.IP.Equal(peerAddress) && bytes.Equal(n.HardwareAddr, peerMAC) && n.State == netlink.NUD_PERMANENT
+		return n.IP.Equal(peerAddress) && bytes.Equal(n.HardwareAddr, PeerMAC) && n.State == netlink.NUD_PERMANENT
 	}) {
 		return nil
 	}
 	return fixes.did(netlink.NeighSet(&netlink.Neigh{
-		LinkIndex: door.Index, Family: netlink.FAMILY_V6, IP: peerAddress, HardwareAddr: peerMAC, State: netlink.NUD_PERMANENT,
+		LinkIndex: door.Index, Family: netlink.FAMILY_V6, IP: peerAddress, HardwareAddr: PeerMAC, State: netlink.NUD_PERMANENT,
 	}))
 }

@@ -57,6 +57,7 @@ var (
 	tunnelOffloads   = regexp.MustCompile(`^tx-(gre|ipxip[46]|udp_tnl|sctp)-(csum-)?segmentation$`)
 	ownTunnelOffload = regexp.MustCompile(`^tx-ipxip6-segmentation$`)
 	allOffloads      = regexp.MustCompile(`^tx-(.*-segmentation|gso-list|checksum-.*)$`)
+	merging          = regexp.MustCompile(`^rx-(gro|gro-hw|lro)$`)
 )
 
 func setFeatures(name string, features *regexp.Regexp, on bool) error {

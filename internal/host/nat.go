@@ -1,13 +1,10 @@
 package host
 
 import (
-	"errors"
 	"net/netip"
-	"reflect"
 	"slices"
 
 	"github.com/google/nftables"
-	"github.com/google/nftables/userdata"
 	"golang.org/x/sys/unix"
 
 	"sixlane.dev/sixlane/internal/dataplane"
@@ -17,35 +14,42 @@ import (
 // live direct flow to the same backend, which conntrack has never seen, and reset it. The ports below that range are
 // for the flows that the data plane balances.
 const (
-	firstTranslatedPort = 61000
+	FirstTranslatedPort = 61000
 	lastTranslatedPort  = 65535
+	firstEphemeralPort  = 32768
 )
 
+const natTable = "sixlane"
+
 var (
-	natTable = &nftables.Table{Family: nftables.TableFamilyINet, Name: "sixlane"}
+	// Before kube-proxy's, which would choose any port.
+	earlyNATChain = &nftables.Chain{
+		Name: "postrouting-early", Type: nftables.ChainTypeNAT,
+		Hooknum: nftables.ChainHookPostrouting, Priority: nftables.ChainPriorityRef(*nftables.ChainPriorityNATSource - 10),
+	}
 	// After kube-proxy's and portmap's chains: the first that picks a source wins, and theirs know more.
 	natChain = &nftables.Chain{
-		Table: natTable, Name: "postrouting", Type: nftables.ChainTypeNAT,
+		Name: "postrouting", Type: nftables.ChainTypeNAT,
 		Hooknum: nftables.ChainHookPostrouting, Priority: nftables.ChainPriorityRef(*nftables.ChainPriorityNATSource + 10),
 	}
 	guardChain = &nftables.Chain{
-		Table: natTable, Name: "forward", Type: nftables.ChainTypeFilter, Hooknum: nftables.ChainHookForward, Priority: nftables.ChainPriorityFilter,
+		Name: "forward", Type: nftables.ChainTypeFilter, Hooknum: nftables.ChainHookForward, Priority: nftables.ChainPriorityFilter,
 	}
 )
-
-// filledChain is a chain with its rules.
-type filledChain struct {
-	*nftables.Chain
-	rules []rule
-}
 
 // chainsOf guards in a chain of its own, since no NAT chain sees a flow that an earlier one has masqueraded.
 func chainsOf(want request) []filledChain {
 	guards := overlayGuards(want, wasDNATed())
-	if want.Shared {
-		return []filledChain{{guardChain, slices.Concat(guards, guardRules(want.uplinks), overlayGuards(want))}}
+	if want.Shared || want.Lent {
+		guards = slices.Concat(guards, guardRules(want.uplinks), overlayGuards(want))
 	}
-	chains := []filledChain{{natChain, natRules(want.Stack)}}
+	var chains []filledChain
+	if want.Lent {
+		chains = append(chains, filledChain{earlyNATChain, lentRules(want.Stack)})
+	}
+	if !want.Shared {
+		chains = append(chains, filledChain{natChain, natRules(want.Stack)})
+	}
 	if guards != nil {
 		chains = append(chains, filledChain{guardChain, guards})
 	}
@@ -54,7 +58,7 @@ func chainsOf(want request) []filledChain {
 
 const forgedTunnel = "masqueraded, a pod's tunnel would look like the node's own"
 
-// guardRules do for another plugin's pods what could_be_srv6 does in the data plane for ours.
+// guardRules do for VPP's pods, or another plugin's, what could_be_srv6 does in eBPF.
 func guardRules(uplinks []dataplane.Interface) (rules []rule) {
 	for _, uplink := range uplinks {
 		rules = append(rules, rule{"the node may be a waypoint", []clause{cameInBy(uplink.Name), accept()}})
@@ -90,7 +94,7 @@ func natRules(stack dataplane.Stack) []rule {
 
 	for _, protocol := range []byte{unix.IPPROTO_TCP, unix.IPPROTO_UDP, unix.IPPROTO_SCTP} {
 		add("keep translated flows off the ports of direct ones",
-			leavesBy(doorName), cameInByDoor(), wasDNATed(), protocolIs(protocol), moveSourcePort(firstTranslatedPort, lastTranslatedPort))
+			leavesBy(doorName), cameInByDoor(), wasDNATed(), protocolIs(protocol), moveSourcePort(FirstTranslatedPort, lastTranslatedPort))
 	}
 	add("pods see each other's addresses", leavesBy(doorName), cameInByDoor(), accept())
 	for _, block := range stack.Blocks {
@@ -111,81 +115,19 @@ func natRules(stack dataplane.Stack) []rule {
 	return rules
 }
 
-// nat keeps our nftables table.
-type nat struct {
-	// written is as the kernel gave it back, which is not quite as it was sent.
-	written natContents
-}
-
-// natContents is all that decides what our table does. A table can be made dormant, and a chain made to drop.
-type natContents struct {
-	table  *nftables.Table
-	chains []*nftables.Chain
-	rules  []*nftables.Rule
-}
-
-// readNAT returns nothing for a table that has gone.
-func readNAT(conn *nftables.Conn) (natContents, error) {
-	table, tableErr := conn.ListTableOfFamily(natTable.Name, natTable.Family)
-	chains, chainsErr := conn.ListChainsOfTableFamily(natTable.Family)
-	chains = slices.DeleteFunc(chains, func(c *nftables.Chain) bool { return c.Table.Name != natTable.Name })
-	var rules []*nftables.Rule
-	err := errors.Join(tableErr, chainsErr)
-	for _, chain := range chains {
-		its, rulesErr := conn.GetRules(natTable, chain)
-		rules, err = append(rules, its...), errors.Join(err, rulesErr)
-	}
-	if !errors.Is(err, unix.ENOENT) {
-		return natContents{table, chains, rules}, err
-	}
-	return natContents{}, nil
-}
-
-func (n *nat) ensure(fixes *fixer, want request, changed bool) error {
-	conn, err := nftables.New()
-	if err != nil {
-		return err
-	}
-	if !changed {
-		held, err := readNAT(conn)
-		if err != nil {
-			return err
+// lentRules make up for VPP's noting no flows. It would send a reply straight to a pod, past the translation. And only
+// by the source port can its NetworkPolicy tell the node from those who hide behind it.
+func lentRules(stack dataplane.Stack) (rules []rule) {
+	const kubeProxyMasquerades = 0x4000
+	for _, protocol := range []byte{unix.IPPROTO_TCP, unix.IPPROTO_UDP, unix.IPPROTO_SCTP} {
+		add := func(why string, first, last uint16, matches ...clause) {
+			rules = append(rules, rule{why, slices.Concat([]clause{leavesBy(doorName), wasDNATed(), protocolIs(protocol)}, matches, []clause{masqueradeFrom(first, last)})})
 		}
-		if reflect.DeepEqual(held, n.written) {
-			return nil
+		add("VPP must send the replies back here", FirstTranslatedPort, lastTranslatedPort, cameInByDoor())
+		for _, block := range stack.Blocks {
+			add("the node is itself", firstEphemeralPort, FirstTranslatedPort-1, destinationIn(block), isOwn())
+			add("an outsider is not the node", FirstTranslatedPort, lastTranslatedPort, destinationIn(block), hasMark(kubeProxyMasquerades))
 		}
 	}
-
-	// One transaction, so no packet meets half a table. Open flows keep their translations, which conntrack holds.
-	deleteTable(conn)
-	conn.AddTable(natTable)
-	for _, chain := range chainsOf(want) {
-		conn.AddChain(chain.Chain)
-		for _, rule := range chain.rules {
-			conn.AddRule(&nftables.Rule{
-				Table: natTable, Chain: chain.Chain, Exprs: rule.expressions(),
-				UserData: userdata.AppendString(nil, userdata.TypeComment, rule.comment),
-			})
-		}
-	}
-	if err := fixes.did(conn.Flush()); err != nil {
-		return err
-	}
-	n.written, err = readNAT(conn)
-	return err
-}
-
-func removeNAT() error {
-	conn, err := nftables.New()
-	if err != nil {
-		return err
-	}
-	deleteTable(conn)
-	return conn.Flush()
-}
-
-// deleteTable adds the table first, so that deleting it cannot fail.
-func deleteTable(conn *nftables.Conn) {
-	conn.AddTable(natTable)
-	conn.DelTable(natTable)
+	return rules
 }

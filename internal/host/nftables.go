@@ -36,6 +36,12 @@ func isIPv6() clause                  { return metaIs(expr.MetaKeyNFPROTO, []byt
 func leavesBy(name string) clause     { return metaIs(expr.MetaKeyOIFNAME, interfaceName(name)) }
 func protocolIs(protocol byte) clause { return metaIs(expr.MetaKeyL4PROTO, []byte{protocol}) }
 
+func isOwn() clause { return metaIs(expr.MetaKeyIIF, make([]byte, 4)) }
+
+func cameInByGroup(group uint32) clause {
+	return metaIs(expr.MetaKeyIIFGROUP, binaryutil.NativeEndian.PutUint32(group))
+}
+
 func sourceIn(prefix netip.Prefix) clause      { return addressIn(prefix, 0) }
 func destinationIn(prefix netip.Prefix) clause { return addressIn(prefix, 1) }
 
@@ -72,11 +78,13 @@ func hasExtension(kind byte) clause {
 
 func wasDNATed() clause {
 	const statusDNAT = 1 << 5 // IPS_DST_NAT
-	return clause{
-		&expr.Ct{Key: expr.CtKeySTATUS, Register: 1},
-		keepBits(binaryutil.NativeEndian.PutUint32(statusDNAT)),
-		&expr.Cmp{Op: expr.CmpOpNeq, Register: 1, Data: make([]byte, 4)},
-	}
+	return hasBit(&expr.Ct{Key: expr.CtKeySTATUS, Register: 1}, statusDNAT)
+}
+
+func hasMark(bit uint32) clause { return hasBit(&expr.Meta{Key: expr.MetaKeyMARK, Register: 1}, bit) }
+
+func hasBit(load expr.Any, bit uint32) clause {
+	return clause{load, keepBits(binaryutil.NativeEndian.PutUint32(bit)), &expr.Cmp{Op: expr.CmpOpNeq, Register: 1, Data: make([]byte, 4)}}
 }
 
 func accept() clause     { return clause{&expr.Verdict{Kind: expr.VerdictAccept}} }
@@ -84,9 +92,17 @@ func drop() clause       { return clause{&expr.Verdict{Kind: expr.VerdictDrop}} 
 func masquerade() clause { return clause{&expr.Masq{}} }
 
 func moveSourcePort(first, last uint16) clause {
+	return withPorts(first, last, &expr.NAT{Type: expr.NATTypeSourceNAT, Family: unix.NFPROTO_INET, RegProtoMin: 1, RegProtoMax: 2, Specified: true})
+}
+
+func masqueradeFrom(first, last uint16) clause {
+	return withPorts(first, last, &expr.Masq{ToPorts: true, RegProtoMin: 1, RegProtoMax: 2})
+}
+
+func withPorts(first, last uint16, translate expr.Any) clause {
 	return clause{
 		&expr.Immediate{Register: 1, Data: binaryutil.BigEndian.PutUint16(first)},
 		&expr.Immediate{Register: 2, Data: binaryutil.BigEndian.PutUint16(last)},
-		&expr.NAT{Type: expr.NATTypeSourceNAT, Family: unix.NFPROTO_INET, RegProtoMin: 1, RegProtoMax: 2, Specified: true},
+		translate,
 	}
 }

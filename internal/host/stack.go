@@ -15,7 +15,7 @@ import (
 // Stack keeps sixlane0, its routes, the NAT rules and forwarding as they should be.
 type Stack struct {
 	sysctls sysctls
-	nat     nat
+	nat     table
 	// applied is the last request that was met in full. Anything that must change to meet it again has drifted.
 	applied *request
 	door    Door
@@ -33,11 +33,11 @@ type request struct {
 
 // NewStack returns a Stack that remembers in stateDir what the node's sysctls were.
 func NewStack(stateDir string) *Stack {
-	return &Stack{sysctls: newSysctls(stateDir)}
+	return &Stack{sysctls: newSysctls(stateDir), nat: table{name: natTable}}
 }
 
 // Apply brings the node's stack in line. Unless told to recheck, it does nothing for the request of last time.
-// Even after an error, the Door is valid if its indexes are set.
+// The Door is that of the eBPF programs. Even after an error, it is valid if its indexes are set.
 func (s *Stack) Apply(stack dataplane.Stack, node dataplane.Node, recheck bool) (Door, error) {
 	want := request{stack, node.MTU, node.BigGSO, node.Uplinks, node.Accepts, slices.ContainsFunc(stack.Addresses, netip.Addr.Is4)}
 	want.routesIPv4 = want.routesIPv4 || (node.IPv4.IsValid() && node.Accepts != dataplane.Accepts{})
@@ -48,7 +48,7 @@ func (s *Stack) Apply(stack dataplane.Stack, node dataplane.Node, recheck bool) 
 
 	var fixes fixer
 	s.applied = nil
-	door, err := ensureDoor(&fixes, node.MTU)
+	door, err := ensureDoor(&fixes, doorName, node.MTU)
 	if err != nil {
 		return Door{}, fmt.Errorf("%s: %w", doorName, err)
 	}
@@ -56,10 +56,17 @@ func (s *Stack) Apply(stack dataplane.Stack, node dataplane.Node, recheck bool) 
 		annotate(doorName, AllowBigGSO(doorName, node.BigGSO)),
 		annotate("addresses of "+doorName, ensureAddresses(&fixes, door, stack.Addresses)),
 		annotate("routes into "+doorName, ensureRoutes(&fixes, door, stack.Routes)),
-		annotate("nftables", s.nat.ensure(&fixes, want, !same)),
+		annotate("nftables", s.nat.ensure(&fixes, chainsOf(want), !same)),
 		annotate("forwarding", s.sysctls.ensureForwarding(&fixes, want.routesIPv4)),
 		annotate(vxlanName, ensureVXLAN(&fixes, node.Accepts.VXLANPort)),
 	)
+	if stack.Lent {
+		var spareErr error
+		door, spareErr = ensureDoor(&fixes, spareName, node.MTU)
+		err = errors.Join(err, annotate(spareName, spareErr))
+	} else {
+		err = errors.Join(err, annotate(spareName, DeleteLink(spareName)))
+	}
 	if same {
 		s.repairs += fixes.count
 	}
@@ -77,8 +84,9 @@ func (s *Stack) Remove() error {
 	s.applied = nil
 	return errors.Join(
 		annotate(doorName, DeleteLink(doorName)), // its addresses and routes go with it
+		annotate(spareName, DeleteLink(spareName)),
 		annotate(vxlanName, DeleteLink(vxlanName)),
-		annotate("nftables", removeNAT()),
+		annotate("nftables", s.nat.remove()),
 		annotate("sysctls", s.sysctls.restore()),
 	)
 }

@@ -1,0 +1,80 @@
+package vpp
+
+import (
+	"net/netip"
+
+	"go.fd.io/govpp/binapi/sr_types"
+
+	"sixlane.dev/sixlane/internal/cidr"
+	"sixlane.dev/sixlane/internal/dataplane"
+)
+
+// addChains makes static proxies (draft-ietf-spring-sr-service-programming §6.1).
+func (d *draft) addChains() {
+	for sid, proxy := range d.Chains.Proxies {
+		if proxy.Link.Index == 0 {
+			d.refuse("", "", "VPP cannot publish a chain, so it drops what comes for %s", sid)
+		} else if _, lent := d.loans[proxy.Link.Name]; lent {
+			l := d.addPodLink(proxy.Link.Name, proxy.End, proxy.Source)
+			d.proxies[sid], d.owners[l] = l, owner{veth: proxy.Link.Name}
+		}
+	}
+	for sid, l := range d.proxies {
+		if proxy := d.Chains.Proxies[sid]; proxy.Ethernet {
+			d.addWire(sid, proxy, l)
+		} else {
+			d.addRouted(sid, proxy, l)
+		}
+	}
+}
+
+// addWire steers even with no neighbour, since VPP forgets an interface's End.DX2 with its steering.
+func (d *draft) addWire(sid netip.Addr, proxy dataplane.Proxy, l link) {
+	d.sids[sid] = localSID{behavior: sr_types.SR_BEHAVIOR_API_DX2, link: l}
+	var across []choice
+	for _, n := range d.Chains.Reaches[proxy.Reach].Neighbors {
+		way := dataplane.Route{Tunnel: n.Tunnel, Color: proxy.Color}
+		if _, local := d.proxies[n.Tunnel.SID]; local {
+			way = dataplane.Route{}
+			way.Tunnel.SID, way.Tunnel.Routable = n.Tunnel.SID, true
+		}
+		if n.Keeps && across == nil {
+			across = []choice{{way: way}}
+		}
+	}
+	d.wires[l] = d.addPolicy(across...)
+}
+
+// addRouted gives a proxy a table, which leads to each neighbour's own addresses, and else to the next replica.
+func (d *draft) addRouted(sid netip.Addr, proxy dataplane.Proxy, l link) {
+	table, routes := firstProxyTable+tableID(proxy.Number), map[netip.Prefix]hop{}
+	d.routeOn(l, table, d.anchor)
+	if isEthernet(proxy.End) {
+		d.addNeighbors(l, nextHops, proxy.Destination)
+	}
+	d.serveIPv4Apart(sid, localSID{behavior: sr_types.SR_BEHAVIOR_API_DX4, link: l, next: nextHops[0]})
+	d.sids[sid] = localSID{behavior: sr_types.SR_BEHAVIOR_API_DX6, link: l, next: nextHops[1]}
+
+	for _, n := range d.Chains.Reaches[proxy.Reach].Neighbors {
+		if !n.Takes && (!n.Keeps || n.Addresses == nil) {
+			continue
+		}
+		way := over(d.proxies[n.Tunnel.SID], netip.Addr{})
+		if way.link == "" {
+			way = steer(d.addPolicy(choice{way: dataplane.Route{Tunnel: n.Tunnel, Color: proxy.Color}}))
+		}
+		for _, address := range n.Addresses {
+			routes[cidr.Only(address)] = way
+		}
+		if n.Takes {
+			routes[everything(false)], routes[everything(true)] = way, way
+		}
+	}
+	if proxy.IsClient {
+		d.checkSources(l)
+		for _, address := range proxy.Addresses {
+			routes[cidr.Only(address)] = over(l, netip.Addr{})
+		}
+	}
+	d.addRoutes(table, routes)
+}

@@ -1,0 +1,84 @@
+package vpp
+
+import (
+	"maps"
+	"math"
+	"net/netip"
+	"slices"
+
+	"go.fd.io/govpp/binapi/acl_types"
+
+	"sixlane.dev/sixlane/internal/cidr"
+	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/host"
+)
+
+// addGuard has the ACLs of both directions note each flow that they allow, which lets its replies through the other.
+func (d *draft) addGuard(l link, pod dataplane.Attachment) {
+	guard, isolated := d.Firewall.Guards[pod.Leg]
+	if !isolated {
+		return
+	}
+	always := alwaysAllowed(pod.Addresses)
+	fromNode := always
+	if pod.Network == dataplane.DefaultNetwork {
+		fromNode = slices.Concat(always, d.allowNode())
+	}
+	d.filters[l] = filter{
+		in:  []aclName{d.addACL(always), d.rulesACL(guard.Egress, rule.to)},
+		out: []aclName{d.addACL(fromNode), d.rulesACL(guard.Ingress, rule.from)},
+	}
+}
+
+// rulesACL is written once, however many pods share it.
+func (d *draft) rulesACL(id dataplane.RulesID, withPeer func(rule, netip.Prefix) rule) aclName {
+	if id == 0 {
+		return d.addACL([]acl_types.ACLRule{match(permitFlow, false).ACLRule, match(permitFlow, true).ACLRule})
+	}
+	peers := d.Firewall.Rules[id]
+	var rules []acl_types.ACLRule
+	for _, peer := range slices.SortedFunc(maps.Keys(peers), longestFirst) {
+		allow := withPeer(match(permitFlow, peer.Addr().Is6()), peer)
+		if peers[peer].ID == dataplane.AllTraffic.ID {
+			rules = append(rules, allow.ACLRule)
+			continue
+		}
+		for _, ports := range peers[peer].Ranges {
+			rules = append(rules, allow.of(ports.Protocol).toPorts(ports.First, ports.Last).ACLRule)
+		}
+		rules = append(rules, withPeer(match(deny, peer.Addr().Is6()), peer).ACLRule)
+	}
+	return d.addACL(append(rules, match(deny, false).ACLRule, match(deny, true).ACLRule))
+}
+
+// The types of ICMP that belong to no flow of their own: errors, and neighbour discovery.
+var (
+	housekeepingIPv4 = [][2]uint16{{3, 3}, {11, 12}}
+	housekeepingIPv6 = [][2]uint16{{1, 4}, {135, 136}}
+)
+
+func alwaysAllowed(addresses []netip.Addr) (rules []acl_types.ACLRule) {
+	for _, own := range addresses {
+		rules = append(rules, match(permit, own.Is6()).from(cidr.Only(own)).to(cidr.Only(own)).ACLRule)
+	}
+	for i, types := range slices.Concat(housekeepingIPv4, housekeepingIPv6) {
+		rules = append(rules, match(permit, i >= len(housekeepingIPv4)).icmp().fromPorts(types[0], types[1]).ACLRule)
+	}
+	return rules
+}
+
+// allowNode lets the node reach its pods. Those who hide behind its address get the ports above its own.
+func (d *draft) allowNode() (rules []acl_types.ACLRule) {
+	addresses := slices.Clone(d.Stack.Addresses)
+	for _, route := range d.Stack.Routes {
+		addresses = append(addresses, route.Source)
+	}
+	for _, address := range slices.Compact(slices.SortedFunc(slices.Values(addresses), netip.Addr.Compare)) {
+		allow := match(permitFlow, address.Is6()).from(cidr.Only(address))
+		rules = append(rules, allow.icmp().fromPorts(0, math.MaxUint8).ACLRule)
+		for _, protocol := range slices.Sorted(maps.Values(dataplane.Protocols)) {
+			rules = append(rules, allow.of(protocol).fromPorts(0, host.FirstTranslatedPort-1).ACLRule)
+		}
+	}
+	return rules
+}

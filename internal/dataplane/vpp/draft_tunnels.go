@@ -1,0 +1,183 @@
+package vpp
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/cidr"
+	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/host"
+	"sixlane.dev/sixlane/internal/srv6"
+)
+
+// laneColor is a packet's colour, and whether it would rather be dropped than go without.
+type laneColor struct {
+	color   uint32
+	insists bool
+}
+
+// choice is one tunnel, as packets of one colour take it.
+type choice struct {
+	way  dataplane.Route
+	lane laneColor
+}
+
+func (d *draft) policyOf(way dataplane.Route, color uint32) (dataplane.Policy, bool) {
+	key := dataplane.PolicyKey{Endpoint: way.Tunnel.Endpoint, Color: color}
+	if color == 0 {
+		key.Family = way.Family
+	}
+	found, exists := d.Policies[key]
+	return found, exists
+}
+
+// steering goes by the packet's colour, or else by the route's (RFC 9256 §8.4), or else by none.
+func (d *draft) steering(c choice) (dataplane.Policy, bool) {
+	if found, exists := d.policyOf(c.way, c.lane.color); c.lane.color != 0 && (exists || c.lane.insists) {
+		return found, true
+	}
+	if found, exists := d.policyOf(c.way, c.way.Color); exists {
+		return found, true
+	}
+	return d.policyOf(c.way, 0)
+}
+
+// towards returns the way to another node. Its binding SID stays the same while the paths change, so that a failover
+// rewrites no route.
+func (d *draft) towards(n *network, route dataplane.Route, lane laneColor) hop {
+	if _, steered := d.steering(choice{route, lane}); route.Carrier.Tunnel != "" && route.Carrier.Tunnel != v1alpha1.TunnelSRv6 && !steered {
+		return d.overCarrier(n, route)
+	}
+	var choices []choice
+	for _, way := range route.Ways() {
+		choices = append(choices, choice{dataplane.Route{Tunnel: way.Tunnel, Color: way.Color, Family: way.Family}, lane})
+	}
+	return steer(d.addPolicy(choices...))
+}
+
+func (d *draft) addPolicy(choices ...choice) netip.Addr {
+	var contents []byte
+	for _, c := range choices {
+		contents = fmt.Appendln(contents, c.way.Tunnel.Endpoint, c.way.Tunnel.SID, c.way.Color, c.way.Family, c.lane)
+	}
+	bindingSID := privateAddress(dataplane.IDOf(contents))
+	if _, made := d.policies[bindingSID]; !made {
+		d.setPolicy(bindingSID, choices...)
+	}
+	return bindingSID
+}
+
+// setPolicy gives each choice an equal share of the flows.
+func (d *draft) setPolicy(bindingSID netip.Addr, choices ...choice) {
+	const share = 1 << 16
+	var lists []segmentList
+	for _, c := range choices {
+		own, total := d.listsOf(c), uint64(0)
+		for _, list := range own {
+			total += uint64(list.weight)
+		}
+		for _, list := range own {
+			if len(choices) > 1 || total > share {
+				list.weight = uint32(max(1, uint64(list.weight)*share/total))
+			}
+			lists = append(lists, list)
+		}
+	}
+	if lists == nil {
+		lists = []segmentList{listOf(1, nowhere)}
+	}
+	slices.SortFunc(lists, compareLists)
+	d.policies[bindingSID] = policy{cmp.Or(d.Node.Address, nowhere), lists}
+}
+
+func (d *draft) listsOf(c choice) (lists []segmentList) {
+	found, exists := d.steering(c)
+	if !exists {
+		found.Lists = []srv6.SegmentList{{Weight: 1}}
+	}
+	if found.Reduced {
+		d.refuse("", "", "VPP has no H.Encaps.Red, so it sends the whole SRH towards %s", c.way.Tunnel.Endpoint)
+	}
+	for _, list := range found.Lists {
+		if segments := list.Segments(c.way.Tunnel); !slices.Contains(segments, netip.Addr{}) {
+			lists = append(lists, listOf(max(1, list.Weight), segments...))
+		}
+	}
+	if lists == nil {
+		return []segmentList{listOf(1, nowhere)}
+	}
+	return lists
+}
+
+func listOf(weight uint32, segments ...netip.Addr) segmentList {
+	list := segmentList{weight: weight}
+	list.length = uint8(copy(list.segments[:], segments))
+	return list
+}
+
+func compareLists(a, b segmentList) int {
+	return cmp.Or(slices.CompareFunc(a.segments[:], b.segments[:], netip.Addr.Compare), cmp.Compare(a.weight, b.weight))
+}
+
+func (d *draft) ownAddress(like netip.Addr) netip.Addr {
+	return cidr.FirstOfFamily([]netip.Addr{d.Node.Address, d.Node.IPv4}, like)
+}
+
+func (d *draft) overCarrier(n *network, route dataplane.Route) hop {
+	carrier := route.Carrier
+	switch {
+	case carrier.Tunnel == v1alpha1.TunnelNone:
+		d.refuse("", "", "VPP sends nothing without a tunnel, so it drops what is for node %s", route.Node)
+	case !d.ownAddress(carrier.To).IsValid():
+		d.refuse("", "", "VPP has no %s address, so it drops what is for node %s: see the annotation %s",
+			srv6.FamilyOf(carrier.To), route.Node, v1alpha1.AnnotationVPPAddresses)
+	default:
+		return over(d.addCarrier(n, carrier), netip.Addr{})
+	}
+	return hop{}
+}
+
+// addCarrier makes the one tunnel that a network has with a node, in both directions.
+func (d *draft) addCarrier(n *network, carrier dataplane.Carrier) link {
+	key := carrierKey{n.number, carrier.Tunnel, carrier.To}
+	if l, made := d.carriers[key]; made {
+		return l
+	}
+	var dev device = ipipTunnel{d.ownAddress(carrier.To), carrier.To}
+	if carrier.Tunnel == v1alpha1.TunnelVXLAN {
+		dev = vxlanTunnel{d.ownAddress(carrier.To), carrier.To, cmp.Or(d.Node.Accepts.VXLANPort, carrier.Port), carrier.Port, n.number}
+	}
+	l := d.addLink(string(carrier.Tunnel), dev)
+	d.carriers[key] = l
+	d.routeOn(l, n.outer, n.anchor)
+	if carrier.Tunnel == v1alpha1.TunnelVXLAN {
+		d.addNeighbors(l, nextHops, [6]byte(host.DoorMAC))
+	}
+	return l
+}
+
+type carrierKey struct {
+	network dataplane.Network
+	tunnel  v1alpha1.Tunnel
+	to      netip.Addr
+}
+
+// acceptOverlays makes a tunnel for each node that may send. VPP takes packets from no other.
+func (d *draft) acceptOverlays(n *network) {
+	accepts := d.Node.Accepts
+	for _, member := range d.Domain {
+		from := member.Addr()
+		if own := d.ownAddress(from); !member.IsSingleIP() || !own.IsValid() || own == from {
+			continue
+		}
+		if accepts.IPIP && from.Is4() && n.number == dataplane.DefaultNetwork {
+			d.addCarrier(n, dataplane.Carrier{Tunnel: v1alpha1.TunnelIPIP, To: from})
+		}
+		if accepts.VXLANPort != 0 {
+			d.addCarrier(n, dataplane.Carrier{Tunnel: v1alpha1.TunnelVXLAN, To: from, Port: accepts.VXLANPort})
+		}
+	}
+}
