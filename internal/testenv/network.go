@@ -64,6 +64,9 @@ func NewNetwork(t testing.TB) Network {
 	return Network{handle}
 }
 
+// Path is one by which any process can open the namespace.
+func (n Network) Path() string { return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), n.handle) }
+
 // Enter moves a subtest, which has a goroutine of its own, into the namespace.
 func (n Network) Enter(t testing.TB) {
 	t.Helper()

@@ -1,0 +1,20 @@
+package ebpf
+
+import (
+	"testing"
+
+	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/dataplane/suite"
+	"sixlane.dev/sixlane/internal/testenv"
+)
+
+func TestSuite(t *testing.T) {
+	suite.Run(t, suite.NewNode(t, func() suite.Implementation {
+		options := Options{PinDir: testenv.BPFFS(t), StateDir: t.TempDir(), Limits: config.Default().Limits}
+		return suite.Implementation{Open: func(t testing.TB) suite.Plane {
+			plane, err := Open(options)
+			testenv.Must(t, err)
+			return plane
+		}}
+	}))
+}

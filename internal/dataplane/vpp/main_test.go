@@ -1,0 +1,106 @@
+package vpp
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"go.fd.io/govpp/binapi/vlib"
+
+	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/dataplane/suite"
+	"sixlane.dev/sixlane/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Isolated(m) }
+
+func TestSuite(t *testing.T) { suite.Run(t, newNode(t, Options{}).Node) }
+
+// node is one with a real VPP.
+type node struct {
+	*suite.Node
+	*process
+}
+
+// process is a VPP in the test's network namespace.
+type process struct {
+	options Options
+	// more is added to the startup file.
+	more    string
+	command *exec.Cmd
+}
+
+func newNode(t *testing.T, options Options) node {
+	p := newProcess(t, options)
+	return node{suite.NewNode(t, func() suite.Implementation {
+		p.start(t)
+		return suite.Implementation{OwnsUplink: true, Open: func(testing.TB) suite.Plane { return Open(p.options) }}
+	}), p}
+}
+
+func newProcess(t *testing.T, options Options) *process {
+	if _, err := exec.LookPath("vpp"); err != nil {
+		t.Skip("needs vpp on PATH: install FD.io's packages vpp and vpp-plugin-core")
+	}
+	dir, err := os.MkdirTemp("", "vpp") //nolint:usetesting // a test's own folder can be too long for a socket
+	testenv.Must(t, err)
+	options.Dir = dir
+	if options.Driver == "" {
+		options.Driver = config.DriverAFPacket
+	}
+	p := &process{options: options}
+	t.Cleanup(func() {
+		p.kill()
+		if log, _ := os.ReadFile(filepath.Join(dir, "log")); t.Failed() {
+			t.Logf("VPP said:\n%s", log)
+		}
+		testenv.Must(t, os.RemoveAll(dir))
+	})
+	return p
+}
+
+func (p *process) start(t testing.TB) {
+	log, err := os.Create(filepath.Join(p.options.Dir, "log"))
+	testenv.Must(t, err)
+	defer log.Close()
+	p.command = exec.Command("vpp", fmt.Sprintf(`
+		unix { nodaemon nosyslog runtime-dir %[1]s cli-listen %[1]s/cli.sock }
+		api-segment { prefix %[2]s } socksvr { socket-name %[1]s/api.sock } statseg { socket-name %[1]s/stats.sock page-size 4k }
+		memory { main-heap-page-size 4k } buffers { page-size 4k } acl-plugin { reclassify sessions 1 }
+		plugins { plugin dpdk_plugin.so { disable } } %[3]s`, p.options.Dir, filepath.Base(p.options.Dir), p.more))
+	p.command.Stdout, p.command.Stderr = log, log
+	p.command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	testenv.Must(t, p.command.Start())
+	testenv.Eventually(t, "VPP answers", func() bool {
+		conn, err := net.Dial("unix", p.options.apiSocket())
+		return err == nil && conn.Close() == nil
+	})
+}
+
+func (p *process) kill() {
+	if p.command != nil {
+		_ = p.command.Process.Kill() // it may have died already
+		_ = p.command.Wait()
+		for _, segment := range []string{"-global_vm", "-vpe-api"} {
+			_ = os.Remove("/dev/shm/" + filepath.Base(p.options.Dir) + segment)
+		}
+		p.command = nil
+	}
+}
+
+// cli runs a command as an operator would.
+func (p *process) cli(t testing.TB, command string) string {
+	t.Helper()
+	s, err := dial(t.Context(), p.options.apiSocket(), spokenWith(p.options.Driver))
+	testenv.Must(t, err)
+	defer s.close()
+	var reply vlib.CliInbandReply
+	if err := s.call(&vlib.CliInband{Cmd: command}, &reply); err != nil {
+		t.Fatalf("%s: %v: %s", command, err, reply.Reply)
+	}
+	return reply.Reply
+}
