@@ -35,7 +35,7 @@ func (p *chainPlanner) memifOf(port ChainPort) (*dataplane.Memif, error) {
 		return nil, memif.NeedsVPP(iface, "the ServiceChain")
 	case p.cluster.self.vpp == nil:
 		return nil, memif.NoVPP(iface, p.cluster.self.name)
-	case made.Name == iface && made.Memif != nil && !(made.Memif.L3 && spec.IsEthernet()):
+	case made.Name == iface && made.Memif != nil && (!made.Memif.L3 || !spec.IsEthernet()):
 		return made.Memif, nil
 	case !known:
 		return nil, errPodUnknown
