@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
 	"sixlane.dev/sixlane/internal/dataplane"
@@ -34,16 +35,16 @@ func (r *Result) Review(s *Snapshot, applied Applied) Review {
 	faults := r.interfaceFaults(s, applied.Faults)
 	review := Review{Warnings: summarise(faults), Notices: faults, Lanes: slices.Clone(r.Lanes.Reports)}
 	for i, shortfall := range applied.Shortfalls {
-		message := fmt.Sprintf("VPP on node %s: %s", s.Node.Name, shortfall.Message)
+		message := shortfall.Message
 		if about := s.objectNamed(shortfall.Kind, shortfall.Name); about.Name != "" {
-			review.Notices = append(review.Notices, Notice{about, v1alpha1.ReasonUnsupportedByVPP, message})
+			review.Notices = append(review.Notices, Notice{about, v1alpha1.ReasonUnsupportedByVPP, fmt.Sprintf("on node %s: %s", s.Node.Name, message)})
 		}
 		for k, lane := range review.Lanes {
 			if shortfall.Kind == v1alpha1.SourceLane && lane.Source.Name == shortfall.Name {
-				review.Lanes[k].Problem = cmp.Or(lane.Problem, "in VPP, "+shortfall.Message)
+				review.Lanes[k].Problem = cmp.Or(lane.Problem, message)
 			}
 		}
-		if shortfall.Name != "" {
+		if !strings.Contains(message, shortfall.Name) {
 			message = fmt.Sprintf("%s %s: %s", shortfall.Kind, shortfall.Name, message)
 		}
 		if i == mostShortfalls {

@@ -309,11 +309,11 @@ func TestWhatVPPRefusesGoesWhereUsersLook(t *testing.T) {
 	result.Attach([]dataplane.Attachment{{Leg: dataplane.Leg{Pod: "shop/upf"}, Link: dataplane.Interface{Name: "sxl1"}, End: dataplane.PodEnd{Name: "eth0"}}})
 	review := result.Review(&s, Applied{
 		Faults:     map[string]error{"sxl1": errors.New("no queue")},
-		Shortfalls: []dataplane.Shortfall{{Kind: "Lane", Name: "video", Message: "a"}, {Kind: "Service", Name: "shop/web", Message: "b"}, {Kind: "Pod", Name: "gone/pod", Message: "c"}, {Message: "d"}, {}, {}},
+		Shortfalls: []dataplane.Shortfall{{Kind: "Lane", Name: "video", Message: "not in video"}, {Kind: "Service", Name: "shop/web", Message: "b"}, {Kind: "Pod", Name: "gone/pod", Message: "c"}, {Message: "d"}, {}, {}},
 	})
-	expect(t, "the warnings", fmt.Sprint(review.Warnings), "[pod shop/upf: VPP cannot serve eth0: no queue Lane video: VPP on node node1: a "+
-		"Service shop/web: VPP on node node1: b Pod gone/pod: VPP on node node1: c VPP on node node1: d and 2 more]")
+	expect(t, "the warnings", fmt.Sprint(review.Warnings), "[pod shop/upf: VPP cannot serve eth0: no queue not in video "+
+		"Service shop/web: b Pod gone/pod: c d and 2 more]")
 	expect(t, "the Events", fmt.Sprint(review.Notices), "[{{v1 Pod shop upf } InterfaceFailed pod shop/upf: VPP cannot serve eth0: no queue} "+
-		"{{ Service shop web } UnsupportedByVPP VPP on node node1: b}]")
-	expect(t, "the Lanes", review.Lanes[0].Problem+"|"+review.Lanes[1].Problem+"|"+result.Lanes.Reports[1].Problem, "|in VPP, a|")
+		"{{ Service shop web } UnsupportedByVPP on node node1: b}]")
+	expect(t, "the Lanes", review.Lanes[0].Problem+"|"+review.Lanes[1].Problem+"|"+result.Lanes.Reports[1].Problem, "|not in video|")
 }
