@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"regexp"
 
-	"github.com/safchain/ethtool"
 	"github.com/vishvananda/netlink"
 	"go4.org/netipx"
 	"golang.org/x/sys/unix"
@@ -59,25 +58,6 @@ var (
 	allOffloads      = regexp.MustCompile(`^tx-(.*-segmentation|gso-list|checksum-.*)$`)
 	merging          = regexp.MustCompile(`^rx-(gro|gro-hw|lro)$`)
 )
-
-func setFeatures(name string, features *regexp.Regexp, on bool) error {
-	tool, err := ethtool.NewEthtool()
-	if err != nil {
-		return err
-	}
-	defer tool.Close()
-	all, err := tool.FeatureNames(name)
-	if err != nil {
-		return err
-	}
-	chosen := map[string]bool{}
-	for feature := range all {
-		if features.MatchString(feature) {
-			chosen[feature] = on
-		}
-	}
-	return tool.Change(name, chosen)
-}
 
 // wholeDump repeats a listing that the kernel interrupted, since a partial one would make live things look gone.
 func wholeDump[T any](list func() ([]T, error)) ([]T, error) {
