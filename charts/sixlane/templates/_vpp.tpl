@@ -22,6 +22,8 @@ cpu { main-core {{ first .cores | int }}{{ with rest .cores }} corelist-workers 
 cpu { main-core 0 relative workers {{ int .workers }} }
 {{- end }}
 acl-plugin { reclassify sessions 1 }
+{{- /* By default it would take minutes to find the flows of a backend that has gone. */}}
+cnat { session-max 262144 session-cleanup-timeout 0.05 }
 {{- $plugins := list "abf" "acl" "af_packet" "af_xdp" "cnat" "memif" "ping" "tap" "urpf" "vxlan" }}
 {{- if eq .driver "dpdk" }}
   {{- $plugins = append $plugins "dpdk" }}

@@ -1,6 +1,7 @@
 package ebpf
 
 import (
+	"path/filepath"
 	"testing"
 
 	"sixlane.dev/sixlane/internal/config"
@@ -10,7 +11,7 @@ import (
 
 func TestSuite(t *testing.T) {
 	suite.Run(t, suite.NewNode(t, func() suite.Implementation {
-		options := Options{PinDir: testenv.BPFFS(t), StateDir: t.TempDir(), Limits: config.Default().Limits}
+		options := Options{PinDir: filepath.Join(testenv.BPFFS(t), "sixlane"), StateDir: t.TempDir(), Limits: config.Default().Limits}
 		return suite.Implementation{Open: func(t testing.TB) suite.Plane {
 			plane, err := Open(options)
 			testenv.Must(t, err)

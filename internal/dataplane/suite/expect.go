@@ -82,8 +82,18 @@ func (n *Node) Await(from *Port, next func() Packet) {
 		at, _ := n.Next(100 * time.Millisecond)
 		return at != nil
 	})
-	for at := from; at != nil; {
-		at, _ = n.Next(100 * time.Millisecond)
+	last := next() // any that were only late come before this one
+	n.Send(from, last)
+	for at, got := n.Next(patience); at != nil && got.From != last.From; {
+		at, got = n.Next(patience)
+	}
+}
+
+// drain keeps one failure from spoiling the tests after it.
+func (n *Node) drain() {
+	for more := n.Failed(); more; {
+		at, _ := n.Next(patience / 100)
+		more = at != nil
 	}
 }
 

@@ -33,9 +33,6 @@ func theStack(n *Node, f Family) {
 	for _, to := range []netip.Addr{f.Own, f.Service} {
 		p := Flow(f.A, to, 80)
 		n.Expect(n.A[0], p, n.Stack, p)
-		if to == f.Service { // the node has no kube-proxy, and may pass it on
-			n.Next(patience / 100)
-		}
 	}
 	local, remote := Flow(f.Own, f.A, 80), Flow(f.Own, f.Far, 80)
 	n.Expect(n.Stack, local, n.A[0], local)

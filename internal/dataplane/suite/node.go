@@ -58,6 +58,9 @@ func NewNode(t testing.TB, implement func() Implementation) *Node {
 	n := &Node{t, &rig{network: testenv.NewNetwork(t), A: map[dataplane.Network]*Port{}, B: map[dataplane.Network]*Port{}, arrivals: make(chan arrival, 4096)}}
 	n.Implementation = implement()
 	n.addUplink()
+	for _, f := range Families { // or the stack would pass on what it is given
+		testenv.IP(t, fmt.Sprintf("route add blackhole %s\nroute add blackhole %s", f.Service, f.Outside))
+	}
 	for network, tenant := range []string{"", "blue", "red"} {
 		a, b := n.NewPort(fmt.Sprint("a", network)), n.NewPort(fmt.Sprint("b", network))
 		a.Addresses, b.Addresses = []netip.Addr{Families[0].A, Families[1].A}, []netip.Addr{Families[0].B, Families[1].B}

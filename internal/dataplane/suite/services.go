@@ -96,8 +96,11 @@ func tenantServices(n *Node, f Family) {
 	for _, network := range []dataplane.Network{0, Red} {
 		n.Expect(n.Wire, sent.Reply().In(FromFar(network, f)), n.A[network], sent.Reply())
 	}
-	// Nor does it take what the default network sends to the same address.
-	p := Flow(f.A, f.Service, 80)
+
+	// Nor can a tenant's Service catch what the default network sends outside.
+	f.Service = f.Outside
+	withService(&s, Blue, f, f.Far)
+	n.Apply(s)
+	p := Flow(f.A, f.Outside, 80)
 	n.Expect(n.A[0], p, n.Stack, p)
-	n.Next(patience / 100)
 }

@@ -46,6 +46,7 @@ func (n *Node) Each(t *testing.T, test func(*Node, Family)) {
 		t.Run(family.String(), func(t *testing.T) {
 			n := n.Within(t)
 			n.Apply(n.Usual())
+			defer n.drain()
 			test(n, family)
 		})
 	}
@@ -131,6 +132,7 @@ func (n *Node) Usual() dataplane.State {
 			s.SIDs[sidOf(locator, network, f)] = dataplane.SID{Behavior: f.Decapsulation(), Network: network}
 			if network == dataplane.DefaultNetwork {
 				s.Stack.Addresses, s.Stack.Blocks = append(s.Stack.Addresses, f.Own), append(s.Stack.Blocks, f.Block)
+				s.Stack.Routes = append(s.Stack.Routes, dataplane.StackRoute{Prefix: netip.PrefixFrom(f.Service, 16).Masked(), Source: f.Own})
 			} else {
 				routes[netip.PrefixFrom(f.A, 0).Masked()] = dataplane.Route{Kind: dataplane.RouteUnreachable}
 			}

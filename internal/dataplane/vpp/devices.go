@@ -7,6 +7,7 @@ import (
 
 	"go.fd.io/govpp/binapi/af_packet"
 	"go.fd.io/govpp/binapi/af_xdp"
+	"go.fd.io/govpp/binapi/feature"
 	interfaces "go.fd.io/govpp/binapi/interface"
 	"go.fd.io/govpp/binapi/ipip"
 	"go.fd.io/govpp/binapi/memif"
@@ -22,6 +23,17 @@ import (
 // device is all that an interface is made from, and that cannot change under it.
 type device interface {
 	create(*mirror) (index, error)
+}
+
+// counted counts what it receives once more, since af_packet adds that to another interface's counter.
+type counted struct{ device }
+
+func (d counted) create(m *mirror) (index, error) {
+	i, err := d.device.create(m)
+	if err != nil {
+		return 0, err
+	}
+	return i, m.do(&feature.FeatureEnableDisable{SwIfIndex: i, Enable: true, ArcName: "device-input", FeatureName: "stats-collect-rx"})
 }
 
 type loopback struct{}

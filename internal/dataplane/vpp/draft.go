@@ -10,6 +10,7 @@ import (
 
 	"go.fd.io/govpp/binapi/acl_types"
 	"go.fd.io/govpp/binapi/interface_types"
+	"go4.org/netipx"
 
 	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/config"
@@ -25,8 +26,6 @@ type draft struct {
 	// loans has the node's interfaces that VPP may use, by name.
 	loans map[string]host.Loan
 
-	// anchor lends its addresses to the links that are on no network.
-	anchor   link
 	carriers map[carrierKey]link
 }
 
@@ -91,7 +90,7 @@ func (d *draft) addLink(label string, dev device) link {
 // addPort makes a link with queues.
 func (d *draft) addPort(label string, dev device) link {
 	l := d.addLink(label, dev)
-	d.mtus[l], d.modes[l] = d.Node.Own.MTU, interface_types.RX_MODE_API_ADAPTIVE
+	d.mtus[l], d.modes[l] = d.Node.Own.MTU, interface_types.RX_MODE_API_INTERRUPT
 	if d.options.Mode == config.ModePolling {
 		d.modes[l] = interface_types.RX_MODE_API_POLLING
 	}
@@ -106,21 +105,19 @@ func (d *draft) bind(l link, table tableID) {
 	}
 }
 
-// addAnchor makes a loopback that has ownAddresses in a table.
-func (d *draft) addAnchor(table tableID) link {
-	l := d.addLink(fmt.Sprint("table-", table), loopback{})
-	d.bind(l, table)
+// routeOn makes a link take IP into a table. It borrows ownAddresses from a loopback there. VPP cannot move it to another
+// table after that, so its label should name this one.
+func (d *draft) routeOn(l link, table tableID) {
+	anchor := d.addLink(label("table", table), loopback{})
 	for _, address := range ownAddresses {
-		d.addresses[linkAddress{l, cidr.Only(address)}] = struct{}{}
+		d.addresses[linkAddress{anchor, cidr.Only(address)}] = struct{}{}
 	}
-	return l
-}
-
-// routeOn makes a link take IP into a table.
-func (d *draft) routeOn(l link, table tableID, anchor link) {
+	d.bind(anchor, table)
 	d.bind(l, table)
 	d.borrowers[l] = anchor
 }
+
+func label(name string, table tableID) string { return fmt.Sprint(name, "@", table) }
 
 func (d *draft) addNeighbors(l link, addresses []netip.Addr, mac [6]byte) {
 	for _, address := range addresses {
@@ -138,8 +135,14 @@ func (d *draft) checkSources(l link) {
 func (d *draft) addRoutes(table tableID, routes map[netip.Prefix]hop) {
 	d.addTable(table)
 	for prefix, holder := range dataplane.Nested(maps.Keys(routes)) {
-		if routes[prefix] != routes[holder] {
-			d.routes[routeKey{table, prefix}] = routes[prefix]
+		switch way := routes[prefix]; {
+		case way == routes[holder]:
+		case way.kind == intoPolicy && prefix.Bits() == 0: // every table has that prefix already: see routeSection
+			for _, half := range []netip.Addr{prefix.Addr(), netipx.PrefixLastIP(prefix)} {
+				d.routes[routeKey{table, netip.PrefixFrom(half, 1).Masked()}] = way
+			}
+		default:
+			d.routes[routeKey{table, prefix}] = way
 		}
 	}
 }
@@ -155,18 +158,27 @@ func (d *draft) chooseNextHops() {
 }
 
 func (d *draft) addACL(rules []acl_types.ACLRule) aclName {
-	name := aclName(fmt.Sprintf("sixlane/%016x", idOf(rules)))
+	name := nameACL(rules)
 	d.acls[name] = rules
 	return name
+}
+
+func nameACL(rules []acl_types.ACLRule) aclName {
+	return aclName(fmt.Sprintf("sixlane/%016x", idOf(rules)))
 }
 
 // divert has what some rules permit looked up in a table. A link's diversions are tried from the lowest rank up, and one
 // that denies ends the search.
 func (d *draft) divert(from perFamily[link], rank uint32, rules []acl_types.ACLRule, to tableID) {
-	made := diversion{d.addACL(rules), perFamily[tableID]{to, from.ipv6}}
+	// VPP takes an ACL only once for a link, so each table needs its own.
+	made := diversion{aclName(label(string(nameACL(rules)), to)), perFamily[tableID]{to, from.ipv6}}
+	d.acls[made.acl] = rules
 	id := uint32(idOf(made))
 	for taken, is := d.diversions[id]; is && taken != made; taken, is = d.diversions[id] {
 		id++
 	}
-	d.diversions[id], d.diverted[attachedDiversion{from, id}] = made, rank
+	d.diversions[id] = made
+	if _, earlier := d.diverted[attachedDiversion{from, id}]; !earlier {
+		d.diverted[attachedDiversion{from, id}] = rank
+	}
 }

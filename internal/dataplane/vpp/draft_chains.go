@@ -15,8 +15,8 @@ func (d *draft) addChains() {
 		if proxy.Link.Index == 0 {
 			d.refuse("", "", "VPP cannot publish a chain, so it drops what comes for %s", sid)
 		} else if _, lent := d.loans[proxy.Link.Name]; lent {
-			l := d.addPodLink(proxy.Link.Name, proxy.End, proxy.Source)
-			d.proxies[sid], d.owners[l] = l, owner{veth: proxy.Link.Name}
+			l := d.addPodLink(proxy.Link.Name, tableOf(proxy), proxy.End, proxy.Source)
+			d.proxies[sid], d.owners[l], d.devices[l] = l, owner{veth: proxy.Link.Name}, counted{d.devices[l]}
 		}
 	}
 	for sid, l := range d.proxies {
@@ -28,9 +28,17 @@ func (d *draft) addChains() {
 	}
 }
 
+func tableOf(proxy dataplane.Proxy) tableID {
+	if proxy.Ethernet {
+		return sidTable // where a frame is looked up once it has its outer header
+	}
+	return firstProxyTable + tableID(proxy.Number)
+}
+
 // addWire steers even with no neighbour, since VPP forgets an interface's End.DX2 with its steering.
 func (d *draft) addWire(sid netip.Addr, proxy dataplane.Proxy, l link) {
 	d.sids[sid] = localSID{behavior: sr_types.SR_BEHAVIOR_API_DX2, link: l}
+	d.bind(l, tableOf(proxy))
 	var across []choice
 	for _, n := range d.Chains.Reaches[proxy.Reach].Neighbors {
 		way := dataplane.Route{Tunnel: n.Tunnel, Color: proxy.Color}
@@ -47,8 +55,8 @@ func (d *draft) addWire(sid netip.Addr, proxy dataplane.Proxy, l link) {
 
 // addRouted gives a proxy a table, which leads to each neighbour's own addresses, and else to the next replica.
 func (d *draft) addRouted(sid netip.Addr, proxy dataplane.Proxy, l link) {
-	table, routes := firstProxyTable+tableID(proxy.Number), map[netip.Prefix]hop{}
-	d.routeOn(l, table, d.anchor)
+	table, routes := tableOf(proxy), map[netip.Prefix]hop{}
+	d.routeOn(l, table)
 	if isEthernet(proxy.End) {
 		d.addNeighbors(l, nextHops, proxy.Destination)
 	}

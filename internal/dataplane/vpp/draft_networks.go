@@ -1,7 +1,6 @@
 package vpp
 
 import (
-	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -19,7 +18,6 @@ type network struct {
 	number       dataplane.Network
 	routes       dataplane.Routes
 	inner, outer tableID
-	anchor       link
 	// inside and outside are the pipe's ends.
 	inside, outside link
 	// local has the way to each address on this node.
@@ -41,8 +39,7 @@ func (d *draft) addNetworks() map[dataplane.Network]*network {
 	networks := map[dataplane.Network]*network{}
 	for _, number := range slices.Sorted(maps.Keys(tables)) {
 		n := &network{number: number, routes: tables[number], inner: tableID(number), outer: tableID(number), local: map[netip.Addr]hop{}}
-		networks[number], n.anchor = n, d.addAnchor(n.inner)
-		if hasServices[number] {
+		if networks[number] = n; hasServices[number] {
 			d.addPipe(n)
 		}
 		lanes := laneTables{}
@@ -57,10 +54,10 @@ func (d *draft) addNetworks() map[dataplane.Network]*network {
 }
 
 func (d *draft) addPipe(n *network) {
-	whole := d.addLink(fmt.Sprint("services-", n.number), pipePair{})
+	whole := d.addLink(label("services", n.inner), pipePair{})
 	n.outer, n.inside, n.outside = firstOuterTable+n.inner, whole.end(0), whole.end(1)
-	d.routeOn(n.inside, n.inner, n.anchor)
-	d.routeOn(n.outside, n.outer, n.anchor)
+	d.routeOn(n.inside, n.inner)
+	d.routeOn(n.outside, n.outer)
 	d.up[n.inside], d.up[n.outside], d.balanced[n.inside], d.mtus[n.inside] = struct{}{}, struct{}{}, balancing{}, d.Node.MTU
 }
 
@@ -72,9 +69,9 @@ func (d *draft) addPod(n *network, pod dataplane.Attachment) link {
 	} else if pod.AfterShaper.Index != 0 {
 		name = pod.AfterShaper.Name
 	}
-	l := d.addPodLink(name, pod.End, own)
+	l := d.addPodLink(name, n.inner, pod.End, own)
 	d.owners[l] = owner{pod.Link.Name, pod.Pod}
-	d.routeOn(l, n.inner, n.anchor)
+	d.routeOn(l, n.inner)
 	d.checkSources(l)
 	if isEthernet(pod.End) {
 		d.addNeighbors(l, pod.Addresses, pod.MAC)
@@ -92,13 +89,14 @@ func (d *draft) addPod(n *network, pod dataplane.Attachment) link {
 	return l
 }
 
-func (d *draft) addPodLink(name string, end dataplane.PodEnd, mac [6]byte) link {
+func (d *draft) addPodLink(name string, table tableID, end dataplane.PodEnd, mac [6]byte) link {
 	if end.Memif == nil {
-		return d.addPort(name, d.packetSocket(name, mac))
+		return d.addPort(label(name, table), d.packetSocket(name, mac))
 	}
 	made := sharedMemory{Memif: *end.Memif, mac: mac, name: end.Name, netns: end.Netns, socket: uint32(d.loans[name].Index)}
-	d.sockets[made.socket] = made.socketName()
-	return d.addPort(name, made)
+	l := d.addPort(label(name, table), made)
+	d.sockets[made.socket], d.memifs[l] = made.socketName(), made
+	return l
 }
 
 func isEthernet(end dataplane.PodEnd) bool { return end.Memif == nil || !end.Memif.L3 }
@@ -143,7 +141,7 @@ func (d *draft) addDoor(n *network, routes map[netip.Prefix]hop) {
 		return
 	}
 	door := d.addPort(host.DoorPeer, d.packetSocket(host.DoorPeer, [6]byte(host.PeerMAC)))
-	d.routeOn(door, n.inner, n.anchor)
+	d.routeOn(door, n.inner)
 	d.addNeighbors(door, nextHops, [6]byte(host.DoorMAC))
 	d.balanced[door] = balancing{}
 	way := over(door, netip.Addr{})

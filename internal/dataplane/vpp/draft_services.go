@@ -1,6 +1,9 @@
 package vpp
 
 import (
+	"net/netip"
+	"slices"
+
 	"sixlane.dev/sixlane/internal/dataplane"
 )
 
@@ -12,7 +15,7 @@ func (d *draft) addServices(networks map[dataplane.Network]*network) {
 		case front.FromTunnel:
 			d.refuse("Service", service.Name, "VPP balances only for its own pods, so it drops what a VPN sends to Service %s", service.Name)
 		case d.isUsedElsewhere(front, networks):
-			d.refuse("Service", service.Name, "VPP has one table of Services for all networks, and another has %s too, so Service %s is not served there",
+			d.refuse("Service", service.Name, "VPP has one table of Services for all networks, and %s means something else on another, so Service %s is not served there",
 				front.Address.Addr(), service.Name)
 		case len(service.Pool.Backends) > 0:
 			d.services[frontend{front.Address, front.Protocol}] = translation{service.Pool.Backends, service.Affinity != 0}
@@ -32,9 +35,16 @@ func (d *draft) isUsedElsewhere(front dataplane.Frontend, networks map[dataplane
 		twin := front
 		twin.Network = number
 		_, route, routed := other.routes.Lookup(front.Address.Addr())
+		if number == dataplane.DefaultNetwork && !routed && !d.isClusterIP(front.Address.Addr()) {
+			return true // it is somewhere outside
+		}
 		if _, taken := d.Services[twin]; taken || (routed && route.Kind != dataplane.RouteUnreachable && route.Kind != dataplane.RouteService) {
 			return true
 		}
 	}
 	return false
+}
+
+func (d *draft) isClusterIP(address netip.Addr) bool {
+	return slices.ContainsFunc(d.Stack.Routes, func(route dataplane.StackRoute) bool { return route.Prefix.Contains(address) })
 }

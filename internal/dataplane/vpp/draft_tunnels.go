@@ -150,9 +150,9 @@ func (d *draft) addCarrier(n *network, carrier dataplane.Carrier) link {
 	if carrier.Tunnel == v1alpha1.TunnelVXLAN {
 		dev = vxlanTunnel{d.ownAddress(carrier.To), carrier.To, cmp.Or(d.Node.Accepts.VXLANPort, carrier.Port), carrier.Port, n.number}
 	}
-	l := d.addLink(string(carrier.Tunnel), dev)
+	l := d.addLink(label(string(carrier.Tunnel), n.outer), dev)
 	d.carriers[key] = l
-	d.routeOn(l, n.outer, n.anchor)
+	d.routeOn(l, n.outer)
 	if carrier.Tunnel == v1alpha1.TunnelVXLAN {
 		d.addNeighbors(l, nextHops, [6]byte(host.DoorMAC))
 	}

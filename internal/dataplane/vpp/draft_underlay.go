@@ -19,7 +19,6 @@ func (d *draft) addUnderlay() {
 	for _, table := range []tableID{underlayTable, sidTable, ipv4SIDTable} {
 		d.addTable(table)
 	}
-	d.anchor = d.addAnchor(ipv4SIDTable)
 	d.routes[routeKey{ipv4SIDTable, everything(true)}] = lookUpIn(sidTable)
 	d.routes[routeKey{sidTable, privateBlock}] = hop{}
 	if d.Node.Locator.IsValid() {

@@ -45,6 +45,7 @@ type layout struct {
 	modes map[link]interface_types.RxMode
 
 	owners     map[link]owner
+	memifs     map[link]sharedMemory
 	proxies    map[netip.Addr]link
 	shortfalls []dataplane.Shortfall
 }
@@ -59,7 +60,7 @@ func newLayout() *layout {
 		policies: map[netip.Addr]policy{}, sids: map[netip.Addr]localSID{}, routes: map[routeKey]hop{}, wires: map[link]netip.Addr{},
 		diversions: map[uint32]diversion{}, diverted: map[attachedDiversion]uint32{}, services: map[frontend]translation{},
 		up: map[link]struct{}{}, modes: map[link]interface_types.RxMode{},
-		owners: map[link]owner{}, proxies: map[netip.Addr]link{},
+		owners: map[link]owner{}, memifs: map[link]sharedMemory{}, proxies: map[netip.Addr]link{},
 	}
 }
 

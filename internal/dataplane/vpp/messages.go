@@ -36,7 +36,7 @@ func spokenWith(driver config.Driver) []api.Message {
 		&af_packet.AfPacketCreateV3{}, &af_packet.AfPacketDelete{},
 		&cnat.CnatSetSnatAddresses{}, &cnat.CnatSnatPolicyAddDelIf{},
 		&cnat.CnatTranslationDel{}, &cnat.CnatTranslationDump{}, &cnat.CnatTranslationUpdate{}, &cnatFeature{}, &cnatSourcePolicy{},
-		&feature.FeatureIsEnabled{}, &fib.FibSourceDump{},
+		&feature.FeatureEnableDisable{}, &feature.FeatureIsEnabled{}, &fib.FibSourceDump{},
 		&interfaces.CreateLoopback{}, &interfaces.DeleteLoopback{}, &interfaces.SwInterfaceAddDelAddress{}, &interfaces.SwInterfaceDump{},
 		&interfaces.SwInterfaceGetTable{}, &interfaces.SwInterfaceRxPlacementDump{}, &interfaces.SwInterfaceSetFlags{},
 		&interfaces.SwInterfaceSetMacAddress{}, &interfaces.SwInterfaceSetMtu{}, &interfaces.SwInterfaceSetRxMode{},

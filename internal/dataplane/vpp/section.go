@@ -107,11 +107,18 @@ func (s *section[K, V]) prune(l *layout) (pruned bool, err error) {
 
 // replacing is for what VPP does not overwrite.
 func (s *section[K, V]) replacing() *section[K, V] {
+	return s.replacingIf(func(_, _ V) bool { return true })
+}
+
+// replacingIf is for what it overwrites only at times.
+func (s *section[K, V]) replacingIf(mustGoFirst func(old, next V) bool) *section[K, V] {
 	s.replace = func(key K, old, next V) error {
-		if err := s.remove(key, old); err != nil {
-			return err
+		if mustGoFirst(old, next) {
+			if err := s.remove(key, old); err != nil {
+				return err
+			}
+			delete(s.held, key)
 		}
-		delete(s.held, key)
 		return s.put(key, next)
 	}
 	return s

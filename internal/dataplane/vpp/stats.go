@@ -1,10 +1,12 @@
 package vpp
 
 import (
+	"bytes"
 	"fmt"
 	"net/netip"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
 	"go.fd.io/govpp/adapter"
@@ -20,7 +22,7 @@ var dropReasons = map[string]*regexp.Regexp{
 	"ForgedSource":            regexp.MustCompile(`^/err/ip[46]-rx-urpf-strict/`),
 	trace.ReasonEgressDenied:  regexp.MustCompile(`^/err/acl-plugin-in-.*/ACL deny packets`),
 	trace.ReasonIngressDenied: regexp.MustCompile(`^/err/acl-plugin-out-.*/ACL deny packets`),
-	"NoRoute":                 regexp.MustCompile(`^/err/(null-node/blackholed|ip[46]-input/dst_lookup_miss|ip[46]-input/adjacency_drop)`),
+	"NoRoute":                 regexp.MustCompile(`^/err/(null-node/|ethernet-input/no error)`), // a route that drops names no cause
 	"HopLimitExceeded":        regexp.MustCompile(`^/err/ip[46]-input/time_expired`),
 	"TooBig":                  regexp.MustCompile(`^/err/ip[46]-input/mtu_exceeded`),
 	"BadSRH":                  regexp.MustCompile(`^/err/sr-localsid.*/.*(No more segments|No SR header|segments left)`),
@@ -44,7 +46,8 @@ func (d *DataPlane) Stats() (dataplane.Stats, error) {
 	for _, entry := range entries {
 		switch counters := entry.Data.(type) {
 		case adapter.CombinedCounterStat:
-			traffic[string(entry.Name)] = counters
+			direction, _, _ := strings.Cut(string(entry.Name), "-")
+			traffic[direction] = append(traffic[direction], counters...)
 		case adapter.SimpleCounterStat:
 			if !counters.IsZero() {
 				countDrops(stats.Drops, entry.Name, adapter.ReduceSimpleCounterStatIndex(counters, 0))
@@ -65,7 +68,11 @@ func readCounters(socket string) ([]adapter.StatEntry, error) {
 		return nil, err
 	}
 	defer func() { _ = client.Disconnect() }() // we only read
-	return client.DumpStats("^/err/", "^/if/[rt]x$")
+	entries, err := client.DumpStats("^/err/", "^/if/tx$", "^/if/rx-.*cast$")
+	for i := range entries {
+		entries[i].Name = bytes.Clone(entries[i].Name) // which is in VPP's memory
+	}
+	return entries, err
 }
 
 func countDrops(drops map[string]int64, counter []byte, packets uint64) {

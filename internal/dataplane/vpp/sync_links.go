@@ -199,7 +199,7 @@ func (m *mirror) modeSection() syncer {
 			})
 		},
 		put: func(l link, mode interface_types.RxMode) error {
-			if _, isMemif := m.wanted.devices[l].(sharedMemory); isMemif && m.queues[l].tx == 0 {
+			if _, isMemif := m.wanted.memifs[l]; isMemif && m.queues[l].tx == 0 {
 				return nil
 			}
 			return m.set(l, func(i index) api.Message { return &interfaces.SwInterfaceSetRxMode{SwIfIndex: i, Mode: mode} })
@@ -210,7 +210,7 @@ func (m *mirror) modeSection() syncer {
 // queueShortfalls tells of the pods that have connected with other queues than they were annotated with.
 func (m *mirror) queueShortfalls(l *layout) (shortfalls []dataplane.Shortfall) {
 	for name, has := range m.queues {
-		asked, _ := l.devices[name].(sharedMemory)
+		asked := l.memifs[name]
 		if (asked.TxQueues != 0 && asked.TxQueues != has.tx) || (asked.QueueSize != 0 && asked.QueueSize != has.size) {
 			pod := l.owners[name].pod
 			shortfalls = append(shortfalls, dataplane.Shortfall{Kind: "Pod", Name: pod, Message: fmt.Sprintf(

@@ -29,18 +29,14 @@ func (m *mirror) tableSection() *section[perFamily[tableID], struct{}] {
 		})
 }
 
-// routeSection has SR steering too, which VPP keeps apart but looks up together.
+// routeSection has SR steering too, which VPP keeps apart but looks up together. Steering for a prefix that the table
+// already has would drop half of its flows, so a route must go before that comes.
 func (m *mirror) routeSection() syncer {
-	return &section[routeKey, hop]{
+	s := &section[routeKey, hop]{
 		name: "routes", wanted: func(l *layout) map[routeKey]hop { return l.routes },
 		read: m.readRoutes, put: m.putRoute, remove: m.removeRoute,
-		replace: func(key routeKey, old, next hop) error {
-			if err := m.putRoute(key, next); err != nil || (old.kind == intoPolicy) == (next.kind == intoPolicy) {
-				return err
-			}
-			return m.removeRoute(key, old)
-		},
 	}
+	return s.replacingIf(func(old, next hop) bool { return (old.kind == intoPolicy) != (next.kind == intoPolicy) })
 }
 
 func (m *mirror) readRoutes(held map[routeKey]hop) (err error) {

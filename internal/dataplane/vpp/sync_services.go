@@ -24,7 +24,7 @@ func (m *mirror) balancedSection() syncer {
 					return err
 				}
 				if reply.IsEnabled {
-					held[l] = m.wanted.balanced[l]
+					held[l] = balancing{}
 				}
 			}
 			return nil
@@ -78,14 +78,7 @@ func (m *mirror) serviceSection() syncer {
 			return m.do(&cnat.CnatTranslationDel{ID: m.serviceIDs[key]})
 		},
 	}
-	anew := s.replacing().replace
-	s.replace = func(key frontend, old, next translation) error {
-		if old.sticky != next.sticky { // the hash is chosen once
-			return anew(key, old, next)
-		}
-		return s.put(key, next)
-	}
-	return s
+	return s.replacingIf(func(old, next translation) bool { return old.sticky != next.sticky }) // the hash is chosen once
 }
 
 func (m *mirror) putService(key frontend, t translation) error {
