@@ -87,4 +87,14 @@ func chainsOfEthernet(n *Node, f Family) {
 		there.Frame, back.Frame = macs(gateway, n.Out.MAC), macs(n.Out.MAC, gateway)
 		return there, back
 	})
+
+	s := withChain(n, f, true, false)
+	s.Policies[dataplane.PolicyKey{Endpoint: farNode, Color: 7}] = oneToThree
+	n.Apply(s)
+	expectOneToThree(n, n.Out, func() Packet {
+		p := Flow(f.A, f.Outside, 80)
+		p.Frame = macs([6]byte{2, 9, 9, 9, 9, 9}, n.Out.MAC)
+		return p
+	})
+	n.ExpectDrop(n.A[0], Flow(Families[1].A, waypoint, 80).In(Wrapping{Source: Address, Segments: []netip.Addr{waypoint, farNode, farSID}}))
 }

@@ -56,16 +56,23 @@ func end(n *Node, f Family) {
 	}
 }
 
-func weights(n *Node, f Family) {
-	s := n.Usual()
-	s.Policies[dataplane.PolicyKey{Endpoint: farNode}] = dataplane.Policy{Lists: []srv6.SegmentList{
-		{Weight: 1, Waypoints: []netip.Addr{waypoint}}, {Weight: 3, Waypoints: []netip.Addr{waypoint2}},
-	}}
-	n.Apply(s)
-	counts := tally(n, 400, n.A[0], func() Packet { return Flow(f.A, f.Far, 80) }, firstSegment)
+var oneToThree = dataplane.Policy{Lists: []srv6.SegmentList{
+	{Weight: 1, Waypoints: []netip.Addr{waypoint}}, {Weight: 3, Waypoints: []netip.Addr{waypoint2}},
+}}
+
+func expectOneToThree(n *Node, from *Port, next func() Packet) {
+	n.Helper()
+	counts := tally(n, 400, from, next, firstSegment)
 	if light := counts[waypoint]; light < 60 || light > 140 || light+counts[waypoint2] != 400 {
 		n.Errorf("400 flows over lists weighted 1:3 went %v", counts)
 	}
+}
+
+func weights(n *Node, f Family) {
+	s := n.Usual()
+	s.Policies[dataplane.PolicyKey{Endpoint: farNode}] = oneToThree
+	n.Apply(s)
+	expectOneToThree(n, n.A[0], func() Packet { return Flow(f.A, f.Far, 80) })
 	one := Flow(f.A, f.Far, 80)
 	if counts := tally(n, 20, n.A[0], func() Packet { return one }, firstSegment); len(counts) != 1 {
 		n.Errorf("one flow went %v", counts)
@@ -75,7 +82,7 @@ func weights(n *Node, f Family) {
 func failover(n *Node, f Family) {
 	p, key := Flow(f.A, f.Far, 80), dataplane.PolicyKey{Endpoint: farNode}
 	steer := func(policies map[dataplane.PolicyKey]dataplane.Policy) { testenv.Must(n, n.Plane.Steer(policies)) }
-	for _, waypoints := range [][]netip.Addr{{waypoint}, {waypoint2, waypoint}} {
+	for _, waypoints := range [][]netip.Addr{{waypoint}, {waypoint2, waypoint, waypoint2}} {
 		steer(map[dataplane.PolicyKey]dataplane.Policy{key: via(waypoints...)})
 		n.Expect(n.A[Blue], p, n.Wire, p.In(ToFar(Blue, f, waypoints...)))
 	}

@@ -1,12 +1,15 @@
 package vpp
 
 import (
+	"cmp"
 	"net/netip"
+	"slices"
 
 	"go.fd.io/govpp/binapi/sr_types"
 
 	"sixlane.dev/sixlane/internal/cidr"
 	"sixlane.dev/sixlane/internal/dataplane"
+	"sixlane.dev/sixlane/internal/srv6"
 )
 
 // addChains makes static proxies (draft-ietf-spring-sr-service-programming §6.1).
@@ -28,29 +31,38 @@ func (d *draft) addChains() {
 	}
 }
 
-func tableOf(proxy dataplane.Proxy) tableID {
-	if proxy.Ethernet {
-		return sidTable // where a frame is looked up once it has its outer header
-	}
-	return firstProxyTable + tableID(proxy.Number)
-}
+func tableOf(proxy dataplane.Proxy) tableID { return firstProxyTable + tableID(proxy.Number) }
+
+// mostInABuffer is the largest frame to which VPP can give an outer header with the right length.
+const mostInABuffer = 2048
 
 // addWire steers even with no neighbour, since VPP forgets an interface's End.DX2 with its steering.
 func (d *draft) addWire(sid netip.Addr, proxy dataplane.Proxy, l link) {
 	d.sids[sid] = localSID{behavior: sr_types.SR_BEHAVIOR_API_DX2, link: l}
-	d.bind(l, tableOf(proxy))
-	var across []choice
-	for _, n := range d.Chains.Reaches[proxy.Reach].Neighbors {
-		way := dataplane.Route{Tunnel: n.Tunnel, Color: proxy.Color}
-		if _, local := d.proxies[n.Tunnel.SID]; local {
-			way = dataplane.Route{}
-			way.Tunnel.SID, way.Tunnel.Routable = n.Tunnel.SID, true
-		}
-		if n.Keeps && across == nil {
-			across = []choice{{way: way}}
+	across := choice{frames: true}
+	for _, n := range slices.Backward(d.Chains.Reaches[proxy.Reach].Neighbors) {
+		if _, local := d.proxies[n.Tunnel.SID]; n.Keeps && local {
+			across.way = dataplane.Route{Tunnel: srv6.Tunnel{SID: n.Tunnel.SID, Routable: true}}
+		} else if n.Keeps {
+			across.way = dataplane.Route{Tunnel: n.Tunnel, Color: proxy.Color}
 		}
 	}
-	d.wires[l] = d.addPolicy(across...)
+	d.wires[l] = d.addPolicy(across)
+	for _, list := range d.policies[d.wires[l]].lists {
+		d.leadOutOfTableZero(list.segments[0])
+	}
+	if proxy.MTU > mostInABuffer {
+		d.refuse("", "", "VPP carries frames of up to %d bytes on a chain of Ethernet, and loses larger ones", mostInABuffer)
+	}
+}
+
+// leadOutOfTableZero is for frames, which VPP looks up there once they have their outer header. It is the default
+// network's table, so what has another source must go on as before.
+func (d *draft) leadOutOfTableZero(segment netip.Addr) {
+	d.addTable(sourceTable)
+	d.routes[routeKey{0, cidr.Only(segment)}] = lookUpIn(sourceTable)
+	d.routes[routeKey{sourceTable, cidr.Only(cmp.Or(d.Node.Address, nowhere))}] = lookUpIn(sidTable)
+	d.routes[routeKey{sourceTable, everything(true)}] = d.routes[routeKey{0, everything(true)}]
 }
 
 // addRouted gives a proxy a table, which leads to each neighbour's own addresses, and else to the next replica.

@@ -91,10 +91,14 @@ func (d *draft) laneTable(n *network, tables laneTables, lane laneColor) tableID
 	}
 	tables[lane] = table
 
+	isColored := func(way dataplane.Route) bool {
+		_, has := d.policyOf(choice{way: way}, lane.color)
+		return has || lane.insists
+	}
 	routes := map[netip.Prefix]hop{everything(false): lookUpIn(n.outer), everything(true): lookUpIn(n.outer)}
 	for prefix, route := range n.routes {
 		routes[prefix] = lookUpIn(n.outer)
-		if slices.ContainsFunc(route.Ways(), func(way dataplane.Route) bool { _, has := d.policyOf(way, lane.color); return has || lane.insists }) {
+		if slices.ContainsFunc(route.Ways(), isColored) {
 			routes[prefix] = d.towards(n, route, lane)
 		}
 	}

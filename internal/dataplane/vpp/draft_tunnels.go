@@ -23,37 +23,57 @@ type laneColor struct {
 type choice struct {
 	way  dataplane.Route
 	lane laneColor
+	// frames keep their Ethernet header inside.
+	frames bool
 }
 
-func (d *draft) policyOf(way dataplane.Route, color uint32) (dataplane.Policy, bool) {
-	key := dataplane.PolicyKey{Endpoint: way.Tunnel.Endpoint, Color: color}
+// mostSegments is what fits in the 128 bytes before a packet in VPP's buffers. VPP itself would write past them.
+func (c choice) mostSegments() int {
+	if c.frames {
+		return 4
+	}
+	return 5
+}
+
+// policyOf passes over the lists that are too long, and over an SR policy that has no others.
+func (d *draft) policyOf(c choice, color uint32) (dataplane.Policy, bool) {
+	key := dataplane.PolicyKey{Endpoint: c.way.Tunnel.Endpoint, Color: color}
 	if color == 0 {
-		key.Family = way.Family
+		key.Family = c.way.Family
 	}
 	found, exists := d.Policies[key]
+	isTooLong := func(list srv6.SegmentList) bool { return len(list.Segments(c.way.Tunnel)) > c.mostSegments() }
+	if slices.ContainsFunc(found.Lists, isTooLong) {
+		d.refuse("", "", "VPP has room for %d segments, so it passes over the longer lists of colour %d towards %s",
+			c.mostSegments(), color, cmp.Or(c.way.Node, key.Endpoint.String()))
+		found.Lists = slices.DeleteFunc(slices.Clone(found.Lists), isTooLong)
+		exists = len(found.Lists) > 0
+	}
 	return found, exists
 }
 
 // steering goes by the packet's colour, or else by the route's (RFC 9256 §8.4), or else by none.
 func (d *draft) steering(c choice) (dataplane.Policy, bool) {
-	if found, exists := d.policyOf(c.way, c.lane.color); c.lane.color != 0 && (exists || c.lane.insists) {
-		return found, true
+	for _, color := range []uint32{c.lane.color, c.way.Color} {
+		if color == 0 {
+			continue
+		}
+		if found, exists := d.policyOf(c, color); exists || (c.lane.insists && color == c.lane.color) {
+			return found, true
+		}
 	}
-	if found, exists := d.policyOf(c.way, c.way.Color); exists {
-		return found, true
-	}
-	return d.policyOf(c.way, 0)
+	return d.policyOf(c, 0)
 }
 
 // towards returns the way to another node. Its binding SID stays the same while the paths change, so that a failover
 // rewrites no route.
 func (d *draft) towards(n *network, route dataplane.Route, lane laneColor) hop {
-	if _, steered := d.steering(choice{route, lane}); route.Carrier.Tunnel != "" && route.Carrier.Tunnel != v1alpha1.TunnelSRv6 && !steered {
+	if _, steered := d.steering(choice{way: route, lane: lane}); route.Carrier.Tunnel != "" && !steered {
 		return d.overCarrier(n, route)
 	}
 	var choices []choice
 	for _, way := range route.Ways() {
-		choices = append(choices, choice{dataplane.Route{Tunnel: way.Tunnel, Color: way.Color, Family: way.Family}, lane})
+		choices = append(choices, choice{way: way, lane: lane})
 	}
 	return steer(d.addPolicy(choices...))
 }
@@ -61,7 +81,7 @@ func (d *draft) towards(n *network, route dataplane.Route, lane laneColor) hop {
 func (d *draft) addPolicy(choices ...choice) netip.Addr {
 	var contents []byte
 	for _, c := range choices {
-		contents = fmt.Appendln(contents, c.way.Tunnel.Endpoint, c.way.Tunnel.SID, c.way.Color, c.way.Family, c.lane)
+		contents = fmt.Appendln(contents, c.way.Tunnel.Endpoint, c.way.Tunnel.SID, c.way.Color, c.way.Family, c.lane, c.frames)
 	}
 	bindingSID := privateAddress(dataplane.IDOf(contents))
 	if _, made := d.policies[bindingSID]; !made {
@@ -86,11 +106,26 @@ func (d *draft) setPolicy(bindingSID netip.Addr, choices ...choice) {
 			lists = append(lists, list)
 		}
 	}
-	if lists == nil {
-		lists = []segmentList{listOf(1, nowhere)}
+	if len(lists) > 1 && choices[0].frames {
+		lists = evenOut(lists)
 	}
 	slices.SortFunc(lists, compareLists)
 	d.policies[bindingSID] = policy{cmp.Or(d.Node.Address, nowhere), lists}
+}
+
+// evenOut repeats lists by their weights, to a power of two. For frames VPP looks at no weight, and masks the hash.
+func evenOut(lists []segmentList) (slots []segmentList) {
+	const size = 32
+	var total, sum int
+	for _, list := range lists {
+		total += int(list.weight)
+	}
+	for _, list := range lists {
+		for sum, list.weight = sum+int(list.weight), 1; len(slots) < (sum*size+total/2)/total; {
+			slots = append(slots, list)
+		}
+	}
+	return slots
 }
 
 func (d *draft) listsOf(c choice) (lists []segmentList) {
@@ -99,7 +134,7 @@ func (d *draft) listsOf(c choice) (lists []segmentList) {
 		found.Lists = []srv6.SegmentList{{Weight: 1}}
 	}
 	if found.Reduced {
-		d.refuse("", "", "VPP has no H.Encaps.Red, so it sends the whole SRH towards %s", c.way.Tunnel.Endpoint)
+		d.refuse("", "", "VPP has no H.Encaps.Red, so it sends the whole SRH towards %s", cmp.Or(c.way.Node, c.way.Tunnel.Endpoint.String()))
 	}
 	for _, list := range found.Lists {
 		if segments := list.Segments(c.way.Tunnel); !slices.Contains(segments, netip.Addr{}) {

@@ -82,7 +82,9 @@ const (
 	underlayTable tableID = 20_000
 	sidTable      tableID = 20_001
 	// ipv4SIDTable comes first for a packet that holds IPv4.
-	ipv4SIDTable    tableID = 20_002
+	ipv4SIDTable tableID = 20_002
+	// sourceTable is the one that is asked for a packet's source.
+	sourceTable     tableID = 20_003
 	firstProxyTable tableID = 30_000
 	// firstLaneTable and a hash make that of one colour on one network.
 	firstLaneTable tableID = 1 << 30

@@ -107,6 +107,8 @@ func encodeHop(way hop, ipv6 bool) fib_types.FibPath {
 	}
 	if way.kind == drop {
 		path.Type = fib_types.FIB_API_PATH_TYPE_DROP
+	} else if way == lookUpIn(sourceTable) {
+		path.Type = fib_types.FIB_API_PATH_TYPE_SOURCE_LOOKUP
 	}
 	return path
 }
