@@ -36,7 +36,8 @@ func newRootCommand() *cobra.Command {
 	}
 	name := root.PersistentFlags().String("name", lab.DefaultName, "the lab's name, so that several can run side by side")
 	root.AddCommand(
-		newUpCommand(name), newRunCommand(name), newMemifCommand(name), newLinkCommand(name), newJoinCommand(name), newDownCommand(name),
+		newUpCommand(name), newRunCommand(name), newLinkCommand(name), newJoinCommand(name), newDownCommand(name),
+		newMemifCommand(name), newVPPCtlCommand(name),
 		newDemoCommand(name), newBenchCommand(name), newComparisonCommand(name),
 		newSetupCommand(), newImageCommand(), newInternalCommand(),
 	)

@@ -53,12 +53,11 @@ With no command, that answers ping until it is interrupted.`,
 }
 
 func awaitConnection(ctx context.Context, peer *memif.Peer) error {
-	const patience = 10 * time.Second
-	ctx, cancel := context.WithTimeoutCause(ctx, patience,
-		fmt.Errorf("no connection in %v: it takes one client, whose --l3 agrees with the pod's annotation", patience))
+	const patience = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for peer.Queues() == 0 && ctx.Err() == nil {
+	for peer.Problem() != nil && ctx.Err() == nil {
 		time.Sleep(10 * time.Millisecond)
 	}
-	return context.Cause(ctx)
+	return peer.Problem()
 }

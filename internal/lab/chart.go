@@ -29,7 +29,7 @@ func (l *Lab) Install(ctx context.Context, values ...string) error {
 	if Values(values).secondary() != l.Options.Values.secondary() {
 		return errors.New("cni.secondary must stay as it was when the lab started, since it chose the nodes' primary plugin")
 	}
-	if mtu := l.Options.Values.linkMTU(); Values(values).linkMTU() > mtu {
+	if mtu := l.Options.MTU; Values(values).linkMTU() > mtu {
 		return fmt.Errorf("vpp.mtu cannot exceed %d, which the links got when the lab started", mtu)
 	}
 	if err := l.checkVPP(values); err != nil {

@@ -95,7 +95,7 @@ func (l *Lab) createLink(link topology.Link) error {
 		return err
 	}
 	attributes := netlink.NewLinkAttrs()
-	attributes.Name, attributes.HardwareAddr, attributes.MTU = link.B.Interface, link.B.MAC, l.Options.Values.linkMTU()
+	attributes.Name, attributes.HardwareAddr, attributes.MTU = link.B.Interface, link.B.MAC, l.Options.MTU
 	veth := netlink.NewVeth(attributes)
 	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = link.A.Interface, link.A.MAC, netlink.NsPid(peer)
 	if err := l.inHost(link.B.Host, func() error { return netlink.LinkAdd(veth) }); err != nil {

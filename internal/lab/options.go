@@ -25,6 +25,8 @@ type Options struct {
 	Site Site
 	// Values are given to the chart.
 	Values Values
+	// MTU is that of every link. The default is 1500, or the chart's vpp.mtu if that is more.
+	MTU int
 	// NoInstall stops at a cluster without Sixlane, where only pods on the host network can run.
 	NoInstall bool
 	// Multus runs the pods' plugins under Multus. The chart's cni.secondary implies it.
@@ -50,6 +52,7 @@ func (o Options) complete() (Options, topology.Topology, error) {
 	o.Name = cmp.Or(o.Name, DefaultName)
 	o.Topology = cmp.Or(o.Topology, "basic")
 	o.ProxyMode = cmp.Or(o.ProxyMode, "nftables")
+	o.MTU = cmp.Or(o.MTU, o.Values.linkMTU())
 	o.Multus = o.Multus || o.Values.secondary()
 	if err := errors.Join(o.Site.check(o.Topology), checkName(o.Name), o.Values.check(), o.checkChoices()); err != nil {
 		return o, topology.Topology{}, err

@@ -4,8 +4,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/safchain/ethtool"
-
+	"sixlane.dev/sixlane/internal/host"
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
 
@@ -15,7 +14,7 @@ func preparePort(port topology.Port) error {
 	case port.Unused:
 		return silence(port.Interface)
 	case port.NoOffloads:
-		return finishPackets(port.Interface)
+		return host.TurnOffloadsOff(port.Interface)
 	}
 	return nil
 }
@@ -27,14 +26,4 @@ func silence(name string) error {
 		os.WriteFile("/proc/sys/net/ipv6/conf/"+name+"/disable_ipv6", []byte("1"), 0),
 		os.WriteFile("/proc/sys/net/ipv4/conf/"+name+"/arp_ignore", []byte(neverReply), 0),
 	)
-}
-
-// finishPackets has an interface send what a wire would carry. Segmentation offloads go with that of checksums.
-func finishPackets(name string) error {
-	tool, err := ethtool.NewEthtool()
-	if err != nil {
-		return err
-	}
-	defer tool.Close()
-	return tool.Change(name, map[string]bool{"tx-checksum-ip-generic": false, "tx-checksum-sctp": false, "tx-scatter-gather": false})
 }

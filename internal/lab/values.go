@@ -65,7 +65,7 @@ func (v Values) borrowsVPP() bool {
 	return v.runsVPP() && cmp.Or(v.last("vpp.image"), image.VPPName) == image.VPPName
 }
 
-// linkMTU is that of every link, so that what VPP sends fits all the way. It passes over a bad vpp.mtu, for the chart to refuse.
+// linkMTU is what every link needs for VPP's packets to fit all the way. It passes over a bad vpp.mtu, for the chart to refuse.
 func (v Values) linkMTU() int {
 	const ethernet, jumbo = 1500, 9000
 	mtu, _ := strconv.Atoi(v.last("vpp.mtu"))

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"sixlane.dev/sixlane/api/v1alpha1"
+	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/image"
 	"sixlane.dev/sixlane/internal/lab/topology"
 )
@@ -49,6 +51,21 @@ func (l *Lab) publishVPP() error {
 		return err
 	}
 	return l.publish(testpmd)
+}
+
+// VPPCtl returns the start of a command line for a node's VPP.
+func (l *Lab) VPPCtl(node string) ([]string, error) {
+	if _, err := l.node(node); err != nil {
+		return nil, err
+	}
+	socket, err := l.machine(node).Proc("root", config.VPPDir, "cli.sock")
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(socket); err != nil {
+		return nil, fmt.Errorf("%s runs no VPP: see `up --vpp`, and the chart's vpp.nodeSelector", node)
+	}
+	return []string{"vppctl", "-s", socket}, nil
 }
 
 // annotateNodes tells VPP of the underlay, as an operator would.

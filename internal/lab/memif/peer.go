@@ -5,12 +5,9 @@ package memif
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"sync"
 	"time"
-
-	gomemif "go.fd.io/govpp/extras/gomemif/memif"
 )
 
 // Options must agree with the pod's annotation. The peer is always the client.
@@ -26,58 +23,43 @@ type Options struct {
 
 // Peer carries packets between a memif and its stack, and dials again whenever it is cut off.
 type Peer struct {
-	stack  *stack
-	socket *gomemif.Socket
-	memif  *gomemif.Interface
-	stop   context.CancelFunc
-	work   sync.WaitGroup
+	stack *stack
+	stop  context.CancelFunc
+	work  sync.WaitGroup
 
-	// mutex keeps the queues from being unmapped while they are in use.
-	mutex  sync.Mutex
-	rx, tx []*gomemif.Queue
+	// mutex keeps the rings from being unmapped while they are in use.
+	mutex   sync.Mutex
+	tx      []*ring
+	problem error
 }
 
-const (
-	redialInterval = 100 * time.Millisecond
-	// pollInterval stands in for interrupts, which gomemif takes on one queue only.
-	pollInterval = time.Millisecond
-)
+const redialInterval = 100 * time.Millisecond
 
 // Start returns at once, and connects when it can.
-func Start(options Options) (p *Peer, err error) {
-	p = &Peer{}
-	if p.stack, err = newStack(options); err != nil {
+func Start(options Options) (*Peer, error) {
+	stack, err := newStack(options)
+	if err != nil {
 		return nil, err
 	}
-	arguments := gomemif.Arguments{
-		Name: options.Interface, MemoryConfig: gomemif.MemoryConfig{NumQueuePairs: options.Queues},
-		ConnectedFunc: p.takeQueues, DisconnectedFunc: p.dropQueues,
-	}
-	if options.L3 {
-		arguments.Mode = gomemif.InterfaceModeIp
-	}
-	if p.socket, err = gomemif.NewSocket("sixlane-lab", "@"+options.Interface); err == nil {
-		p.memif, err = p.socket.NewInterface(&arguments)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("making the memif: %w", err), p.stack.close())
-	}
 	ctx, stop := context.WithCancel(context.Background())
-	p.stop = stop
-	p.work.Go(func() { p.keepConnected(ctx, options.Enter) })
-	p.work.Go(func() { p.receive(ctx) })
+	p := &Peer{stack: stack, stop: stop, problem: errors.New("the server has not answered")}
 	p.work.Go(p.send)
+	p.work.Go(func() {
+		for ; ctx.Err() == nil; time.Sleep(redialInterval) {
+			p.set(nil, p.converse(ctx, options))
+		}
+	})
 	return p, nil
 }
 
 // Namespace is the path of the stack's network namespace.
 func (p *Peer) Namespace() string { return p.stack.path() }
 
-// Queues says how many the connection has in each direction, which is 0 while there is none.
-func (p *Peer) Queues() int {
+// Problem says why there is no connection, if there is none.
+func (p *Peer) Problem() error {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	return len(p.tx)
+	return p.problem
 }
 
 // Close hangs up, and removes the stack.
@@ -85,69 +67,35 @@ func (p *Peer) Close() error {
 	p.stop()
 	err := p.stack.close()
 	p.work.Wait()
-	return errors.Join(err, p.socket.Delete())
+	return err
 }
 
-func (p *Peer) keepConnected(ctx context.Context, enter func(func() error) error) {
-	// A hang-up or a refusal only calls for another try.
-	mishaps := make(chan error, 16)
-	p.socket.StartPolling(mishaps)
-	defer p.socket.StopPolling() //nolint:errcheck // it only writes to an eventfd
-	for ticks := time.Tick(redialInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-mishaps:
-		case <-ticks:
-			if !p.memif.IsConnecting() {
-				_ = enter(p.memif.RequestConnection)
-			}
-		}
-	}
-}
-
-func (p *Peer) takeQueues(memif *gomemif.Interface) error {
+func (p *Peer) set(tx []*ring, problem error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	for i := range int(memif.GetMemoryConfig().NumQueuePairs) {
-		rx, rxErr := memif.GetRxQueue(i)
-		tx, txErr := memif.GetTxQueue(i)
-		if err := errors.Join(rxErr, txErr); err != nil {
-			return err
-		}
-		p.rx, p.tx = append(p.rx, rx), append(p.tx, tx)
-	}
-	return nil
+	p.tx, p.problem = tx, problem
 }
 
-func (p *Peer) dropQueues(*gomemif.Interface) error {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	p.rx, p.tx = nil, nil
-	return nil
-}
-
-func (p *Peer) receive(ctx context.Context) {
-	buffer := make([]byte, math.MaxUint16)
-	for ctx.Err() == nil {
-		length := p.read(buffer)
-		if length == 0 {
-			time.Sleep(pollInterval)
-			continue
-		}
-		_, _ = p.stack.device.Write(buffer[:length]) // what the stack refuses is lost, as on a wire
+// converse lasts as long as one connection, and says what ended that.
+func (p *Peer) converse(ctx context.Context, options Options) error {
+	c, err := dial(options)
+	if err != nil {
+		return err
 	}
-}
-
-func (p *Peer) read(buffer []byte) int {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	for _, queue := range p.rx {
-		if length, err := queue.ReadPacket(buffer); err == nil && length > 0 {
-			return length
-		}
+	defer context.AfterFunc(ctx, func() { c.control.Close() })()
+	var receivers sync.WaitGroup
+	for _, r := range c.rx {
+		// What the stack refuses is lost, as on a wire.
+		receivers.Go(func() { r.receive(func(packet []byte) { _, _ = p.stack.device.Write(packet) }) })
 	}
-	return 0
+	p.set(c.tx, nil)
+	for err == nil {
+		err = c.hear()
+	}
+	p.set(nil, err)
+	c.hangUp()
+	receivers.Wait()
+	return errors.Join(err, c.unmap())
 }
 
 // send takes the queues in turn, so that one which the far end does not read is missed. It ends when the stack is closed.
@@ -160,7 +108,7 @@ func (p *Peer) send() {
 		}
 		p.mutex.Lock()
 		if len(p.tx) > 0 {
-			p.tx[turn%len(p.tx)].WritePacket(buffer[:length])
+			p.tx[turn%len(p.tx)].send(buffer[:length])
 		}
 		p.mutex.Unlock()
 	}
