@@ -40,16 +40,6 @@ func setHops(t *testing.T, chain *v1alpha1.ServiceChain, hops string) {
 	harness.Update(t, chain, func() { chain.Spec.Hops = harness.NewChain(t, "", "{hops: "+hops+"}").Spec.Hops })
 }
 
-// carries checks bulk TCP, and UDP that must be fragmented, in both families.
-func carries(t *testing.T, client harness.Pod, server *harness.Server) {
-	t.Helper()
-	for _, family := range harness.Families {
-		client.Reach(t, server.Address(family))
-		harness.Must(t, client.Echo("tcp", server.Address(family), 1<<20))
-		harness.Must(t, client.Echo("udp", server.Address(family), 4000))
-	}
-}
-
 // frames opens a packet socket on an interface, which hears what comes in.
 func frames(t *testing.T, pod harness.Pod, link string) (file *os.File) {
 	t.Helper()

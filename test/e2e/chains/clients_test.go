@@ -27,10 +27,10 @@ func TestPodsAreOnSeveralChainsByAnyAnnotation(t *testing.T) {
 	harness.AwaitChain(t, b, forwarding, "firewall(1) > gateway(1)")
 	onA, onB := gateway.AsLastHop(a).Serve(t, harness.EchoPort), gateway.AsLastHop(b).Serve(t, harness.EchoPort)
 	for _, client := range []harness.Pod{own, legacy} {
-		carries(t, client, onA)
-		carries(t, client, onB)
+		client.Carries(t, onA)
+		client.Carries(t, onB)
 	}
-	carries(t, nsm, onA)
+	nsm.Carries(t, onA)
 	nsm.Link(t, "nsm-1")
 	harness.Contains(t, own.Run(t, "ip", "route", "get", "10.99.0.1"), "dev eth1")
 	harness.Contains(t, legacy.Run(t, "ip", "route", "get", "10.99.0.1"), "dev nsm0")
@@ -40,7 +40,7 @@ func TestPodsAreOnSeveralChainsByAnyAnnotation(t *testing.T) {
 	own.Reach(t, onB.Address(harness.IPv4))
 	legacy.Reach(t, onA.Address(harness.IPv4)) // by its labels it enters behind the firewall
 	firewall.Run(t, "ip", "link", "set", "in", "up")
-	carries(t, own, onA)
+	own.Carries(t, onA)
 
 	harness.Update(t, late.Object, func() { harness.Annotated(late.Object, v1alpha1.AnnotationChains, "b") })
 	late.Reach(t, onB.Address(harness.IPv6))

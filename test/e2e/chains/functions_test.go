@@ -31,7 +31,7 @@ func TestAFirewallBlocksAndNothingGoesRoundIt(t *testing.T) {
 			firewall.Filter(t, blockedPort)
 			blocked.Clients()
 
-			carries(t, client, open)
+			client.Carries(t, open)
 			harness.Equal(t, "whom the gateway sees", open.Clients()[0].Addr(), client.Address(harness.IPv4))
 			gateway.Run(t, "ip", "address", "add", "10.99.0.1/32", "dev", "lo")
 			client.Run(t, "ping", "-c", "1", "10.99.0.1")
@@ -69,7 +69,7 @@ func TestFiveHopsRouteBridgeRelayAndTranslate(t *testing.T) {
 		nat.Run(t, "nft", `add table inet nat; add chain inet nat out { type nat hook postrouting priority 100; }; add rule inet nat out oifname "out" masquerade`)
 	}
 
-	carries(t, client, server)
+	client.Carries(t, server)
 	for _, family := range harness.Families {
 		sources := map[netip.Addr]bool{}
 		for server.Clients(); len(sources) < 2 && !t.Failed(); {
@@ -116,8 +116,8 @@ func TestEthernetCarriesBroadcastsAndTags(t *testing.T) {
 	pods[4].Run(t, "sh", "-ec", "ip link add own up type bridge mcast_snooping 0; ip link set in master own; ip link set out master own")
 
 	server := gateway.Serve(t, harness.EchoPort)
-	carries(t, near, server)
-	carries(t, far, server)
+	near.Carries(t, server)
+	far.Carries(t, server)
 	gateway.Run(t, "sh", "-ec", "ip address add 10.99.0.1/32 dev lo; ip address add fd00:99::1/128 dev lo")
 	far.Run(t, "sh", "-ec", "ping -c 1 10.99.0.1; ping -c 1 fd00:99::1")
 	harness.Contains(t, far.Run(t, "ethtool", "-k", "eth1"), "tx-checksumming: off", "tcp-segmentation-offload: off", "generic-segmentation-offload: off")

@@ -136,7 +136,7 @@ func TestFlowsStayWithTheirReplicas(t *testing.T) {
 	all.allWork(t, "with two hops inserted")
 
 	finish := client.StartStreams(t, server.Address(harness.IPv4), server.Address(harness.IPv6))
-	var agents []harness.Agent
+	var agents []harness.Daemon
 	for _, node := range []string{master, worker1, worker2} {
 		agents = append(agents, harness.AgentOf(t, node))
 		agents[len(agents)-1].Kill(t, "KILL")
@@ -198,7 +198,7 @@ func TestHopsChangeUnderARunningClient(t *testing.T) {
 	setHops(t, chain, "[name: meter, name: firewall, name: gateway]")
 	harness.AwaitChain(t, chain, forwarding, "meter(1) > firewall(2) > gateway(1)")
 	awaitFirst(0)
-	carries(t, client, server)
+	client.Carries(t, server)
 
 	setHops(t, chain, "[name: firewall, name: gateway]")
 	harness.Eventually(t, "the meter to be as it was", func() error {

@@ -17,26 +17,26 @@ import (
 	"sixlane.dev/sixlane/internal/trace"
 )
 
-// Agent is one run of a node's agent.
-type Agent struct{ node, container string }
+// Daemon is one run of a node's agent, or of its VPP.
+type Daemon struct{ component, node, container string }
 
 // AgentOf waits until a node's agent is ready.
-func AgentOf(t testing.TB, node string) Agent {
+func AgentOf(t testing.TB, node string) Daemon {
 	t.Helper()
-	return Agent{node: node}.Successor(t)
+	return Daemon{component: "agent", node: node}.Successor(t)
 }
 
-// Successor waits until the node's agent is ready in another container.
-func (a Agent) Successor(t testing.TB) Agent {
+// Successor waits until it is ready in another container.
+func (d Daemon) Successor(t testing.TB) Daemon {
 	t.Helper()
-	next := Agent{node: a.node}
-	Eventually(t, "the agent of "+a.node, func() error {
+	next := d
+	Eventually(t, "the "+d.component+" of "+d.node, func() error {
 		var pods corev1.PodList
 		err := Client(t).List(t.Context(), &pods, client.InNamespace(lab.Namespace),
-			client.MatchingLabels{"app.kubernetes.io/component": "agent"}, client.MatchingFields{"spec.nodeName": a.node})
+			client.MatchingLabels{"app.kubernetes.io/component": d.component}, client.MatchingFields{"spec.nodeName": d.node})
 		for _, pod := range pods.Items {
 			for _, status := range pod.Status.ContainerStatuses {
-				if next.container = strings.TrimPrefix(status.ContainerID, "containerd://"); status.Ready && next != a {
+				if next.container = strings.TrimPrefix(status.ContainerID, "containerd://"); status.Ready && next != d {
 					return nil
 				}
 			}
@@ -46,21 +46,21 @@ func (a Agent) Successor(t testing.TB) Agent {
 	return next
 }
 
-// Kill sends a signal, such as KILL, and waits until the agent has ended.
-func (a Agent) Kill(t testing.TB, signal string) {
+// Kill sends a signal, such as KILL, and waits until it has ended.
+func (d Daemon) Kill(t testing.TB, signal string) {
 	t.Helper()
 	tasks := func(arguments ...string) string {
 		command := append([]string{"-n", "k8s.io", "tasks"}, arguments...)
-		output, err := Lab(t).NodeCommand(context.WithoutCancel(t.Context()), a.node, "ctr", command...).CombinedOutput()
+		output, err := Lab(t).NodeCommand(context.WithoutCancel(t.Context()), d.node, "ctr", command...).CombinedOutput()
 		if err != nil {
 			t.Fatalf("ctr %s: %v: %s", command, err, output)
 		}
 		return string(output)
 	}
-	tasks("kill", "--signal", signal, a.container)
-	Eventually(t, "the agent to end", func() error {
-		if strings.Contains(tasks("list", "--quiet"), a.container) {
-			return fmt.Errorf("task %s is still there", a.container)
+	tasks("kill", "--signal", signal, d.container)
+	Eventually(t, "the "+d.component+" to end", func() error {
+		if strings.Contains(tasks("list", "--quiet"), d.container) {
+			return fmt.Errorf("task %s is still there", d.container)
 		}
 		return nil
 	})

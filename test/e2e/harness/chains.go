@@ -90,6 +90,16 @@ func (p Place) Reach(t testing.TB, to netip.AddrPort) {
 	Eventually(t, fmt.Sprintf("%s to reach %s", p.Name, to), func() error { return p.Probe("tcp", to) })
 }
 
+// Carries checks bulk TCP, and UDP that must be fragmented, in both families.
+func (p Place) Carries(t testing.TB, server *Server) {
+	t.Helper()
+	for _, family := range Families {
+		p.Reach(t, server.Address(family))
+		Must(t, p.Echo("tcp", server.Address(family), 1<<20))
+		Must(t, p.Echo("udp", server.Address(family), 4000))
+	}
+}
+
 // Lose waits until one does not.
 func (p Place) Lose(t testing.TB, to netip.AddrPort) {
 	t.Helper()

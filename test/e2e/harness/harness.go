@@ -35,11 +35,12 @@ import (
 
 // The package's one lab.
 var shared struct {
-	options lab.Options
-	once    sync.Once
-	lab     *lab.Lab
-	client  client.Client
-	err     error
+	options  lab.Options
+	needsVPP bool
+	once     sync.Once
+	lab      *lab.Lab
+	client   client.Client
+	err      error
 }
 
 // Main runs a package's tests. The first that needs the lab starts it, and it goes down after the last.
@@ -69,6 +70,9 @@ func exit(code int) {
 // Lab returns the package's lab. If the test fails, it shows what the lab's components logged meanwhile.
 func Lab(t testing.TB) *lab.Lab {
 	t.Helper()
+	if shared.needsVPP {
+		requireVPP(t)
+	}
 	programs := Programs(t)
 	shared.once.Do(func() { shared.err = start(programs) })
 	if shared.err != nil {

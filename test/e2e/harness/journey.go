@@ -106,3 +106,27 @@ func (p Place) Journeys(t testing.TB, to netip.AddrPort, flows int) (there, back
 	Equal(t, "flows that the routers saw, each way", []int{len(there), len(back)}, []int{flows, flows})
 	return there, back
 }
+
+// AwaitWays waits until new flows to an echo server pass some routers, such as "r3 r2 r7 r8", and others on the way back.
+func (p Place) AwaitWays(t testing.TB, to netip.AddrPort, there, back string) {
+	t.Helper()
+	routers := WatchRouters(t)
+	Eventually(t, fmt.Sprintf("the ways from %s to %s", p.Name, to), func() error {
+		socket := p.Dial(t, "udp", to)
+		if err := Attempt(socket, 32); err != nil {
+			return err
+		}
+		way := func(match func(Packet) bool) string {
+			var names []string
+			for _, hop := range slices.Concat(routers.Journeys(t, match)...) {
+				names = append(names, hop.Router)
+			}
+			return strings.Join(names, " ")
+		}
+		from := LocalAddress(socket)
+		if went, came := way(func(p Packet) bool { return p.From() == from }), way(To(from)); went != there || came != back {
+			return fmt.Errorf("they are %q and %q, want %q and %q", went, came, there, back)
+		}
+		return nil
+	})
+}

@@ -27,6 +27,14 @@ func NewNetwork(t testing.TB, name, spec string) *v1alpha1.Network {
 	return network
 }
 
+// NewLane describes a Lane, with its spec in YAML.
+func NewLane(t testing.TB, name, spec string) *v1alpha1.Lane {
+	t.Helper()
+	lane := &v1alpha1.Lane{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	Must(t, yaml.UnmarshalStrict([]byte(spec), &lane.Spec))
+	return lane
+}
+
 // Annotated gives an object some annotations, as keys and values in turn.
 func Annotated[O client.Object](object O, pairs ...string) O {
 	annotations := map[string]string{}

@@ -52,17 +52,26 @@ func CreateService(t testing.TB, object *corev1.Service) Service {
 	return Service{object}
 }
 
-// SharedServices makes those Services that are not there yet, and leaves them for later tests. It returns when every
+// SharedService makes a Service if it is not there yet, and leaves it for later tests. It returns at once.
+func SharedService(t testing.TB, object *corev1.Service) Service {
+	t.Helper()
+	if Refresh(t, object) != nil {
+		Must(t, client.IgnoreAlreadyExists(Client(t).Create(t.Context(), object)))
+		Must(t, Refresh(t, object))
+	}
+	return Service{object}
+}
+
+// SharedServices is SharedService for several. It returns when every
 // node has them in kube-proxy and in its data plane, so each must have one backend, which is serving.
 func SharedServices(t testing.TB, objects ...*corev1.Service) []Service {
 	t.Helper()
-	for _, object := range objects {
-		Must(t, client.IgnoreAlreadyExists(Client(t).Create(t.Context(), object)))
-	}
 	var services []Service
 	for _, object := range objects {
-		Must(t, Refresh(t, object))
-		service := Service{object}
+		services = append(services, SharedService(t, object))
+	}
+	for _, service := range services {
+		object := service.Object
 		for _, node := range Nodes {
 			service.AwaitBackends(t, node, 1)
 			for _, address := range Addresses(object.Spec.ClusterIPs...) {
@@ -71,7 +80,6 @@ func SharedServices(t testing.TB, objects ...*corev1.Service) []Service {
 				})
 			}
 		}
-		services = append(services, service)
 	}
 	return services
 }
@@ -97,4 +105,11 @@ func (s Service) AwaitBackends(t testing.TB, node string, want int) {
 // Address returns the Service's ClusterIP and port.
 func (s Service) Address(family Family) netip.AddrPort {
 	return netip.AddrPortFrom(family.Pick(Addresses(s.Object.Spec.ClusterIPs...)), ServicePort)
+}
+
+// ExpectDNS has a pod's own resolver find the API server's Service.
+func ExpectDNS(t testing.TB, pod Pod) {
+	t.Helper()
+	answer := Kubectl(t, "exec", pod.Object.Name, "--", "nslookup", "kubernetes.default.svc.cluster.local.")
+	Contains(t, answer, "Address: "+Lab(t).ServiceRanges()[0].Addr().Next().String()+"\n")
 }

@@ -123,6 +123,14 @@ func (p Place) ProbeWith(network string, to netip.AddrPort, size int) error {
 	return p.echo(network, to, size, probeLimit)
 }
 
+// ProbeBoth is a Probe over UDP of a Server or a Service, in both families.
+func (p Place) ProbeBoth(to interface{ Address(Family) netip.AddrPort }) error {
+	if err := p.Probe("udp", to.Address(IPv4)); err != nil {
+		return err
+	}
+	return p.Probe("udp", to.Address(IPv6))
+}
+
 const probeLimit = 500 * time.Millisecond
 
 func (p Place) echo(network string, to netip.AddrPort, size int, limit time.Duration) error {

@@ -20,18 +20,6 @@ func TestMain(m *testing.M) {
 	harness.Main(m, lab.Options{Name: "e2e-install", NoInstall: true, IPv4Primary: true, ProxyMode: "iptables"})
 }
 
-// footprint lists all on a node that a network plugin might leave behind.
-const footprint = `ip -brief link; ip -brief address; ip rule; ip -6 rule; ip route; ip -6 route
-nft list ruleset 2>/dev/null | grep -i sixlane
-find /sys/fs/bpf /etc/cni /opt/cni /var/lib/sixlane /run/sixlane -mindepth 1 ! -name '*.debug' 2>/dev/null | sort
-grep . /proc/sys/net/ipv[46]/conf/*/forwarding /proc/sys/net/ipv[46]/conf/*/accept_r[ae]* /proc/sys/net/ipv4/conf/*/rp_filter`
-
-func footprintOfWorker1(t *testing.T) string {
-	output, err := harness.Lab(t).NodeCommand(t.Context(), "worker1", "sh", "-c", footprint).Output()
-	harness.Must(t, err)
-	return string(output)
-}
-
 func helm(t *testing.T, values ...string) error {
 	arguments := []string{"upgrade", "--install", "--reset-values", "--create-namespace", "--namespace", lab.Namespace, lab.Release, harness.Lab(t).Chart()}
 	for _, value := range values {
@@ -116,7 +104,7 @@ func tenantRecords(t *testing.T) (endpointSlices, finalizers string) {
 }
 
 func TestFromInstallToUninstall(t *testing.T) {
-	before := footprintOfWorker1(t)
+	before := harness.Footprint(t, "worker1")
 	hostServer := harness.Host(t, "worker1").Serve(t, 7)
 	for _, family := range harness.Families {
 		defer harness.Host(t, "outside").StartStream(t, hostServer.Address(family)).Finish(t)
@@ -128,7 +116,7 @@ func TestFromInstallToUninstall(t *testing.T) {
 		}
 		harness.Must(t, helm(t, "pods.cidrs={10.0.0.0/16}"))
 		awaitCause(t, "the address of node master")
-		harness.Equal(t, "the node's routes", strings.Contains(footprintOfWorker1(t), "sixlane0"), false)
+		harness.Equal(t, "the node's routes", strings.Contains(harness.Footprint(t, "worker1"), "sixlane0"), false)
 
 		harness.Must(t, helm(t, "pods.cidrs={10.244.0.0/16}", "underlay.cidrs={fd77::/64}"))
 		awaitCause(t, "node worker1 has no IPv6 address")
@@ -153,13 +141,13 @@ func TestFromInstallToUninstall(t *testing.T) {
 	})
 
 	t.Run("uninstalling restores the node", func(t *testing.T) {
-		if footprintOfWorker1(t) == before {
+		if harness.Footprint(t, "worker1") == before {
 			t.Fatal("the footprint misses an install")
 		}
 		provokeAnAddressSet(t)
 		provokeATenant(t)
 		harness.Must(t, harness.Lab(t).Uninstall(t.Context()))
-		harness.Equal(t, "worker1", footprintOfWorker1(t), before)
+		harness.Equal(t, "worker1", harness.Footprint(t, "worker1"), before)
 		harness.Equal(t, "what is left", strings.TrimSpace(harness.Kubectl(t, "get", "srnodes,srnodestatuses,addresssets,networkshares", "--output=name")), "")
 		endpointSlices, finalizers := tenantRecords(t)
 		harness.Equal(t, "what is left of the tenant", strings.TrimSpace(endpointSlices+finalizers), "")

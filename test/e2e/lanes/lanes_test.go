@@ -121,8 +121,7 @@ func (b bed) expect(t *testing.T, client harness.Pod, to netip.AddrPort, flows i
 // newLane takes the fields of its spec in YAML, and lasts until the test ends.
 func newLane(t *testing.T, name string, fields ...string) *v1alpha1.Lane {
 	t.Helper()
-	lane := &v1alpha1.Lane{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	harness.Must(t, yaml.UnmarshalStrict([]byte(strings.Join(fields, "\n")), &lane.Spec))
+	lane := harness.NewLane(t, name, strings.Join(fields, "\n"))
 	harness.Create(t, lane)
 	return lane
 }
