@@ -47,7 +47,7 @@ It makes its own networks and its own labs, one at a time and named "bench" unle
 	flags.StringSliceVar(&options.Tests, "tests", nil, "some of "+strings.Join(bench.Tests(), ","))
 	flags.StringSliceVar(&options.Cases, "cases", nil, "all the tests of some of "+strings.Join(bench.Cases(), ","))
 	flags.BoolVar(&options.NoCluster, "no-cluster", false, "leave out the tests that need a lab")
-	cmd.AddCommand(newFailoverCommand(name))
+	cmd.AddCommand(newFailoverCommand(name), newVPPBenchCommand(name))
 	return cmd
 }
 
@@ -91,6 +91,28 @@ It makes its own backbone lab, named "bench" unless --name is given, and removes
 	flags.StringSliceVar(&options.Tests, "tests", nil, "some of "+strings.Join(bench.FailoverTests(), ","))
 	flags.IntVar(&options.Drops, "drops", 20, "how many silent failures to measure")
 	flags.DurationVar(&options.Saturation, "saturation", 10*time.Minute, "for how long to keep every CPU busy")
+	return cmd
+}
+
+func newVPPBenchCommand(name *string) *cobra.Command {
+	var options bench.VPPOptions
+	cmd := &cobra.Command{
+		Use:   "vpp",
+		Short: "Measure VPP against eBPF, and against a VPP that is configured by hand",
+		Long: `Measure VPP against eBPF, and against a VPP that is configured by hand, in about eight minutes.
+
+It runs the vpp on PATH in networks of its own, and removes them. It needs two CPUs, and no lab.`,
+		Example: `  sixlane-lab bench vpp -o markdown
+  sixlane-lab bench vpp --tests local-pps,tunnel-pps --rounds 30`,
+	}
+	asBenchmark(cmd, name, writers{"table": bench.WriteVPPTable, "markdown": bench.WriteVPPMarkdown, "json": bench.WriteJSON}, func(ctx context.Context, setting bench.Setting) ([]bench.Result, error) {
+		options.Setting = setting
+		return bench.RunVPP(ctx, options)
+	})
+	flags := cmd.Flags()
+	flags.IntVar(&options.Rounds, "rounds", 16, "how often the networks are built and measured")
+	flags.DurationVar(&options.Duration, "duration", 200*time.Millisecond, "each variant's time in one test of a round")
+	flags.StringSliceVar(&options.Tests, "tests", nil, "some of "+strings.Join(bench.VPPTests(), ","))
 	return cmd
 }
 

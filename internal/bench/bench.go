@@ -113,13 +113,20 @@ func choose(options Options) (*benchmark, error) {
 			return nil, lacksVariants("case "+c.name, own...)
 		}
 	}
-	switch {
-	case options.Rounds < fewestRounds:
-		return nil, fmt.Errorf("an interval needs at least %d rounds", fewestRounds)
-	case options.Duration < turnLength:
-		return nil, fmt.Errorf("the duration must be at least %v", turnLength)
+	if err := checkLength(options.Rounds, options.Duration); err != nil {
+		return nil, err
 	}
 	return b, nil
+}
+
+func checkLength(rounds int, duration time.Duration) error {
+	switch {
+	case rounds < fewestRounds:
+		return fmt.Errorf("an interval needs at least %d rounds", fewestRounds)
+	case duration < turnLength:
+		return fmt.Errorf("the duration must be at least %v", turnLength)
+	}
+	return nil
 }
 
 func lacksVariants(what string, tests ...trafficTest) error {
@@ -143,13 +150,17 @@ func (b *benchmark) leaveOutUnavailable() error {
 }
 
 func (b *benchmark) preflight() error {
+	if err := checkRoot(); err != nil || len(b.clusterTests) == 0 {
+		return err
+	}
+	return b.checkLabIsFree()
+}
+
+func checkRoot() error {
 	if os.Geteuid() != 0 {
 		return errors.New("the benchmark needs root, to make network namespaces: run it with sudo")
 	}
-	if len(b.clusterTests) == 0 {
-		return nil
-	}
-	return b.checkLabIsFree()
+	return nil
 }
 
 type named interface{ label() string }

@@ -49,27 +49,44 @@ func (c *cpuClock) start() (err error) {
 	if err := c.follow(unix.Gettid()); err != nil {
 		return err
 	}
-	ksoftirqd := processesNamed("/proc", fmt.Sprintf("ksoftirqd/%d", c.cpu))
+	return c.followKsoftirqd(c.cpu)
+}
+
+func (c *cpuClock) followKsoftirqd(cpu int) error {
+	ksoftirqd := processesNamed("/proc", fmt.Sprintf("ksoftirqd/%d", cpu))
 	if c.seesKsoftirqd = len(ksoftirqd) > 0; !c.seesKsoftirqd {
 		return nil
 	}
 	return c.follow(ksoftirqd[0])
 }
 
+func (c *cpuClock) warnOfBlindness(warn func(string)) {
+	if !c.seesKsoftirqd {
+		warn("ksoftirqd is hidden from this process, so work that is deferred to it goes uncounted")
+	}
+}
+
 // pinToLastCPU avoids the first, which tends to take the machine's interrupts.
 func pinToLastCPU() (int, error) {
-	var allowed, chosen unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+	cpus, err := allowedCPUs()
+	if err != nil {
 		return 0, err
 	}
-	last := -1
-	for seen := 0; seen < allowed.Count(); {
-		if last++; allowed.IsSet(last) {
-			seen++
-		}
-	}
+	var chosen unix.CPUSet
+	last := cpus[len(cpus)-1]
 	chosen.Set(last)
 	return last, unix.SchedSetaffinity(0, &chosen)
+}
+
+func allowedCPUs() (cpus []int, err error) {
+	var allowed unix.CPUSet
+	err = unix.SchedGetaffinity(0, &allowed)
+	for cpu := 0; len(cpus) < allowed.Count(); cpu++ {
+		if allowed.IsSet(cpu) {
+			cpus = append(cpus, cpu)
+		}
+	}
+	return cpus, err
 }
 
 func (c *cpuClock) follow(task int) error {
@@ -94,6 +111,19 @@ func (c *cpuClock) read() (total time.Duration, err error) {
 		total += count
 	}
 	return total, nil
+}
+
+// during returns how far the clock goes while a function runs.
+func (c *cpuClock) during(run func() error) (time.Duration, error) {
+	before, err := c.read()
+	if err != nil {
+		return 0, err
+	}
+	if err := run(); err != nil {
+		return 0, err
+	}
+	after, err := c.read()
+	return after - before, err
 }
 
 // processesNamed looks through a proc file system, passing over the processes that end meanwhile.

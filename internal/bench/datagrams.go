@@ -11,6 +11,8 @@ const (
 	payloadSize = 64
 	// batchSize spreads the cost of a system call thin.
 	batchSize = 64
+	// gsoBytes bounds a batch of large datagrams to as much as a GSO packet.
+	gsoBytes = 64 << 10
 	// receiveBuffer holds any batch, though the kernel may charge 32 KiB for one jumbo datagram.
 	receiveBuffer = 1 << 20
 	// udpHeaders are IPv4's and UDP's.

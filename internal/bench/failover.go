@@ -96,10 +96,7 @@ func (o FailoverOptions) check() error {
 // WriteFailoverTable writes RunFailover's results and their targets for people to read.
 func WriteFailoverTable(out io.Writer, results []Result) error {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "TEST\tVARIANT\tVALUE\tUNIT")
-	for _, r := range results {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.Test, r.Variant, show(&r.Estimate), r.Unit)
-	}
+	writeValues(table, results)
 	writeTargets(table, failoverTargets, results)
 	fmt.Fprintln(table, "\n± is the 95% interval of a median; a figure with none was read once, or never varied.")
 	return table.Flush()

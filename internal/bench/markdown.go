@@ -14,7 +14,7 @@ import (
 // the cluster.
 func WriteMarkdown(out io.Writer, results []Result) error {
 	var page markdown
-	page.section("Targets", targetRows(results))
+	page.section("Targets", targetRows(targets, results))
 	for _, c := range casesOf(trafficTests) {
 		own := resultsOf(results, c.own(trafficTests))
 		if c == baseCase || slices.ContainsFunc(own, lacksRouted) {
@@ -26,8 +26,7 @@ func WriteMarkdown(out io.Writer, results []Result) error {
 	page.section("The cluster", fullRows(slices.DeleteFunc(slices.Clone(results), func(r Result) bool {
 		return slices.Contains(namesOf(trafficTests), r.Test)
 	})))
-	_, err := io.WriteString(out, strings.TrimSuffix(page.String(), "\n"))
-	return err
+	return page.writeTo(out)
 }
 
 func resultsOf(results []Result, tests []trafficTest) []Result {
@@ -37,7 +36,7 @@ func resultsOf(results []Result, tests []trafficTest) []Result {
 // rows start with their headings.
 type rows [][]string
 
-func targetRows(results []Result) rows {
+func targetRows(targets []target, results []Result) rows {
 	table := rows{{"Target", "Measured", "Verdict"}}
 	for _, t := range targets {
 		if figure := t.find(results); figure != nil {
@@ -111,6 +110,11 @@ func ratioCell(ratio *Estimate) string {
 func code(name string) string { return "`" + name + "`" }
 
 type markdown struct{ strings.Builder }
+
+func (m *markdown) writeTo(out io.Writer) error {
+	_, err := io.WriteString(out, strings.TrimSuffix(m.String(), "\n"))
+	return err
+}
 
 // section leaves out whatever would be empty: a column, a table, or itself.
 func (m *markdown) section(title string, tables ...rows) {

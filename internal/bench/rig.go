@@ -29,6 +29,9 @@ type rig struct {
 	nodes   []*node
 	// stations are empty unless the variant has a lineup.
 	stations []station
+	// neighbor is a second pod on the client's node, and vpps are by node. Only the benchmark of VPP has them.
+	neighbor pod
+	vpps     []*vppNode
 	closers
 }
 
@@ -140,7 +143,7 @@ func (r *rig) build() error {
 	if err := r.layUnderlay(); err != nil {
 		return err
 	}
-	if err := r.variant.install(r); err != nil {
+	if err := r.variant.install(r); err != nil || r.variant.hasMemifs() {
 		return err
 	}
 	if r.variant.lineup != nil {

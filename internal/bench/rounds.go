@@ -54,9 +54,7 @@ func takers(variants []variant, tests ...trafficTest) []variant {
 func (b *benchmark) measureTraffic(ctx context.Context) ([]Result, error) {
 	measured, rules := figures{}, kubeProxyRules{}
 	err := onOneCPU(func(clock *cpuClock) error {
-		if !clock.seesKsoftirqd {
-			b.Progress("ksoftirqd is hidden from this process, so work that is deferred to it goes uncounted")
-		}
+		clock.warnOfBlindness(b.Progress)
 		for _, h := range b.heats() {
 			rounds := max(b.Rounds/h.thinning, fewestRounds)
 			for round := range rounds {

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"net"
 	"net/netip"
 	"os"
 
@@ -54,6 +55,10 @@ func bringUp(name string, addresses ...netip.Prefix) func() error {
 		}
 		return netlink.LinkSetUp(link)
 	})
+}
+
+func setMAC(name string, mac net.HardwareAddr) func() error {
+	return onLink(name, func(link netlink.Link) error { return netlink.LinkSetHardwareAddr(link, mac) })
 }
 
 func joinBridge(port, bridge string) func() error {

@@ -24,6 +24,13 @@ func WriteTable(out io.Writer, results []Result) error {
 	return table.Flush()
 }
 
+func writeValues(table io.Writer, results []Result) {
+	fmt.Fprintln(table, "TEST\tVARIANT\tVALUE\tUNIT")
+	for _, r := range results {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.Test, r.Variant, show(&r.Estimate), r.Unit)
+	}
+}
+
 func writeTargets(table io.Writer, targets []target, results []Result) {
 	fmt.Fprintln(table, "\nTARGET\tMEASURED\tVERDICT")
 	for _, t := range targets {

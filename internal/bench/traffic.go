@@ -122,9 +122,8 @@ func openPPS(r *rig) (load, error) { return datagramRate(r, batchSize, payloadSi
 
 // openUDP fills the pods' MTU.
 func openUDP(r *rig) (load, error) {
-	const batchBytes = 64 << 10 // as much as a GSO packet
 	size := r.podMTU - udpHeaders
-	return datagramRate(r, batchBytes/size, size, float64(size)*gigabitsPerByte)
+	return datagramRate(r, gsoBytes/size, size, float64(size)*gigabitsPerByte)
 }
 
 // datagramRate shares a batch out among the streams.

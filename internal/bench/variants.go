@@ -44,6 +44,7 @@ type variant struct {
 	serving serving
 	path    *path
 	lineup  *lineup
+	vpp     *vppSetup
 	// onRequest leaves it out of a run that names no variants.
 	onRequest bool
 	// sameSubnetOnly keeps it from the cases that have a router.

@@ -189,6 +189,9 @@ func (r *rig) checkPodMTU() error {
 
 // explain adds what Sixlane has dropped to a failure.
 func (r *rig) explain(failure error) error {
+	for _, v := range r.vpps {
+		failure = errors.Join(failure, v.complaints())
+	}
 	for _, n := range r.nodes {
 		if n.plane == nil {
 			continue

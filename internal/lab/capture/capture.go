@@ -49,7 +49,7 @@ func (c *Capture) Drain() ([]Packet, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("reading a capture: %w", err)
 		}
-		if packet, ok := parse(buffer[:min(length, snapLength)]); ok {
+		if packet, ok := Parse(buffer[:min(length, snapLength)]); ok {
 			link, _ := from.(*unix.SockaddrLinklayer)
 			packet.Length, packet.Outgoing = length, link.Pkttype == unix.PACKET_OUTGOING
 			packets = append(packets, packet)

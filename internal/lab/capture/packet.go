@@ -59,8 +59,8 @@ type Packet struct {
 	Outgoing bool
 }
 
-// parse is written out because gopacket refuses a routing header of type 4.
-func parse(data []byte) (Packet, bool) {
+// Parse reads an IP packet. It is written out because gopacket refuses a routing header of type 4.
+func Parse(data []byte) (Packet, bool) {
 	outer, protocol, payload, ok := parseIP(data)
 	if !ok {
 		return Packet{}, false

@@ -20,11 +20,11 @@ func TestAnSRHIsReadInTheOrderOfTravel(t *testing.T) {
 		Tunnel: WithSRH, Outer: Ends{addr("fd11::1000"), addr("fcff:5::1")}, Inner: Ends{addr("10.244.1.2"), addr("10.244.2.2")},
 		Segments: []netip.Addr{addr("fcff:5::1"), addr("5f00:0:1002:e004::")}, SegmentsLeft: 1, HopLimit: 64, Overhead: 80,
 	}
-	if got, ok := parse(data); !ok || !reflect.DeepEqual(got, want) {
+	if got, ok := Parse(data); !ok || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	for length := range data {
-		if got, ok := parse(data[:length]); ok {
+		if got, ok := Parse(data[:length]); ok {
 			t.Errorf("the first %d bytes passed for %+v", length, got)
 		}
 	}
@@ -57,7 +57,7 @@ func TestTheOtherOverlaysAreOpened(t *testing.T) {
 		{"600000000000113f" + nodes6 + "c00012b500000000" + vni + frame, inner6, "VXLAN 66051 fd12::1000 fd00:244::2:2"},
 	} {
 		data, err := hex.DecodeString(c.outer + c.inner)
-		p, ok := parse(data)
+		p, ok := Parse(data)
 		if got := fmt.Sprint(p.Tunnel, " ", p.VNI, p.Outer.Destination, p.Inner.Destination); err != nil || !ok || got != c.want {
 			t.Errorf("got %q, %t and %v, want %q", got, ok, err, c.want)
 		}
@@ -65,7 +65,7 @@ func TestTheOtherOverlaysAreOpened(t *testing.T) {
 			t.Errorf("%s: got %+v", c.want, p)
 		}
 		for length := range p.Overhead {
-			if got, ok := parse(data[:length]); ok && got.Tunnel != NoTunnel {
+			if got, ok := Parse(data[:length]); ok && got.Tunnel != NoTunnel {
 				t.Errorf("%s: the first %d bytes passed for %+v", c.want, length, got)
 			}
 		}
@@ -83,7 +83,7 @@ func TestProbesAreToldFromPodTraffic(t *testing.T) {
 		"6000000000081140" + nodeAddress + nodeAddress + datagram: false,
 	} {
 		data, err := hex.DecodeString(packet)
-		if got, ok := parse(data); err != nil || !ok || got.Probe != want {
+		if got, ok := Parse(data); err != nil || !ok || got.Probe != want {
 			t.Errorf("%s: got %+v, %t and %v", packet, got, ok, err)
 		}
 	}
@@ -96,7 +96,7 @@ func TestPingsAreToldFromErrors(t *testing.T) {
 		"450000150000000040010000" + "0af401020af40202" + "00": true,
 	} {
 		data, err := hex.DecodeString("6000000000002940" + ends + inner)
-		if got, ok := parse(data); err != nil || !ok || got.Ping != want {
+		if got, ok := Parse(data); err != nil || !ok || got.Ping != want {
 			t.Errorf("%s: got %+v, %t and %v", inner, got, ok, err)
 		}
 	}
@@ -120,7 +120,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if packet, ok := parse(data); ok && len(packet.Ahead(block)) == 0 {
+		if packet, ok := Parse(data); ok && len(packet.Ahead(block)) == 0 {
 			t.Errorf("%+v is going nowhere", packet)
 		}
 	})
