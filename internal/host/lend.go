@@ -61,9 +61,14 @@ func (l *Lender) Lend(name string) (Loan, error) {
 	return lend(link, groupLent)
 }
 
-// LendDoor lends the far end of sixlane0.
+// LendDoor lends the far end of sixlane0. The MTU is that of the near one.
 func (l *Lender) LendDoor() (Loan, error) {
+	door, err := netlink.LinkByName(doorName)
+	if err != nil {
+		return Loan{}, annotate(doorName, err)
+	}
 	loan, err := l.Lend(DoorPeer)
+	loan.MTU = door.Attrs().MTU
 	return loan, annotate(doorName, errors.Join(err, TurnOffloadsOff(doorName)))
 }
 

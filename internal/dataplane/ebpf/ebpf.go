@@ -135,10 +135,9 @@ func (d *DataPlane) readBack() error {
 
 // hooks says which program belongs on which interface.
 func (d *DataPlane) hooks() map[int]placement {
-	hooks := map[int]placement{}
-	if !d.state.Stack.Lent {
-		hooks[d.door.Index] = placement{d.objects.IntoDoor, ebpf.AttachTCXEgress}
-		hooks[d.door.PeerIndex] = placement{d.objects.FromStack, ebpf.AttachTCXIngress}
+	hooks := map[int]placement{
+		d.door.Index:     {d.objects.IntoDoor, ebpf.AttachTCXEgress},
+		d.door.PeerIndex: {d.objects.FromStack, ebpf.AttachTCXIngress},
 	}
 	for _, uplink := range d.state.Node.Uplinks {
 		hooks[uplink.Index] = placement{d.objects.FromUplink, ebpf.AttachTCXIngress}

@@ -20,9 +20,12 @@ func fromFarTo(sid netip.Addr) Wrapping {
 func withChain(n *Node, f Family, ethernet, local bool) dataplane.State {
 	s := n.Usual()
 	proxy := func(number uint16, port *Port) dataplane.Proxy {
-		port.KeepsFrames = ethernet
+		end := port.End
+		if port.KeepsFrames = ethernet; ethernet && end.Memif != nil {
+			end.Memif = &dataplane.Memif{}
+		}
 		return dataplane.Proxy{
-			Number: number, Link: port.Link, End: port.End, Reach: dataplane.ReachID(number), Color: 7, MTU: 1300,
+			Number: number, Link: port.Link, End: end, Reach: dataplane.ReachID(number), Color: 7, MTU: 1300,
 			Ethernet: ethernet, Plain: true, Source: port.MAC, Destination: port.MAC,
 		}
 	}

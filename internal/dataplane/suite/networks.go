@@ -66,13 +66,30 @@ func routerPods(n *Node, f Family) {
 	n.ExpectDrop(n.A[Red], local)
 }
 
-// aNewAgent takes over a busy State without a write, and clears away what the last one left.
+// Busy returns a State with some of everything. The default network's A reaches a Service at Far in a Lane, and not B.
+func (n *Node) Busy(f Family) dataplane.State {
+	s := withChain(n, f, false, false)
+	withService(&s, 0, f, f.Far)
+	withGuard(&s, n.B[0], dataplane.Rules{}, nil)
+	withLane(&s, n.A[0], f, dataplane.Match{Color: 7, Ports: dataplane.AnyPorts, DSCP: dataplane.AnyDSCP})
+	return s
+}
+
+// ExpectBusy checks that the node does as that says.
+func (n *Node) ExpectBusy(f Family) {
+	n.Helper()
+	expectBalanced(n, 0, f, f.Far, n.Wire, ToFar(0, f, waypoint), FromFar(0, f))
+	n.ExpectDrop(n.A[0], Flow(f.A, f.B, 80))
+	tenant, chained := Flow(f.A, f.Far, 80), Flow(f.A, f.Outside, 80)
+	n.Expect(n.A[Blue], tenant, n.Wire, tenant.In(ToFar(Blue, f)))
+	n.Expect(n.Wire, tenant.Reply().In(FromFar(Blue, f)), n.A[Blue], tenant.Reply())
+	n.ExpectDrop(n.A[Blue], Flow(f.B, f.Far, 80))
+	n.Expect(n.Out, chained, n.Wire, chained.In(toFarProxy))
+}
+
+// aNewAgent takes over the flows, and clears away what the last one left.
 func aNewAgent(n *Node, f Family) {
-	busy := n.Usual()
-	withService(&busy, 0, f, f.Far)
-	withGuard(&busy, n.B[0], dataplane.Rules{}, nil)
-	withLane(&busy, n.A[0], f, dataplane.Match{Color: 7, Ports: dataplane.AnyPorts, DSCP: dataplane.AnyDSCP})
-	busy.Policies[dataplane.PolicyKey{Endpoint: farNode, Color: 7}] = via(waypoint)
+	busy := n.Busy(f)
 	n.Apply(busy)
 	p := Flow(f.A, f.Service, 80)
 	_, sent := n.Carry(n.A[0], p)

@@ -4,8 +4,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,11 +67,14 @@ func NewNode(t testing.TB, implement func() Implementation) *Node {
 		a, b := n.NewPort(fmt.Sprint("a", network)), n.NewPort(fmt.Sprint("b", network))
 		a.Addresses, b.Addresses = []netip.Addr{Families[0].A, Families[1].A}, []netip.Addr{Families[0].B, Families[1].B}
 		for _, pod := range []*Port{a, b} {
-			pod.Network, pod.Tenant = dataplane.Network(network), tenant
+			if pod.Network, pod.Tenant, pod.End.Memif = dataplane.Network(network), tenant, n.Memif; n.Memif != nil {
+				pod.MACs = macs([6]byte(host.PeerMAC), pod.MAC)
+			}
 		}
 		n.A[dataplane.Network(network)], n.B[dataplane.Network(network)] = a, b
 	}
 	n.In, n.Out = n.NewPort("in"), n.NewPort("out")
+	n.In.End.Memif, n.Out.End.Memif = n.Memif, n.Memif
 
 	n.Plane = n.Open(t)
 	t.Cleanup(func() { testenv.Must(t, n.Plane.Close()) })
@@ -121,12 +126,13 @@ func (n *Node) addUplink() {
 	}
 	n.Wire = n.NewPort("up")
 	n.Wire.Namespace.Enter(n)
+	testenv.IP(n, "link set eth0 address 02:00:00:00:00:01 arp on mtu 1500")
 	testenv.Must(n, host.SetIPv6("eth0", "disable_ipv6", "0"))
-	testenv.IP(n, "link set eth0 address 02:00:00:00:00:01 arp on\naddress add 192.0.2.1/24 dev eth0\naddress add fd01::1/64 dev eth0 nodad")
+	testenv.IP(n, "address add 192.0.2.1/24 dev eth0\naddress add fd01::1/64 dev eth0 nodad")
 	n.network.Enter(n)
 	n.Wire.Pod, n.Wire.MACs, n.uplink = "the wire", macs(n.Wire.MAC, [6]byte{2, 0, 0, 0, 0, 1}), n.Wire.Link
 
-	if n.OwnsUplink {
+	if testenv.IP(n, "link set mtu 1500 dev "+n.uplink.Name); n.OwnsUplink {
 		n.own = own
 		return
 	}
@@ -176,6 +182,9 @@ func (n *Node) Apply(state dataplane.State) {
 	if repairs := n.Stats().Repairs - before; repairs != 0 {
 		n.Fatalf("applying the same State again made %d repairs", repairs)
 	}
+	if n.Connect != nil {
+		n.Connect(n, state)
+	}
 }
 
 // Stats stops the test at an error.
@@ -184,6 +193,11 @@ func (n *Node) Stats() dataplane.Stats {
 	stats, err := n.Plane.Stats()
 	testenv.Must(n, err)
 	return stats
+}
+
+// Pods returns the ports that are.
+func (n *Node) Pods() []*Port {
+	return slices.Concat(slices.Collect(maps.Values(n.A)), slices.Collect(maps.Values(n.B)), []*Port{n.In, n.Out})
 }
 
 // Restart replaces the agent.

@@ -87,6 +87,10 @@ func hairpin(n *Node, f Family) {
 func tenantServices(n *Node, f Family) {
 	s := n.Usual()
 	withService(&s, Blue, f, f.Far)
+	routes := s.TenantRoutes[Blue] // as where each address is routed by itself
+	routes[cidr.Only(f.Far)], routes[cidr.Only(f.A)] = routes[f.FarBlock], routes[f.Block]
+	delete(routes, f.FarBlock)
+	delete(routes, f.Block)
 	n.Apply(s)
 	expectBalanced(n, Blue, f, f.Far, n.Wire, ToFar(Blue, f), FromFar(Blue, f))
 	n.ExpectDrop(n.A[Red], Flow(f.A, f.Service, 80))

@@ -21,6 +21,9 @@ type Implementation struct {
 	OwnsUplink bool
 	// Open is called for each agent in turn.
 	Open func(testing.TB) Plane
+	// Memif, if set, is that of every pod. Connect then has them dial, after each Apply.
+	Memif   *dataplane.Memif
+	Connect func(*Node, dataplane.State)
 }
 
 // Run runs every test in both families. They share one node, so each also shows that what came before does not matter.

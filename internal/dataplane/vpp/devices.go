@@ -25,7 +25,7 @@ type device interface {
 	create(*mirror) (index, error)
 }
 
-// counted counts what it receives once more, since af_packet adds that to another interface's counter.
+// counted counts the frames that it receives once more, since af_packet adds that to another interface's counter.
 type counted struct{ device }
 
 func (d counted) create(m *mirror) (index, error) {

@@ -147,12 +147,17 @@ func (d *draft) addRoutes(table tableID, routes map[netip.Prefix]hop) {
 	}
 }
 
-// chooseNextHops completes the routes over those Ethernet links that have just one neighbour.
+// chooseNextHops completes the routes over the links that have just one neighbour. VPP would fill in a host route's itself.
 func (d *draft) chooseNextHops() {
 	for key, way := range d.routes {
+		if way.kind != overLink || way.address.IsValid() {
+			continue
+		}
 		next := cidr.FirstOfFamily(nextHops, key.prefix.Addr())
-		if _, known := d.neighbors[neighbor{way.link, next}]; known && !way.address.IsValid() {
+		if _, known := d.neighbors[neighbor{way.link, next}]; known {
 			d.routes[key] = over(way.link, next)
+		} else if key.prefix.IsSingleIP() {
+			d.routes[key] = over(way.link, key.prefix.Addr())
 		}
 	}
 }

@@ -80,7 +80,7 @@ func (d *draft) addPod(n *network, pod dataplane.Attachment) link {
 		}
 	}
 	for _, address := range pod.Addresses {
-		n.local[address] = overPodLink(l, pod.End, address)
+		n.local[address] = over(l, address)
 	}
 	if n.isPiped() {
 		d.balanced[l] = balancing{pod: true}
@@ -100,13 +100,6 @@ func (d *draft) addPodLink(name string, table tableID, end dataplane.PodEnd, mac
 }
 
 func isEthernet(end dataplane.PodEnd) bool { return end.Memif == nil || !end.Memif.L3 }
-
-func overPodLink(l link, end dataplane.PodEnd, next netip.Addr) hop {
-	if !isEthernet(end) {
-		return over(l, netip.Addr{})
-	}
-	return over(l, next)
-}
 
 func (d *draft) addTables(n *network) {
 	inner, outer := map[netip.Prefix]hop{}, map[netip.Prefix]hop{}
@@ -143,7 +136,7 @@ func (d *draft) addDoor(n *network, routes map[netip.Prefix]hop) {
 	door := d.addPort(host.DoorPeer, d.packetSocket(host.DoorPeer, [6]byte(host.PeerMAC)))
 	d.routeOn(door, n.inner)
 	d.addNeighbors(door, nextHops, [6]byte(host.DoorMAC))
-	d.balanced[door] = balancing{}
+	d.balanced[door], d.mtus[door] = balancing{}, min(d.Node.Own.MTU, d.loans[host.DoorPeer].MTU)
 	way := over(door, netip.Addr{})
 	routes[everything(false)], routes[everything(true)], routes[loopbackRange] = way, way, hop{}
 	for _, address := range d.Stack.Addresses {

@@ -55,7 +55,7 @@ func (d *draft) addUplink(uplink link) {
 	for _, address := range d.Node.Own.Addresses {
 		d.addresses[linkAddress{uplink, address}] = struct{}{}
 		if address.Addr().Is6() && !address.IsSingleIP() {
-			d.routes[routeKey{sidTable, address.Masked()}] = over(uplink, netip.Addr{})
+			d.routes[routeKey{sidTable, address.Masked()}] = lookUpIn(underlayTable)
 		}
 	}
 	for _, gateway := range d.Node.Own.Gateways {

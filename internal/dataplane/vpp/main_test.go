@@ -1,6 +1,7 @@
 package vpp
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"os"
@@ -12,13 +13,31 @@ import (
 	"go.fd.io/govpp/binapi/vlib"
 
 	"sixlane.dev/sixlane/internal/config"
+	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/dataplane/suite"
 	"sixlane.dev/sixlane/internal/testenv"
+	"sixlane.dev/sixlane/internal/wake"
 )
 
 func TestMain(m *testing.M) { testenv.Isolated(m) }
 
-func TestSuite(t *testing.T) { suite.Run(t, newNode(t, Options{}).Node) }
+func TestSuite(t *testing.T) {
+	for name, s := range map[string]setup{
+		"KernelPods": {}, "L2Memifs": {memif: &dataplane.Memif{}}, "L3Memifs": {memif: &dataplane.Memif{L3: true}},
+		"AFXDP":   {driver: config.DriverAFXDP},
+		"AWorker": {startup: "cpu { workers 1 }"},
+	} {
+		t.Run(name, func(t *testing.T) { suite.Run(t, newNode(t, s).Node) })
+	}
+}
+
+// setup is how a node differs from the plainest.
+type setup struct {
+	driver  config.Driver
+	mode    config.VPPMode
+	memif   *dataplane.Memif
+	startup string
+}
 
 // node is one with a real VPP.
 type node struct {
@@ -32,27 +51,27 @@ type process struct {
 	// more is added to the startup file.
 	more    string
 	command *exec.Cmd
+	changed wake.Signal
 }
 
-func newNode(t *testing.T, options Options) node {
-	p := newProcess(t, options)
+func newNode(t *testing.T, s setup) node {
+	p := newProcess(t, s)
 	return node{suite.NewNode(t, func() suite.Implementation {
 		p.start(t)
-		return suite.Implementation{OwnsUplink: true, Open: func(testing.TB) suite.Plane { return Open(p.options) }}
+		return suite.Implementation{
+			OwnsUplink: true, Open: func(testing.TB) suite.Plane { return Open(p.options) }, Memif: s.memif, Connect: newPeers(t).connect,
+		}
 	}), p}
 }
 
-func newProcess(t *testing.T, options Options) *process {
+func newProcess(t *testing.T, s setup) *process {
 	if _, err := exec.LookPath("vpp"); err != nil {
 		t.Skip("needs vpp on PATH: install FD.io's packages vpp and vpp-plugin-core")
 	}
 	dir, err := os.MkdirTemp("", "vpp") //nolint:usetesting // a test's own folder can be too long for a socket
 	testenv.Must(t, err)
-	options.Dir = dir
-	if options.Driver == "" {
-		options.Driver = config.DriverAFPacket
-	}
-	p := &process{options: options}
+	p := &process{more: s.startup, changed: wake.New()}
+	p.options = Options{Dir: dir, Driver: cmp.Or(s.driver, config.DriverAFPacket), Mode: s.mode, Changed: p.changed.Raise}
 	t.Cleanup(func() {
 		p.kill()
 		if log, _ := os.ReadFile(filepath.Join(dir, "log")); t.Failed() {

@@ -46,7 +46,7 @@ func spokenWith(driver config.Driver) []api.Message {
 		&ip.SwInterfaceIP6GetLinkLocalAddress{}, &ip.SwInterfaceIP6SetLinkLocalAddress{},
 		&ip_neighbor.IPNeighborAddDel{}, &ip_neighbor.IPNeighborConfig{}, &ip_neighbor.IPNeighborDump{},
 		&ipip.IpipAddTunnel{}, &ipip.IpipDelTunnel{},
-		&memif.MemifCreateV2{}, &memif.MemifDelete{}, &memif.MemifDump{}, &memif.MemifSocketFilenameAddDelV2{}, &memif.MemifSocketFilenameDump{},
+		&memif.MemifCreateV2{}, &memif.MemifDelete{}, &memif.MemifSocketFilenameAddDelV2{}, &memif.MemifSocketFilenameDump{},
 		&pipe.PipeCreate{}, &pipe.PipeDelete{},
 		&sr.SrLocalsidAddDel{}, &sr.SrLocalsidsDump{}, &sr.SrPoliciesV2Dump{}, &sr.SrPoliciesWithSlIndexDump{}, &sr.SrPolicyAddV2{},
 		&sr.SrPolicyDel{}, &sr.SrPolicyModV2{}, &sr.SrSteeringAddDel{}, &sr.SrSteeringPolDump{},

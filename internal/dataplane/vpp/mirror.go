@@ -27,6 +27,7 @@ type mirror struct {
 	aclIndexes map[aclName]uint32
 	serviceIDs map[frontend]uint32
 	tables     *section[perFamily[tableID], struct{}]
+	diverted   *section[attachedDiversion, uint32]
 	// ourSource marks the routes that came by the API.
 	ourSource uint8
 	// spoiled links have lost a setting in this round, and must not come up.
@@ -44,12 +45,12 @@ const (
 
 func newMirror(s *session, changed func()) (*mirror, error) {
 	m := &mirror{session: s}
-	m.tables = m.tableSection()
+	m.tables, m.diverted = m.tableSection(), m.divertedSection()
 	m.sections = []syncer{
 		m.tables, m.socketSection(), m.deviceSection(),
 		m.bindingSection(), m.addressSection(), m.borrowerSection(), m.gatewaySection(), m.neighborSection(), m.mtuSection(),
 		m.checkSection(), m.aclSection(), m.filterSection(), m.balancedSection(), m.serviceSection(),
-		m.policySection(), m.sidSection(), m.routeSection(), m.wireSection(), m.diversionSection(), m.divertedSection(),
+		m.policySection(), m.sidSection(), m.routeSection(), m.wireSection(), m.diversionSection(), m.diverted,
 		m.upSection(), m.modeSection(),
 	}
 	err := errors.Join(

@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"time"
 
 	"go.fd.io/govpp/adapter"
@@ -30,6 +29,9 @@ var dropReasons = map[string]*regexp.Regexp{
 	"QueueFull":               regexp.MustCompile(`^/err/.*-tx/(no free tx slots|tx frame not ready)`),
 }
 
+// castSuffix ends the names of the three counters that a counted device has.
+var castSuffix = regexp.MustCompile(`-[a-z]+cast$`)
+
 // Stats implements dataplane.DataPlane. The counters start again with each VPP, and while there is none there are none.
 func (d *DataPlane) Stats() (dataplane.Stats, error) {
 	d.mu.Lock()
@@ -46,8 +48,8 @@ func (d *DataPlane) Stats() (dataplane.Stats, error) {
 	for _, entry := range entries {
 		switch counters := entry.Data.(type) {
 		case adapter.CombinedCounterStat:
-			direction, _, _ := strings.Cut(string(entry.Name), "-")
-			traffic[direction] = append(traffic[direction], counters...)
+			name := castSuffix.ReplaceAllString(string(entry.Name), "-frames")
+			traffic[name] = append(traffic[name], counters...)
 		case adapter.SimpleCounterStat:
 			if !counters.IsZero() {
 				countDrops(stats.Drops, entry.Name, adapter.ReduceSimpleCounterStatIndex(counters, 0))
@@ -55,8 +57,12 @@ func (d *DataPlane) Stats() (dataplane.Stats, error) {
 		}
 	}
 	for sid, l := range d.layout.proxies {
+		sent := traffic["/if/rx-frames"]
+		if d.layout.memifs[l].L3 {
+			sent = traffic["/if/rx"]
+		}
 		if i, exists := d.mirror.links.indexes[l]; exists {
-			stats.Proxies[sid] = dataplane.ProxyCounts{Received: trafficOf(traffic["/if/tx"], i), Sent: trafficOf(traffic["/if/rx"], i)}
+			stats.Proxies[sid] = dataplane.ProxyCounts{Received: trafficOf(traffic["/if/tx"], i), Sent: trafficOf(sent, i)}
 		}
 	}
 	return stats, nil
@@ -68,7 +74,7 @@ func readCounters(socket string) ([]adapter.StatEntry, error) {
 		return nil, err
 	}
 	defer func() { _ = client.Disconnect() }() // we only read
-	entries, err := client.DumpStats("^/err/", "^/if/tx$", "^/if/rx-.*cast$")
+	entries, err := client.DumpStats("^/err/", "^/if/[rt]x$", "^/if/rx-.*cast$")
 	for i := range entries {
 		entries[i].Name = bytes.Clone(entries[i].Name) // which is in VPP's memory
 	}

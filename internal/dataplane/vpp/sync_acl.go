@@ -1,7 +1,9 @@
 package vpp
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"go.fd.io/govpp/api"
@@ -112,13 +114,28 @@ func (m *mirror) diversionSection() syncer {
 			return m.do(&abf.AbfPolicyAddDel{IsAdd: true, Policy: abf.AbfPolicy{PolicyID: id, ACLIndex: m.indexOf(d.acl), Paths: paths[id]}})
 		},
 		remove: func(id uint32, _ diversion) error {
+			// One that is still attached would stay, with no path, and the next dump would crash VPP.
+			if err := m.detach(func(a abf.AbfItfAttach) bool { return a.PolicyID == id }); err != nil {
+				return err
+			}
+			maps.DeleteFunc(m.diverted.held, func(key attachedDiversion, _ uint32) bool { return key.diversion == id })
 			defer delete(paths, id)
 			return m.do(&abf.AbfPolicyAddDel{Policy: abf.AbfPolicy{PolicyID: id, Paths: paths[id]}})
 		},
 	}).replacing()
 }
 
-func (m *mirror) divertedSection() syncer {
+func (m *mirror) detach(chosen func(abf.AbfItfAttach) bool) error {
+	var requests []api.Message
+	err := dump(m.session, &abf.AbfItfAttachDump{}, func(d *abf.AbfItfAttachDetails) {
+		if chosen(d.Attach) {
+			requests = append(requests, &abf.AbfItfAttachAddDel{Attach: d.Attach})
+		}
+	})
+	return errors.Join(err, m.do(requests...))
+}
+
+func (m *mirror) divertedSection() *section[attachedDiversion, uint32] {
 	change := func(add bool) func(attachedDiversion, uint32) error {
 		return func(key attachedDiversion, rank uint32) error {
 			return m.set(key.link.of, func(i index) api.Message {

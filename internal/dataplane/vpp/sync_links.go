@@ -1,14 +1,17 @@
 package vpp
 
 import (
-	"fmt"
+	"errors"
 	"regexp"
-	"strings"
 
 	"go.fd.io/govpp/api"
+	"go.fd.io/govpp/binapi/abf"
 	interfaces "go.fd.io/govpp/binapi/interface"
 	"go.fd.io/govpp/binapi/interface_types"
 	"go.fd.io/govpp/binapi/memif"
+	"go.fd.io/govpp/binapi/sr"
+	"go.fd.io/govpp/binapi/sr_types"
+	"go.fd.io/govpp/binapi/urpf"
 
 	"sixlane.dev/sixlane/internal/dataplane"
 )
@@ -119,7 +122,7 @@ func (m *mirror) makeLink(l link, dev device) error {
 	if err != nil {
 		return err
 	}
-	if err := m.do(&interfaces.SwInterfaceTagAddDel{IsAdd: true, SwIfIndex: i, Tag: string(l)}); err != nil {
+	if err := errors.Join(m.clearRemains(i), m.do(&interfaces.SwInterfaceTagAddDel{IsAdd: true, SwIfIndex: i, Tag: string(l)})); err != nil {
 		return err
 	}
 	m.links.forget(m.links.names[i])
@@ -128,6 +131,18 @@ func (m *mirror) makeLink(l link, dev device) error {
 	}
 	ends := &interfaces.SwInterfaceDump{SwIfIndex: index(none), NameFilterValid: true, NameFilter: m.links.details[i].InterfaceName + "."}
 	return m.readLinks(ends, func(link) {})
+}
+
+// clearRemains removes what VPP has kept of an interface that someone deleted, and whose index a new one has. VPP would
+// take it as done already.
+func (m *mirror) clearRemains(i index) error {
+	err := m.detach(func(a abf.AbfItfAttach) bool { return a.SwIfIndex == i })
+	var requests []api.Message
+	for _, ipv6 := range []bool{false, true} {
+		requests = append(requests, &urpf.UrpfUpdateV2{SwIfIndex: i, IsInput: true, Af: encodeFamily(ipv6), TableID: none})
+	}
+	_ = m.do(&sr.SrSteeringAddDel{IsDel: true, SwIfIndex: i, TrafficType: sr_types.SR_STEER_API_L2}) // which fails if there is none
+	return errors.Join(err, m.do(requests...))
 }
 
 func (m *mirror) socketSection() syncer {
@@ -168,55 +183,4 @@ func (m *mirror) upSection() syncer {
 			}
 			return m.set(l, func(i index) api.Message { request.SwIfIndex = i; return request })
 		})
-}
-
-// queues are those that a memif's client has chosen, as the pod sees them.
-type queues struct{ tx, size int }
-
-// modeSection passes over a memif with no peer, which has no queues.
-func (m *mirror) modeSection() syncer {
-	return &section[link, interface_types.RxMode]{
-		name: "queues", wanted: func(l *layout) map[link]interface_types.RxMode { return l.modes }, volatile: true,
-		read: func(held map[link]interface_types.RxMode) error {
-			counts := map[index]int{}
-			for l, mode := range m.wanted.modes {
-				if _, exists := m.links.indexes[l]; exists {
-					held[l] = mode
-				}
-			}
-			m.queues = map[link]queues{}
-			if err := dump(m.session, &interfaces.SwInterfaceRxPlacementDump{SwIfIndex: index(none)}, func(d *interfaces.SwInterfaceRxPlacementDetails) {
-				if counts[d.SwIfIndex]++; held[m.links.names[d.SwIfIndex]] != d.Mode {
-					delete(held, m.links.names[d.SwIfIndex])
-				}
-			}); err != nil {
-				return err
-			}
-			return dump(m.session, &memif.MemifDump{}, func(d *memif.MemifDetails) {
-				if d.Flags&interface_types.IF_STATUS_API_FLAG_LINK_UP != 0 {
-					m.queues[m.links.names[d.SwIfIndex]] = queues{counts[d.SwIfIndex], int(d.RingSize)}
-				}
-			})
-		},
-		put: func(l link, mode interface_types.RxMode) error {
-			if _, isMemif := m.wanted.memifs[l]; isMemif && m.queues[l].tx == 0 {
-				return nil
-			}
-			return m.set(l, func(i index) api.Message { return &interfaces.SwInterfaceSetRxMode{SwIfIndex: i, Mode: mode} })
-		},
-	}
-}
-
-// queueShortfalls tells of the pods that have connected with other queues than they were annotated with.
-func (m *mirror) queueShortfalls(l *layout) (shortfalls []dataplane.Shortfall) {
-	for name, has := range m.queues {
-		asked := l.memifs[name]
-		if (asked.TxQueues != 0 && asked.TxQueues != has.tx) || (asked.QueueSize != 0 && asked.QueueSize != has.size) {
-			pod := l.owners[name].pod
-			shortfalls = append(shortfalls, dataplane.Shortfall{Kind: "Pod", Name: pod, Message: fmt.Sprintf(
-				"%s sends on %d queues of %d entries, which is not as annotated: a memif's client chooses them, within what its server allows",
-				strings.TrimSpace(pod+" "+asked.name), has.tx, has.size)})
-		}
-	}
-	return sortShortfalls(shortfalls)
 }

@@ -16,7 +16,7 @@ func encodeTable(key perFamily[tableID]) ip.IPTable {
 }
 
 func (m *mirror) tableSection() *section[perFamily[tableID], struct{}] {
-	return switches("tables", func(l *layout) map[perFamily[tableID]]struct{} { return l.tables },
+	s := switches("tables", func(l *layout) map[perFamily[tableID]]struct{} { return l.tables },
 		func(found func(perFamily[tableID])) error {
 			return dump(m.session, &ip.IPTableDump{}, func(d *ip.IPTableDetails) {
 				if id := d.Table.TableID; id != 0 && id != none { // those are VPP's own
@@ -27,6 +27,8 @@ func (m *mirror) tableSection() *section[perFamily[tableID], struct{}] {
 		func(key perFamily[tableID], add bool) error {
 			return m.do(&ip.IPTableAddDelV2{IsAdd: add, CreateMfib: true, Table: encodeTable(key)})
 		})
+	s.volatile = true // one that we delete stays for as long as anything else holds it
+	return s
 }
 
 // routeSection has SR steering too, which VPP keeps apart but looks up together. Steering for a prefix that the table
@@ -48,6 +50,13 @@ func (m *mirror) readRoutes(held map[routeKey]hop) (err error) {
 		err = errors.Join(err, dump(m.session, &ip.IPRouteV2Dump{Src: m.ourSource, Table: encodeTable(table)}, func(d *ip.IPRouteV2Details) {
 			held[routeKey{table.of, decodePrefix(d.Route.Prefix)}] = m.decodeHop(d.Route.Paths)
 		}))
+	}
+	// Routes over an interface that someone has deleted share a dead path, which a new one with that index would inherit.
+	for key, way := range held {
+		if way.kind == overLink && way.link == "" {
+			err = errors.Join(err, m.removeRoute(key, way))
+			delete(held, key)
+		}
 	}
 	return errors.Join(err, dump(m.session, &sr.SrSteeringPolDump{}, func(d *sr.SrSteeringPolDetails) {
 		if d.TrafficType == sr_types.SR_STEER_API_IPV6 && d.Prefix.Address.Af == ip_types.ADDRESS_IP4 { // VPP guesses it from leading zeros
