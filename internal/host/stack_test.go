@@ -80,6 +80,24 @@ func TestApplyAddsItsOwnAndTakesNothingAway(t *testing.T) {
 	}
 }
 
+func TestALentDoorIsNotThatOfEBPF(t *testing.T) {
+	newNode(t)
+	s, lent := NewStack(t.TempDir()), dualStack
+	lent.Lent = true
+	spare, err := s.Apply(lent, dataplane.Node{MTU: podMTU}, true)
+	must(t, err)
+	if routes := testenv.Run(t, "ip route show 10.244.0.0/16 proto 95"); !strings.Contains(routes, doorName) {
+		t.Errorf("the pod range is routed so: %s", routes)
+	}
+	if repairs := apply(t, s, lent); repairs != 0 {
+		t.Errorf("the same again made %d repairs", repairs)
+	}
+	door, err := s.Apply(dualStack, dataplane.Node{MTU: podMTU}, false)
+	if must(t, err); door == spare || HasLink(spare.Index) {
+		t.Errorf("eBPF had the door %v, and now has %v", spare, door)
+	}
+}
+
 func TestDriftIsRepairedAndCounted(t *testing.T) {
 	newNode(t)
 	s := NewStack(t.TempDir())

@@ -61,15 +61,3 @@ func TestAStaticWireTakesEveryFrameToItsOtherEnd(t *testing.T) {
 		}
 	}
 }
-
-func TestALentDoorHasNoPrograms(t *testing.T) {
-	state := usualState()
-	state.Stack.Lent = true
-	d := &DataPlane{state: state, tables: &tables{}}
-	d.door.Index, d.door.PeerIndex = 901, 902
-	for ifindex := range d.hooks() {
-		if ifindex == d.door.Index || ifindex == d.door.PeerIndex {
-			t.Errorf("interface %d has a program", ifindex)
-		}
-	}
-}
