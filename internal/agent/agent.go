@@ -217,5 +217,6 @@ func Restore(cniConfig config.CNI) error {
 	if err := errors.Join(cni.Uninstall(cniConfig), vpp.Remove(), cni.RemoveAll(), ebpf.Remove(config.PinDir, config.StateDir), removeStored()); err != nil {
 		return err
 	}
-	return ipam.Remove(config.StateDir)
+	// VPP, which stops later, would leave its sockets behind.
+	return errors.Join(ipam.Remove(config.StateDir), os.RemoveAll(config.VPPDir))
 }
