@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/nftables"
 	"github.com/vishvananda/netlink"
+	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 )
 
@@ -111,11 +112,24 @@ func (l *Lender) TakeBack() error {
 	for _, link := range links {
 		switch link.Attrs().Group {
 		case groupLentUplink:
-			err = errors.Join(err, netlink.LinkSetARPOn(link), netlink.LinkSetGroup(link, 0))
+			err = errors.Join(err, netlink.LinkSetARPOn(link), detachXDP(link), netlink.LinkSetGroup(link, 0))
 		case groupLent:
 			err = errors.Join(err, netlink.LinkSetGroup(link, 0))
 		}
 	}
 	l.fenced = false
 	return errors.Join(err, annotate("nftables", l.fence.remove()))
+}
+
+// detachXDP removes the program of af_xdp, which outlives the VPP that attached it.
+func detachXDP(link netlink.Link) error {
+	xdp := link.Attrs().Xdp
+	if xdp == nil || !xdp.Attached {
+		return nil
+	}
+	mode := unix.XDP_FLAGS_DRV_MODE
+	if xdp.AttachMode == nl.XDP_ATTACHED_SKB {
+		mode = unix.XDP_FLAGS_SKB_MODE
+	}
+	return netlink.LinkSetXdpFdWithFlags(link, -1, mode)
 }
