@@ -74,6 +74,7 @@ func inPlace(name, busybox string, programs, plugins []string) (Image, error) {
 		needed, _ := libraries(plugin)
 		files = append(append(files, File{Path: plugin, Source: plugin}), needed...)
 	}
+	files = append(files, xdpPrograms(files)...)
 	// The image has no ld.so.conf.
 	folders := map[string]bool{}
 	for _, file := range files {
@@ -84,4 +85,19 @@ func inPlace(name, busybox string, programs, plugins []string) (Image, error) {
 	return Build(name, v1.Config{Cmd: idle, Env: []string{
 		"PATH=/bin:" + filepath.Dir(programs[0]), "LD_LIBRARY_PATH=" + strings.Join(slices.Sorted(maps.Keys(folders)), ":"),
 	}}, append(files, File{Path: "/tmp"}))
+}
+
+// xdpPrograms lists the objects that libxdp loads, if that is among some files.
+func xdpPrograms(files []File) (programs []File) {
+	i := slices.IndexFunc(files, func(file File) bool { return strings.HasPrefix(filepath.Base(file.Path), "libxdp.so") })
+	if i < 0 {
+		return nil
+	}
+	// It may have been found by way of /lib, but looks where it was installed.
+	folder, _ := filepath.EvalSymlinks(filepath.Dir(files[i].Source))
+	found, _ := filepath.Glob(filepath.Join(folder, "bpf/*.o"))
+	for _, program := range found {
+		programs = append(programs, File{Path: program, Source: program})
+	}
+	return programs
 }

@@ -80,12 +80,22 @@ func TestClusterIPs(t *testing.T) {
 		b.eachPair(t, func(t *testing.T, from, to host) {
 			from.Reach(t, to.service.Address(family))
 			to.echo.Clients()
-			harness.Must(t, from.Echo("udp", to.service.Address(family), 4000))
+			harness.Must(t, from.Echo("udp", to.service.Address(family), 1000))
 			harness.Equal(t, "the source", to.echo.Clients()[0].Addr(), from.Address(family))
 			expectEchoes(t, from.Place, to.service.Address(family))
 		})
 		t.Run("hairpin", func(t *testing.T) { expectEchoes(t, b.client.Place, b.client.service.Address(family)) })
 	})
+}
+
+// VPP's own balancer translates only a datagram's first fragment.
+func TestAServiceLeftToKubeProxyTakesFragments(t *testing.T) {
+	b := newBed(t)
+	service := harness.CreateService(t, harness.LeftToKubeProxy(harness.NewService("proxied", b.server.Pod)))
+	for _, family := range harness.Families {
+		b.client.Reach(t, service.Address(family))
+		harness.Must(t, b.client.Echo("udp", service.Address(family), 4000))
+	}
 }
 
 func TestNodePorts(t *testing.T) {

@@ -60,7 +60,9 @@ func (s stage) test(t *testing.T) {
 	for _, other := range pods[1:] {
 		server := other.Serve(t, harness.EchoPort)
 		client.Carries(t, server)
-		harness.EachFamily(t, func(t *testing.T, family harness.Family) { s.expectAFullPacket(t, client, other, family) })
+		for _, family := range harness.Families {
+			s.expectAFullPacket(t, client, other, family)
+		}
 	}
 	harness.ExpectDNS(t, client)
 
