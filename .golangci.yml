@@ -23,7 +23,7 @@ linters:
                   "**/internal/bgp/*.go", "**/internal/compat/*.go", "**/internal/netpol/*.go",
                   "**/internal/maglev/*.go", "**/internal/te/*.go", "**/internal/lane/*.go",
                   "**/internal/probe/*.go", "**/internal/tenant/*.go", "**/internal/cidr/*.go",
-                  "**/internal/chain/*.go", "**/internal/memif/*.go", "**/internal/podbench/report/*.go", "**/internal/podbench/chart/*.go", "!$test"]
+                  "**/internal/chain/*.go", "**/internal/memif/*.go", "**/internal/memif/*.go", "**/internal/podbench/report/*.go", "**/internal/podbench/chart/*.go", "!$test"]
           deny:
             - {pkg: os$, desc: this package does no I/O}
             - {pkg: net$, desc: this package does no I/O}
@@ -37,6 +37,10 @@ linters:
                   "!**/internal/bench/maps.go"] # counts entries without taking the agent's word
           deny:
             - {pkg: github.com/cilium/ebpf, desc: use internal/dataplane}
+        govpp-stays-in-its-data-plane:
+          files: ["**/internal/**", "!**/internal/dataplane/vpp/**", "!**/internal/lab/memif/**", "!**/internal/bench/**", "!$test"]
+          deny:
+            - {pkg: go.fd.io/govpp, desc: use internal/dataplane}
         gobgp-stays-in-the-speaker:
           files: ["**/internal/**", "!**/internal/bgp/speaker/**", "!$test"]
           deny:

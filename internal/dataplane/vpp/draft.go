@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"go.fd.io/govpp/binapi/acl"
 	"go.fd.io/govpp/binapi/acl_types"
 	"go.fd.io/govpp/binapi/interface_types"
 	"go4.org/netipx"
@@ -26,11 +27,12 @@ type draft struct {
 	// loans has the node's interfaces that VPP may use, by name.
 	loans map[string]host.Loan
 
-	carriers map[carrierKey]link
+	carriers  map[carrierKey]link
+	rulesACLs map[directedRules]aclName
 }
 
 func layOut(state dataplane.State, options Options, loans map[string]host.Loan) *layout {
-	d := &draft{layout: newLayout(), State: state, options: options, loans: loans, carriers: map[carrierKey]link{}}
+	d := &draft{layout: newLayout(), State: state, options: options, loans: loans, carriers: map[carrierKey]link{}, rulesACLs: map[directedRules]aclName{}}
 	d.addUnderlay()
 	networks := d.addNetworks()
 	d.addSIDs(networks)
@@ -169,7 +171,8 @@ func (d *draft) addACL(rules []acl_types.ACLRule) aclName {
 }
 
 func nameACL(rules []acl_types.ACLRule) aclName {
-	return aclName(fmt.Sprintf("sixlane/%016x", idOf(rules)))
+	encoded, _ := (&acl.ACLAddReplace{R: rules}).Marshal(nil) // which cannot fail
+	return aclName(fmt.Sprintf("sixlane/%016x", dataplane.IDOf(encoded)))
 }
 
 // divert has what some rules permit looked up in a table. A link's diversions are tried from the lowest rank up, and one

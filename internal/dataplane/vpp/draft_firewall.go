@@ -25,18 +25,33 @@ func (d *draft) addGuard(l link, pod dataplane.Attachment) {
 		fromNode = slices.Concat(always, d.allowNode())
 	}
 	d.filters[l] = filter{
-		in:  []aclName{d.addACL(always), d.rulesACL(guard.Egress, rule.to)},
-		out: []aclName{d.addACL(fromNode), d.rulesACL(guard.Ingress, rule.from)},
+		in:  []aclName{d.addACL(always), d.rulesACL(directedRules{guard.Egress, true})},
+		out: []aclName{d.addACL(fromNode), d.rulesACL(directedRules{guard.Ingress, false})},
 	}
 }
 
-// rulesACL is written once, however many pods share it.
-func (d *draft) rulesACL(id dataplane.RulesID, withPeer func(rule, netip.Prefix) rule) aclName {
-	if id == 0 {
+type directedRules struct {
+	id     dataplane.RulesID
+	egress bool
+}
+
+// rulesACL is made once, however many pods share it.
+func (d *draft) rulesACL(key directedRules) aclName {
+	if key.id == 0 {
 		return d.addACL([]acl_types.ACLRule{match(permitFlow, false).ACLRule, match(permitFlow, true).ACLRule})
 	}
-	peers := d.Firewall.Rules[id]
-	var rules []acl_types.ACLRule
+	if _, made := d.rulesACLs[key]; !made {
+		withPeer := rule.from
+		if key.egress {
+			withPeer = rule.to
+		}
+		d.rulesACLs[key] = d.addACL(encodeRules(d.Firewall.Rules[key.id], withPeer))
+	}
+	return d.rulesACLs[key]
+}
+
+func encodeRules(peers dataplane.Rules, withPeer func(rule, netip.Prefix) rule) (rules []acl_types.ACLRule) {
+	holders := maps.Collect(dataplane.Nested(maps.Keys(peers)))
 	for _, peer := range slices.SortedFunc(maps.Keys(peers), longestFirst) {
 		allow := withPeer(match(permitFlow, peer.Addr().Is6()), peer)
 		if peers[peer].ID == dataplane.AllTraffic.ID {
@@ -46,9 +61,11 @@ func (d *draft) rulesACL(id dataplane.RulesID, withPeer func(rule, netip.Prefix)
 		for _, ports := range peers[peer].Ranges {
 			rules = append(rules, allow.of(ports.Protocol).toPorts(ports.First, ports.Last).ACLRule)
 		}
-		rules = append(rules, withPeer(match(deny, peer.Addr().Is6()), peer).ACLRule)
+		if holders[peer].IsValid() { // the longest prefix decides
+			rules = append(rules, withPeer(match(deny, peer.Addr().Is6()), peer).ACLRule)
+		}
 	}
-	return d.addACL(append(rules, match(deny, false).ACLRule, match(deny, true).ACLRule))
+	return append(rules, match(deny, false).ACLRule, match(deny, true).ACLRule)
 }
 
 // The types of ICMP that belong to no flow of their own: errors, and neighbour discovery.

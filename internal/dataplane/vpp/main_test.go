@@ -54,7 +54,7 @@ type process struct {
 	changed wake.Signal
 }
 
-func newNode(t *testing.T, s setup) node {
+func newNode(t testing.TB, s setup) node {
 	p := newProcess(t, s)
 	return node{suite.NewNode(t, func() suite.Implementation {
 		p.start(t)
@@ -64,7 +64,7 @@ func newNode(t *testing.T, s setup) node {
 	}), p}
 }
 
-func newProcess(t *testing.T, s setup) *process {
+func newProcess(t testing.TB, s setup) *process {
 	if _, err := exec.LookPath("vpp"); err != nil {
 		t.Skip("needs vpp on PATH: install FD.io's packages vpp and vpp-plugin-core")
 	}

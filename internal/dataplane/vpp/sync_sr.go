@@ -16,6 +16,7 @@ func (m *mirror) policySection() syncer {
 	lists := &listIndexes{mirror: m}
 	return &section[netip.Addr, policy]{
 		name: "SR policies", wanted: func(l *layout) map[netip.Addr]policy { return l.policies },
+		same: func(a, b policy) bool { return a.source == b.source && slices.Equal(a.lists, b.lists) },
 		read: func(held map[netip.Addr]policy) error {
 			lists.byPolicy = nil
 			return dump(m.session, &sr.SrPoliciesV2Dump{}, func(d *sr.SrPoliciesV2Details) {
