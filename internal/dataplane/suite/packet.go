@@ -143,7 +143,7 @@ func (p Packet) frame(link [12]byte) []byte {
 func (w Wrapping) wrap(data []byte, next layers.IPProtocol) []byte {
 	if w.VXLAN {
 		vxlan := binary.BigEndian.AppendUint32([]byte{8, 0, 0, 0}, w.VNI<<8) // RFC 7348 §5
-		data = append(vxlan, Framed(macs([6]byte(host.DoorMAC), [6]byte(host.PeerMAC)), data)...)
+		data = slices.Concat(vxlan, Framed(macs([6]byte(host.DoorMAC), [6]byte(host.PeerMAC)), data))
 		return datagram(netip.AddrPortFrom(w.Source, 50000), netip.AddrPortFrom(w.Segments[0], vxlanPort), 0, 64, data)
 	}
 	if left := byte(len(w.Segments) - 1); left > 0 {
