@@ -98,16 +98,20 @@ func (p *Peer) converse(ctx context.Context, options Options) error {
 	return errors.Join(err, c.unmap())
 }
 
-// send takes the queues in turn, so that one which the far end does not read is missed. It ends when the stack is closed.
+// send takes the queues in turn, so that one which the far end does not read is missed. It moves on only from an empty
+// one, which keeps packets in order. It ends when the stack is closed.
 func (p *Peer) send() {
 	buffer := make([]byte, math.MaxUint16)
-	for turn := 0; ; turn++ {
+	for turn := 0; ; {
 		length, err := p.stack.device.Read(buffer)
 		if err != nil {
 			return
 		}
 		p.mutex.Lock()
 		if len(p.tx) > 0 {
+			if p.tx[turn%len(p.tx)].isEmpty() {
+				turn++
+			}
 			p.tx[turn%len(p.tx)].send(buffer[:length])
 		}
 		p.mutex.Unlock()

@@ -52,6 +52,8 @@ func (r *ring) word(offset int) *atomic.Uint32 {
 
 func (r *ring) tail() uint16 { return uint16(r.word(tailAt).Load()) }
 
+func (r *ring) isEmpty() bool { return r.head == r.tail() }
+
 // offer hands the server the buffer at the head. The head shares its word with flags that the server may set.
 func (r *ring) offer(length int) {
 	binary.LittleEndian.PutUint32(r.descriptor(r.head)[lengthAt:], uint32(length))
