@@ -190,6 +190,7 @@ setup_interop() {
 setup_vpp() {
 	setup_lab
 	install ethtool dpdk-dev
+	unpack_guest_kernel # for tuns, which need vhost-net
 }
 
 # These go into the test images, apart from the compiler, which builds Kubernetes' pause.

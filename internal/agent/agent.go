@@ -77,6 +77,8 @@ type agent struct {
 	// result is the last good plan, or nil. It stays in force while there is a problem.
 	result *plan.Result
 	vpp    *vppDriver
+	// wantsTuns looks only once, since a container keeps the devices that it started with.
+	wantsTuns func() (bool, error)
 	// problem says why the node is not ready.
 	problem *plan.Problem
 	findings
@@ -131,6 +133,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		problem:   plan.Problemf(v1alpha1.ReasonAgentPending, "the agent is waiting for the API server"),
 	}
 	vppChanged, vppConfig := wake.New(), options.Config.VPP
+	a.wantsTuns = sync.OnceValues(func() (bool, error) { return wantsTuns(vppConfig.PodInterfaces, host.CheckVhostNet) })
 	a.vpp = &vppDriver{health: probes.Health, measured: wake.New(), remove: vpp.Remove, open: func() vppPlane {
 		return vpp.Open(vpp.Options{Dir: config.VPPDir, Driver: vppConfig.Driver, Mode: vppConfig.Mode, Changed: vppChanged.Raise})
 	}}

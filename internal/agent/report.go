@@ -62,6 +62,11 @@ func (a *agent) warnings() []*plan.Problem {
 	if a.vpp.problem != nil {
 		warnings = append(warnings, a.vpp.problem)
 	}
+	if a.result != nil && a.result.VPP != nil {
+		if _, err := a.wantsTuns(); err != nil {
+			warnings = append(warnings, plan.Problemf(v1alpha1.ReasonVPPMisconfigured, "%v", err))
+		}
+	}
 	if a.releaseErr != nil {
 		warnings = append(warnings, plan.Problemf(v1alpha1.ReasonVPPFailed, "taking VPP off the node: %v", a.releaseErr))
 	}

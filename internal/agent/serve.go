@@ -114,7 +114,9 @@ func (a *agent) terms() (cni.Terms, error) {
 	if a.problem != nil {
 		return cni.Terms{}, a.problem
 	}
-	return cni.TermsOf(a.result), nil
+	terms := cni.TermsOf(a.result)
+	terms.WantsTuns = a.wantsTuns
+	return terms, nil
 }
 
 func (a *agent) del(_ context.Context, sandbox nodeapi.Sandbox, _ *os.File) (nodeapi.Nothing, error) {

@@ -196,6 +196,7 @@ func (a *agent) open(thorough bool) *plan.Problem {
 		return nil
 	}
 	var err error
+	a.installer.Tuns = a.hasDefaultTuns()
 	a.missingPlugins, err = a.installer.Install()
 	a.installed = err == nil
 	return failed(err)

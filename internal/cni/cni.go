@@ -31,6 +31,8 @@ type Terms struct {
 	BigGSO int
 	// VPPMTUs takes the place of both on each network that VPP serves. The default one has no name.
 	VPPMTUs map[string]int
+	// WantsTuns, if set, says whether kernel interfaces on those networks are tuns, or why there can be none.
+	WantsTuns func() (bool, error)
 	// Tenants has what the pods of each tenant network send by it. PodRanges and ServiceRanges are the default one's.
 	Tenants                  map[string][]netip.Prefix
 	PodRanges, ServiceRanges []netip.Prefix
@@ -142,10 +144,13 @@ func (a *Attacher) Add(sandbox nodeapi.Sandbox, netns *os.File, terms Terms, gra
 // lease returns those that it has made, even with an error.
 func (a *Attacher) lease(sandbox nodeapi.Sandbox, terms Terms, grants []Grant) (leases []ipam.Lease, err error) {
 	common := ipam.Lease{Holder: holderOf(sandbox), Configuration: sandbox.Configuration, Pod: sandbox.Pod, PodUID: sandbox.PodUID, Netns: sandbox.Netns}
-	parent := ""
+	parent, limited := "", sandbox.LimitsIngress || sandbox.LimitsEgress
 	if sandbox.Join == nil {
 		primary := common
 		primary.LimitsIngress, primary.LimitsEgress = sandbox.LimitsIngress, sandbox.LimitsEgress
+		if primary.Tun, err = terms.givesTun("", limited); err != nil {
+			return nil, err
+		}
 		if primary, err = a.pool.Acquire(primary, terms.Blocks); err != nil {
 			return nil, err
 		}
@@ -157,6 +162,11 @@ func (a *Attacher) lease(sandbox nodeapi.Sandbox, terms Terms, grants []Grant) (
 		lease.Interface, lease.Addresses, lease.Tenant = grant.Interface, grant.Addresses, &ipam.Tenancy{
 			Network: grant.Network, Number: uint16(grant.Number), Claim: grant.Claim, PodUID: sandbox.PodUID, Parent: parent,
 			Routes: grant.Routes, Announced: grant.Announce,
+		}
+		if grant.Memif == nil && grant.MAC == nil { // a tun has no MAC to give a pod that asks for one
+			if lease.Tun, err = terms.givesTun(grant.Network, limited && grant.Interface == sandbox.Interface); err != nil {
+				return leases, err
+			}
 		}
 		if lease, err = a.pool.Record(lease); err != nil {
 			return leases, err
@@ -221,6 +231,13 @@ func (a *Attacher) removeAll(leases []ipam.Lease) (err error) {
 // remove frees the addresses only once nothing can use them. The data plane forgets them at its next Apply, which
 // comes before any other pod has them.
 func (a *Attacher) remove(holder ipam.Holder) error {
+	for _, lease := range a.pool.Leases() {
+		if lease.Holder == holder && lease.Tun {
+			if err := removeTun(lease); err != nil {
+				return err
+			}
+		}
+	}
 	if err := host.DeleteLink(nodeapi.LinkName(holder.ContainerID, holder.Interface)); err != nil {
 		return err
 	}

@@ -23,6 +23,8 @@ type Installer struct {
 	// Program is the plugin that came with this agent.
 	Program string
 	CNI     config.CNI
+	// Tuns says that pods on the default network may have them.
+	Tuns bool
 	// installed is the plugin's file as we left it.
 	installed fs.FileInfo
 }
@@ -83,16 +85,20 @@ func (i *Installer) configuration() (text []byte, missing []string, err error) {
 		return true
 	}
 	chain(i.CNI.Portmap, "portmap", "portMappings")
+	disableCheck := false
 	if chain(i.CNI.Bandwidth, "bandwidth", "bandwidth") {
+		// Its CHECK fails for all but a veth, even with no limits, and a runtime may refuse the pod for that.
+		disableCheck = i.Tuns
 		// We are told the limits too, so as to send a limited pod's packets through that plugin's queues.
 		plugins[0].Capabilities = map[string]bool{"bandwidth": true}
 	}
 
 	text, err = json.MarshalIndent(struct {
-		Version string         `json:"cniVersion"`
-		Name    string         `json:"name"`
-		Plugins []pluginConfig `json:"plugins"`
-	}{i.CNI.Version, "sixlane", plugins}, "", "  ")
+		Version      string         `json:"cniVersion"`
+		Name         string         `json:"name"`
+		DisableCheck bool           `json:"disableCheck,omitempty"`
+		Plugins      []pluginConfig `json:"plugins"`
+	}{i.CNI.Version, "sixlane", disableCheck, plugins}, "", "  ")
 	return append(text, '\n'), missing, err
 }
 

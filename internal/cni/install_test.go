@@ -95,3 +95,17 @@ func TestOnlyPluginsThatTheNodeHasAreChained(t *testing.T) {
 		t.Errorf("uninstalling left %v, want only the two plugins that are not ours", left)
 	}
 }
+
+func TestCHECKIsOffOnlyWhereTheBandwidthPluginWouldMeetATun(t *testing.T) {
+	for _, test := range []struct{ tuns, bandwidth, want bool }{{true, true, true}, {true, false, false}, {false, true, false}} {
+		installer := newInstaller(t, "sh")
+		installer.Tuns, installer.CNI.Bandwidth = test.tuns, test.bandwidth
+		must(t, os.WriteFile(filepath.Join(installer.CNI.BinDir, "bandwidth"), nil, 0o600))
+		install(t, installer)
+		list, err := libcni.NetworkConfFromFile(filepath.Join(installer.CNI.ConfDir, configName))
+		must(t, err)
+		if list.DisableCheck != test.want {
+			t.Errorf("for %+v, disableCheck is %t", test, list.DisableCheck)
+		}
+	}
+}

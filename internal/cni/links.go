@@ -16,6 +16,8 @@ import (
 	"sixlane.dev/sixlane/internal/nodeapi"
 )
 
+var errNameTaken = errors.New("the sandbox already has an interface of that name")
+
 func afterShaperName(veth string) string { return veth + "s" }
 
 // createLinks makes the veth, with the node's end up and the pod's end down.
@@ -34,8 +36,12 @@ func createLinks(lease ipam.Lease, mac net.HardwareAddr, netns *os.File, terms T
 
 	veth := netlink.NewVeth(netlink.LinkAttrs{Name: nodeapi.LinkName(lease.ContainerID, lease.Interface), MTU: mtu, HardwareAddr: mac})
 	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = lease.Interface, mac, netlink.NsFd(netns.Fd())
+	if lease.Tun {
+		err := addTun(lease, veth, netns)
+		return attachmentOf(lease, veth, nil), err
+	}
 	if err := addSilentLink(veth); errors.Is(err, unix.EEXIST) {
-		return dataplane.Attachment{}, errors.New("the sandbox already has an interface of that name")
+		return dataplane.Attachment{}, errNameTaken
 	} else if err != nil {
 		return dataplane.Attachment{}, err
 	}
@@ -73,7 +79,7 @@ func addSilentLink(link netlink.Link) error {
 func attachmentOf(lease ipam.Lease, veth, afterShaper netlink.Link) dataplane.Attachment {
 	attachment := dataplane.Attachment{
 		Leg: dataplane.Leg{Pod: lease.Pod}, Addresses: lease.Addresses, Link: interfaceOf(veth), Shaped: lease.LimitsIngress,
-		End: dataplane.PodEnd{Netns: lease.Netns, Name: lease.Interface, Memif: lease.Memif},
+		End: dataplane.PodEnd{Netns: lease.Netns, Name: lease.Interface, Memif: lease.Memif, Tun: lease.Tun},
 	}
 	if t := lease.Tenant; t != nil {
 		attachment.Tenant, attachment.Network, attachment.Announces = t.Network, dataplane.Network(t.Number), len(t.Announced) > 0

@@ -39,8 +39,8 @@ func configurePod(lease ipam.Lease) error {
 		disableIPv6 = "0"
 	}
 	if err := errors.Join(
-		host.SetIPv6(lease.Interface, "disable_ipv6", disableIPv6),
 		host.SetIPv6(lease.Interface, "accept_ra", "0"),
+		host.SetIPv6(lease.Interface, "disable_ipv6", disableIPv6),
 		host.SetIPv6(lease.Interface, "keep_addr_on_down", "1"),
 		configureLink(lease, link),
 		netlink.LinkSetUp(link),
@@ -121,6 +121,9 @@ func resultOf(lease ipam.Lease, attachment dataplane.Attachment, mtu int) *curre
 			{Name: attachment.Link.Name, Mac: mac, Mtu: mtu},
 			podEnd: {Name: lease.Interface, Mac: mac, Mtu: mtu, Sandbox: lease.Netns},
 		},
+	}
+	if lease.Tun {
+		result.Interfaces[podEnd].Mac = ""
 	}
 	if lease.Memif != nil {
 		result.Interfaces[podEnd].SocketPath = memif.Socket(lease.Interface)

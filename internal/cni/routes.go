@@ -215,7 +215,8 @@ func demoteDefaults(routes []netlink.Route) (err error) {
 	for _, route := range routes {
 		if prefixOf(route).Bits() == 0 && route.Priority < metricPods {
 			behind := route
-			behind.Priority = metricPods
+			// The kernel refuses the flag that it shows on a tun with no VPP.
+			behind.Priority, behind.Flags = metricPods, route.Flags&^unix.RTNH_F_LINKDOWN
 			err = errors.Join(err, netlink.RouteDel(&route), unlessThere(netlink.RouteAppend(&behind)))
 		}
 	}

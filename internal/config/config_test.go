@@ -34,6 +34,7 @@ func TestBadValuesNameTheirCause(t *testing.T) {
 		`dataplane: xdp`:                             `dataplane: "xdp" is not ebpf or vpp`,
 		`dataplane: vpp`:                             "dataplane: vpp needs vpp.image",
 		`vpp: {driver: tap}`:                         "vpp.driver",
+		`vpp: {podInterfaces: tap}`:                  "vpp.podInterfaces",
 		`vpp: {mode: adaptive}`:                      "vpp.mode",
 		`vpp: {image: v, mtu: 9001}`:                 "vpp.mtu: 9001 is over 9000",
 		`vpp: {image: v, mtu: 1423}`:                 "vpp.mtu: an underlay MTU of 1423",

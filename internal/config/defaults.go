@@ -29,7 +29,7 @@ func Default() Config {
 		Encapsulation: v1alpha1.TunnelSRv6,
 		VXLAN:         VXLAN{Port: 4789},
 		DataPlane:     v1alpha1.DataPlaneEBPF,
-		VPP:           VPP{Interface: "eth1", Driver: DriverAFPacket, Mode: ModeInterrupt, MTU: 1500},
+		VPP:           VPP{Interface: "eth1", Driver: DriverAFPacket, Mode: ModeInterrupt, MTU: 1500, PodInterfaces: PodsAuto},
 		Pods: Pods{
 			CIDRs:     []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("fd00:244::/56")},
 			BlockSize: BlockSize{IPv4: 24, IPv6: 112},

@@ -26,6 +26,8 @@ type VPP struct {
 	MTU       int     `json:"mtu"`
 	Driver    Driver  `json:"driver"`
 	Mode      VPPMode `json:"mode"`
+
+	PodInterfaces PodInterfaces `json:"podInterfaces"`
 }
 
 // Selects says whether a node with some labels runs VPP.
@@ -51,6 +53,17 @@ type VPPMode string
 const (
 	ModeInterrupt VPPMode = "interrupt"
 	ModePolling   VPPMode = "polling"
+)
+
+// PodInterfaces is how VPP reaches the kernel interfaces of new pods.
+type PodInterfaces string
+
+// The choices.
+const (
+	// PodsAuto is PodsTun on a node that has vhost-net, and PodsAFPacket on any other.
+	PodsAuto     PodInterfaces = "auto"
+	PodsTun      PodInterfaces = "tun"
+	PodsAFPacket PodInterfaces = "af_packet"
 )
 
 const mostVPPMTU = 9000
@@ -80,6 +93,8 @@ func (c Config) validateVPP() error {
 		return fmt.Errorf("vpp.driver: %q is not af_packet, af_xdp or dpdk", v.Driver)
 	case v.Mode != ModeInterrupt && v.Mode != ModePolling:
 		return fmt.Errorf("vpp.mode: %q is not interrupt or polling", v.Mode)
+	case !slices.Contains([]PodInterfaces{PodsAuto, PodsTun, PodsAFPacket}, v.PodInterfaces):
+		return fmt.Errorf("vpp.podInterfaces: %q is not auto, tun or af_packet", v.PodInterfaces)
 	case v.Image == "": // the default MTU need not suit a cluster with no VPP
 		return nil
 	case v.MTU > mostVPPMTU:

@@ -6,6 +6,8 @@ type PodEnd struct {
 	Netns, Name string
 	// Memif, if set, carries the packets, and the veth only shows the pod its addresses.
 	Memif *Memif
+	// Tun says that the interface is one, which only VPP can serve. The veth then only shows that the pod lives.
+	Tun bool
 }
 
 // Memif is a shared-memory interface. Its socket is the abstract one of the interface's name, in the pod's namespace.

@@ -23,7 +23,7 @@ func VPP(busybox, vpp string) (Image, error) {
 	if err != nil {
 		return Image{}, err
 	}
-	plugins, err := inLibraryFolder(vpp, "vpp_plugins/*.so")
+	plugins, err := InLibraryFolder(vpp, "vpp_plugins/*.so")
 	if err != nil {
 		return Image{}, err
 	}
@@ -39,14 +39,14 @@ func Testpmd(busybox, testpmd string) (Image, error) {
 	var drivers []string
 	for _, name := range []string{"net_memif", "mempool_ring"} {
 		// A static testpmd has its drivers inside it.
-		found, _ := inLibraryFolder(testpmd, "dpdk/pmds-*/librte_"+name+".so.*")
+		found, _ := InLibraryFolder(testpmd, "dpdk/pmds-*/librte_"+name+".so.*")
 		drivers = append(drivers, found...)
 	}
 	return inPlace(TestpmdName, busybox, []string{testpmd}, drivers)
 }
 
-// inLibraryFolder finds files in the lib, lib64 or lib/ARCHITECTURE that is beside a program's bin.
-func inLibraryFolder(program, pattern string) ([]string, error) {
+// InLibraryFolder finds files in the lib, lib64 or lib/ARCHITECTURE that is beside a program's bin.
+func InLibraryFolder(program, pattern string) ([]string, error) {
 	prefix := filepath.Dir(filepath.Dir(program))
 	for _, folder := range []string{"lib/*", "lib64", "lib"} {
 		if found, err := filepath.Glob(filepath.Join(prefix, folder, pattern)); err != nil || len(found) > 0 {

@@ -32,6 +32,8 @@ type Lease struct {
 	LimitsEgress  bool `json:"limitsEgress,omitempty"`
 	// Memif, if set, carries the packets, and the veth is only a placeholder.
 	Memif *dataplane.Memif `json:"memif,omitempty"`
+	// Tun says that the interface is one, and the veth only a witness.
+	Tun bool `json:"tun,omitempty"`
 	// On the default network, Tenant and Plug are both nil.
 	Tenant *Tenancy `json:"tenant,omitempty"`
 	Plug   *Plug    `json:"plug,omitempty"`

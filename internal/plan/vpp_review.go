@@ -91,6 +91,9 @@ func (r *Result) interfaceFaults(s *Snapshot, faults map[string]error) (notices 
 		if a.End.Memif != nil && r.VPP == nil { // it was made while the node had one
 			note(a.Pod, memif.NoVPP(a.End.Name, s.Node.Name))
 		}
+		if a.End.Tun {
+			note(a.Pod, fmt.Errorf("%s is a tun, and VPP no longer serves its network on node %s, so the pod needs a restart", a.End.Name, s.Node.Name))
+		}
 	}
 	return notices
 }

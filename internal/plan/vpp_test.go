@@ -317,3 +317,17 @@ func TestWhatVPPRefusesGoesWhereUsersLook(t *testing.T) {
 		"{{ Service shop web } UnsupportedByVPP on node node1: b}]")
 	expect(t, "the Lanes", review.Lanes[0].Problem+"|"+review.Lanes[1].Problem+"|"+result.Lanes.Reports[1].Problem, "|not in video|")
 }
+
+func TestATunWhoseNetworkHasLeftVPPNeedsARestart(t *testing.T) {
+	const told = "pod shop/web: eth0 is a tun, and VPP no longer serves its network on node node1, so the pod needs a restart"
+	for name, s := range map[string]Snapshot{"on VPP": allOnVPP(t, snapshot(), 1), "beside VPP": withVPP(t, snapshot(), 1), "with no VPP": snapshot()} {
+		s.Pods = []*netpol.Pod{{Namespace: "shop", Name: "web"}}
+		result := mustPlan(t, s)
+		result.Attach([]dataplane.Attachment{{Leg: dataplane.Leg{Pod: "shop/web"}, End: dataplane.PodEnd{Name: "eth0", Tun: true}}})
+		review, want := result.Review(&s, Applied{}), "["+told+"] [{{v1 Pod shop web } InterfaceFailed "+told+"}]"
+		if name == "on VPP" {
+			want = "[] []"
+		}
+		expect(t, name, fmt.Sprint(review.Warnings, review.Notices), want)
+	}
+}

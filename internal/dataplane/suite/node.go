@@ -70,6 +70,9 @@ func NewNode(t testing.TB, implement func() Implementation) *Node {
 			if pod.Network, pod.Tenant, pod.End.Memif = dataplane.Network(network), tenant, n.Memif; n.Memif != nil {
 				pod.MACs = macs([6]byte(host.PeerMAC), pod.MAC)
 			}
+			if n.Tuns {
+				n.addTun(pod)
+			}
 		}
 		n.A[dataplane.Network(network)], n.B[dataplane.Network(network)] = a, b
 	}
@@ -113,6 +116,16 @@ func (n *Node) NewPort(name string) *Port {
 	return p
 }
 
+// addTun has it take over from the veth.
+func (n *Node) addTun(p *Port) {
+	p.End.Name, p.End.Tun = "tun0", true
+	p.Namespace.Enter(n)
+	testenv.Must(n, errors.Join(host.AddTun(p.End.Name), host.SetIPv6(p.End.Name, "disable_ipv6", "1")))
+	testenv.IP(n, "link set eth0 down\nlink set tun0 mtu 9000 up")
+	n.listen(p, p.End.Name)
+	n.network.Enter(n)
+}
+
 func (n *Node) linkOf(name string) dataplane.Interface {
 	link, err := net.InterfaceByName(name)
 	testenv.Must(n, err)
@@ -151,12 +164,16 @@ func (n *Node) listen(p *Port, name string) {
 	testenv.Must(n, conn.SetsockoptInt(unix.SOL_PACKET, unix.PACKET_IGNORE_OUTGOING, 1))
 	testenv.Must(n, conn.Bind(&unix.SockaddrLinklayer{Protocol: everything, Ifindex: n.linkOf(name).Index}))
 	n.Cleanup(func() { testenv.Must(n, conn.Close()) })
-	p.Write = func(frame []byte) error { _, err := conn.Write(frame); return err }
+	header, frameOf := 0, func(frame []byte) []byte { return frame }
+	if p.End.Tun {
+		header, frameOf = 14, func(packet []byte) []byte { return Framed(macs(p.MAC, p.MAC), packet) }
+	}
+	p.Write = func(frame []byte) error { _, err := conn.Write(frame[header:]); return err }
 	go func() {
 		for {
 			frame := make([]byte, 10_000)
 			if size, err := conn.Read(frame); err == nil {
-				n.Arrive(p, frame[:size])
+				n.Arrive(p, frameOf(frame[:size]))
 			} else if !errors.Is(err, unix.ENETDOWN) {
 				return
 			}

@@ -24,6 +24,8 @@ type Implementation struct {
 	// Memif, if set, is that of every pod. Connect then has them dial, after each Apply.
 	Memif   *dataplane.Memif
 	Connect func(*Node, dataplane.State)
+	// Tuns gives one to every pod on a network.
+	Tuns bool
 }
 
 // Run runs every test in both families. They share one node, so each also shows that what came before does not matter.

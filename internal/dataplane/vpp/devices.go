@@ -195,6 +195,8 @@ func (m *mirror) deleteInterface(i index, name string) error {
 		return m.do(&pipe.PipeDelete{SwIfIndex: i})
 	case strings.HasPrefix(name, "memif"):
 		return m.do(&memif.MemifDelete{SwIfIndex: i})
+	case strings.HasPrefix(name, "tun"):
+		return m.deleteTun(i)
 	case strings.HasPrefix(name, "ipip"):
 		return m.do(&ipip.IpipDelTunnel{SwIfIndex: i})
 	case strings.HasPrefix(name, "vxlan"):

@@ -90,6 +90,9 @@ func (d *draft) addPod(n *network, pod dataplane.Attachment) link {
 }
 
 func (d *draft) addPodLink(name string, table tableID, end dataplane.PodEnd, mac [6]byte) link {
+	if end.Tun {
+		return d.addPort(label(name, table), tun{end.Netns, end.Name, d.loans[name].Index})
+	}
 	if end.Memif == nil {
 		return d.addPort(label(name, table), d.packetSocket(name, mac))
 	}
@@ -99,7 +102,7 @@ func (d *draft) addPodLink(name string, table tableID, end dataplane.PodEnd, mac
 	return l
 }
 
-func isEthernet(end dataplane.PodEnd) bool { return end.Memif == nil || !end.Memif.L3 }
+func isEthernet(end dataplane.PodEnd) bool { return !end.Tun && (end.Memif == nil || !end.Memif.L3) }
 
 func (d *draft) addTables(n *network) {
 	inner, outer := map[netip.Prefix]hop{}, map[netip.Prefix]hop{}

@@ -39,7 +39,10 @@ func (l *lender) lend(state dataplane.State, driver config.Driver, recheck bool)
 		}
 		err := take(link.Name, func() (host.Loan, error) {
 			loan, err := l.host.Lend(link.Name)
-			if _, known := before[link.Name]; err == nil && !known {
+			if _, known := before[link.Name]; err == nil && end.Tun {
+				// Each time, since VPP's side would keep the namespace of a sandbox that is gone, and so its veth.
+				err = inPod(end, func() error { return host.FindTun(end.Name) })
+			} else if err == nil && !known {
 				err = preparePod(end)
 			}
 			return loan, err
@@ -80,10 +83,14 @@ func (l *lender) lendUplink(name string, mtu int) (host.Loan, error) {
 
 // preparePod turns offloads off. VPP's SRv6 would break a GSO packet, and af_packet finishes no checksum.
 func preparePod(end dataplane.PodEnd) error {
+	return inPod(end, func() error { return host.TurnOffloadsOff(end.Name) })
+}
+
+func inPod(end dataplane.PodEnd, run func() error) error {
 	netns, err := os.Open(end.Netns)
 	if err != nil {
 		return fmt.Errorf("%w; see the chart's cni.netnsDir", err)
 	}
 	defer netns.Close()
-	return host.InNamespace(netns, func() error { return host.TurnOffloadsOff(end.Name) })
+	return host.InNamespace(netns, run)
 }

@@ -36,6 +36,7 @@ type setup struct {
 	driver  config.Driver
 	mode    config.VPPMode
 	memif   *dataplane.Memif
+	tuns    bool
 	startup string
 }
 
@@ -56,12 +57,14 @@ type process struct {
 
 func newNode(t testing.TB, s setup) node {
 	p := newProcess(t, s)
-	return node{suite.NewNode(t, func() suite.Implementation {
-		p.start(t)
-		return suite.Implementation{
-			OwnsUplink: true, Open: func(testing.TB) suite.Plane { return Open(p.options) }, Memif: s.memif, Connect: newPeers(t).connect,
-		}
-	}), p}
+	return node{suite.NewNode(t, func() suite.Implementation { return p.implement(t, s) }), p}
+}
+
+func (p *process) implement(t testing.TB, s setup) suite.Implementation {
+	p.start(t)
+	return suite.Implementation{
+		OwnsUplink: true, Open: func(testing.TB) suite.Plane { return Open(p.options) }, Memif: s.memif, Connect: newPeers(t).connect, Tuns: s.tuns,
+	}
 }
 
 func newProcess(t testing.TB, s setup) *process {

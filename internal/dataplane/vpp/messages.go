@@ -28,7 +28,7 @@ import (
 // SpokenVersion is the release of VPP whose messages we send. Any other will do that has not changed them.
 const SpokenVersion = "26.06"
 
-// spokenWith returns every request that a session may send.
+// spokenWith returns every request that a session may send, but for tunRequests.
 func spokenWith(driver config.Driver) []api.Message {
 	requests := []api.Message{
 		&abf.AbfItfAttachAddDel{}, &abf.AbfItfAttachDump{}, &abf.AbfPolicyAddDel{}, &abf.AbfPolicyDump{},

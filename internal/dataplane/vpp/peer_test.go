@@ -10,7 +10,6 @@ import (
 
 	"sixlane.dev/sixlane/internal/dataplane"
 	"sixlane.dev/sixlane/internal/dataplane/suite"
-	"sixlane.dev/sixlane/internal/host"
 	"sixlane.dev/sixlane/internal/testenv"
 )
 
@@ -94,15 +93,6 @@ func newPeer(n *suite.Node, port *suite.Port, end dataplane.PodEnd, queues gomem
 		n.Arrive(port, packet)
 	})
 	return p
-}
-
-func inPod(end dataplane.PodEnd, run func() error) error {
-	netns, err := os.Open(end.Netns)
-	if err != nil {
-		return err
-	}
-	defer netns.Close()
-	return host.InNamespace(netns, run)
 }
 
 // use does nothing while there is no connection, and says so.

@@ -62,7 +62,7 @@ func (m *mirror) blame(l link, err error) error {
 }
 
 // madeByRequest matches the names of the interfaces that someone must have asked VPP for.
-var madeByRequest = regexp.MustCompile(`^(host-|` + xdpPrefix + `|(loop|pipe|memif|ipip|vxlan_tunnel)\d)`)
+var madeByRequest = regexp.MustCompile(`^(host-|` + xdpPrefix + `|(loop|pipe|memif|tun|ipip|vxlan_tunnel)\d)`)
 
 // learn gives an interface with no tag a name that no layout has.
 func (m *mirror) learn(details *interfaces.SwInterfaceDetails) (l link, ours bool) {

@@ -33,6 +33,8 @@ type Options struct {
 	Folder string
 	// Arguments are added to the kernel's command line.
 	Arguments []string
+	// Hardware is added to the emulator's, and overrides it.
+	Hardware []string
 	// Modules are loaded at boot, with those that they depend on.
 	Modules []string
 	// Programs maps a command in the guest to a program of this machine. Its libraries come along.
@@ -86,6 +88,7 @@ func start(options Options, initramfs string) (*Guest, error) {
 		"-accel", "tcg", "-m", "1024", "-kernel", options.Kernel.Image(), "-initrd", initramfs,
 		"-append", "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off cryptomgr.notests "+strings.Join(options.Arguments, " "),
 		"-serial", "stdio", "-chardev", "socket,id=shell,fd=3", "-serial", "chardev:shell")
+	g.emulator.Args = append(g.emulator.Args, options.Hardware...)
 	g.emulator.ExtraFiles = []*os.File{serialPort}
 	for i, tap := range options.Taps {
 		g.emulator.Args = append(g.emulator.Args,
