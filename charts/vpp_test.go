@@ -29,14 +29,14 @@ func TestVPPRunsOnlyWithAnImage(t *testing.T) {
 }
 
 func TestVPPAndTheProgramsAgreeOnTheNodes(t *testing.T) {
-	const fields = `nodeSelector: {vpp: true, rack: 7}, interface: ens2, mtu: 9000, driver: af_xdp, mode: polling`
+	const fields = `nodeSelector: {vpp: true, rack: 7}, interface: ens2, mtu: 9000, driver: af_xdp, mode: polling, podInterfaces: tun`
 	got, err := config.Parse(configFile(t, mustRender(t, "{dataplane: VPP, vpp: {image: vpp, "+fields+"}}")))
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := config.VPP{
 		Image: "vpp", NodeSelector: map[string]string{"vpp": "true", "rack": "7"},
-		Interface: "ens2", MTU: 9000, Driver: config.DriverAFXDP, Mode: config.ModePolling,
+		Interface: "ens2", MTU: 9000, Driver: config.DriverAFXDP, Mode: config.ModePolling, PodInterfaces: config.PodsTun,
 	}
 	if diff := cmp.Diff(want, got.VPP); diff != "" || !got.DataPlane.IsVPP() {
 		t.Errorf("the programs get %s, and -want +got:\n%s", got.DataPlane, diff)
@@ -54,8 +54,9 @@ func TestVPPAndTheProgramsAgreeOnTheNodes(t *testing.T) {
 
 func TestVPPsStartupFile(t *testing.T) {
 	for fields, want := range map[string]string{
-		``:                             "buffers { buffers-per-numa 16384 page-size 4k }",
-		`mtu: 9000, workers: 1`:        "buffers-per-numa 36864 ",
+		``:                             "buffers { buffers-per-numa 49152 page-size 4k }",
+		`podInterfaces: af_packet`:     "buffers-per-numa 16384 ",
+		`mtu: 9000, workers: 1`:        "buffers-per-numa 69632 ",
 		`buffers: 2000000`:             "buffers-per-numa 2000000 ",
 		`hugepages: 1Gi`:               "page-size 2m",
 		`workers: 2`:                   "cpu { main-core 0 relative workers 2 }",
@@ -76,13 +77,16 @@ func TestVPPsStartupFile(t *testing.T) {
 }
 
 func TestVPPTakesNoMoreThanItIsGiven(t *testing.T) {
+	const noTuns = `podInterfaces: af_packet`
 	type takings struct{ Privileged, Hugepages, Pinned bool }
 	for fields, want := range map[string]takings{
-		``:                 {},
-		`cores: [3]`:       {Pinned: true},
-		`mode: polling`:    {Pinned: true},
-		`privileged: true`: {Privileged: true},
-		dpdk:               {Privileged: true, Hugepages: true},
+		``:                            {Privileged: true},
+		`podInterfaces: tun`:          {Privileged: true},
+		noTuns:                        {},
+		noTuns + `, cores: [3]`:       {Pinned: true},
+		noTuns + `, mode: polling`:    {Pinned: true},
+		noTuns + `, privileged: true`: {Privileged: true},
+		noTuns + `, ` + dpdk:          {Privileged: true, Hugepages: true},
 	} {
 		pod, _ := renderVPP(t, fields)
 		vpp := pod.Containers[0]
@@ -102,6 +106,7 @@ func TestBadVPPValuesAreRefused(t *testing.T) {
 		onVPP + `, cni: {secondary: true}`: "cannot go with cni.secondary",
 		`vpp: {mtu: 9001}`:                 "mtu",
 		`vpp: {image: vpp, mtu: 1400}`:     "vpp.mtu: 1400 with maxSegments 6 leaves pods 1256 bytes",
+		`vpp: {podInterfaces: tap}`:        "podInterfaces",
 		`vpp: {driver: dpdk}`:              "dpdk needs vpp.pci and vpp.hugepages",
 		`vpp: {pci: "0000:3b:00.1"}`:       "only the driver dpdk",
 		`vpp: {interface: "a } b"}`:        "interface",

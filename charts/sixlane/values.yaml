@@ -24,15 +24,18 @@ vpp:
   mtu: 1500
   # interrupt, or polling, in which each thread that has a queue fills a core.
   mode: interrupt
+  # What new pods' kernel interfaces are: tun, af_packet, or auto for tun on the nodes that have vhost-net.
+  # All but af_packet make VPP's container privileged.
+  podInterfaces: auto
   # Threads that forward. With 0 the main thread does.
   workers: 0
   # If any, the cores to pin to: the main thread's, then one for each worker.
   cores: []
   # If any, how much memory in 2 MiB pages to take for the buffers, such as 512Mi. The node must have it. dpdk needs it.
   hugepages: ""
-  # Packet buffers for each NUMA node. With 0, enough for the MTU and the workers.
+  # Packet buffers for each NUMA node. With 0, enough for the MTU, the workers and 128 tuns.
   buffers: 0
-  # Whether VPP may open the node's devices. It always may under dpdk.
+  # Whether VPP may open the node's devices. It always may under dpdk, and unless podInterfaces is af_packet.
   privileged: false
   # Text for the end of VPP's startup file.
   extraConfig: ""

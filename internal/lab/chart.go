@@ -88,6 +88,9 @@ func (l *Lab) applyChart(ctx context.Context, values Values) error {
 		}
 		values = append(slices.Clip(values), WithVPP)
 	}
+	if values.runsVPP() {
+		values = append(Values{withoutTuns}, values...)
+	}
 	arguments := []string{Release, l.Chart(), "--install", "--reset-values"}
 	for _, value := range append(l.Options.Site.values(), values...) {
 		arguments = append(arguments, "--set", value)

@@ -25,6 +25,9 @@ const vppName = "sixlane-vpp"
 // WithVPP is the chart value that runs the VPP on PATH. Any other value of VPP's implies it.
 const WithVPP = "vpp.image=" + image.VPPName
 
+// withoutTuns makes a lab the same on every machine, whether or not it has vhost-net, unless it is asked for tuns.
+const withoutTuns = "vpp.podInterfaces=" + string(config.PodsAFPacket)
+
 // ErrNoVPP means that there is none to make an image of.
 var ErrNoVPP = errors.New("there is no vpp on PATH: install FD.io's packages vpp and vpp-plugin-core, from https://packagecloud.io/fdio/release")
 

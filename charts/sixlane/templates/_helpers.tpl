@@ -15,7 +15,7 @@ app.kubernetes.io/version: {{ $root.Chart.AppVersion | quote }}
 {{/* The file that the agent and the controller read. */}}
 {{- define "sixlane.config" -}}
 {{ pick .Values "controlPlane" "dataplane" "encapsulation" "crossSubnet" "vxlan" "bigTCP" "bgp" "configMapPolicies" "pods" "services" "locators" "compression" "liveness" "metrics" "maxSegments" "underlay" "srDomain" "masquerade" "cni" "chains" "limits" | toYaml }}
-{{- $vpp := pick .Values.vpp "image" "interface" "mtu" "driver" "mode" }}
+{{- $vpp := pick .Values.vpp "image" "interface" "mtu" "driver" "mode" "podInterfaces" }}
 vpp: {{- set $vpp "nodeSelector" (include "sixlane.vppNodes" . | fromYaml) | toYaml | nindent 2 }}
 {{- end }}
 

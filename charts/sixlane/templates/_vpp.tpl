@@ -15,7 +15,9 @@ statseg { socket-name /run/vpp/stats.sock page-size 4k }
 memory { main-heap-page-size 4k }
 {{- /* A frame takes a buffer for each 2048 bytes. With no page size, VPP would reserve hugepages for the whole machine. */}}
 {{- $perFrame := div (add .mtu 18 2047) 2048 }}
-buffers { buffers-per-numa {{ int .buffers | default (mul 4096 (add 3 $perFrame .workers)) }} page-size {{ if .hugepages }}2m{{ else }}4k{{ end }} }
+{{- /* Each tun keeps 256 to receive into. */}}
+{{- $forTuns := eq .podInterfaces "af_packet" | ternary 0 (mul 128 256) }}
+buffers { buffers-per-numa {{ int .buffers | default (add $forTuns (mul 4096 (add 3 $perFrame .workers))) }} page-size {{ if .hugepages }}2m{{ else }}4k{{ end }} }
 {{- if .cores }}
 cpu { main-core {{ first .cores | int }}{{ with rest .cores }} corelist-workers {{ join "," . }}{{ end }} }
 {{- else if int .workers }}

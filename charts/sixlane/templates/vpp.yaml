@@ -54,7 +54,8 @@ spec:
           securityContext:
             runAsUser: 0
             readOnlyRootFilesystem: true
-            {{- if or $vpp.privileged (eq $vpp.driver "dpdk") }}
+            {{- /* Tuns need /dev/vhost-net. A volume would not let VPP open it, and would fail on a node that has none. */}}
+            {{- if or $vpp.privileged (eq $vpp.driver "dpdk") (ne $vpp.podInterfaces "af_packet") }}
             privileged: true
             {{- else }}
             capabilities:
