@@ -64,16 +64,9 @@ func newPeer(n *suite.Node, port *suite.Port, end dataplane.PodEnd, queues gomem
 	if end.Memif.L3 {
 		arguments.Mode, header = gomemif.InterfaceModeIp, 14
 	}
-	testenv.Must(n, inPod(end, func() (err error) {
-		if p.socket, err = gomemif.NewSocket("test", "@"+end.Name); err == nil {
-			p.memif, err = p.socket.NewInterface(arguments)
-		}
-		return err
-	}))
-	p.socket.StartPolling(make(chan error, 1024))
 	testenv.Eventually(n, "the memif of "+port.Pod+" is connected", func() bool {
-		if !p.memif.IsConnecting() {
-			_ = inPod(end, p.memif.RequestConnection) // VPP may not have noticed the last peer go
+		if p.memif == nil || !p.memif.IsConnecting() { // VPP may not have noticed the last peer go
+			testenv.Must(n, inPod(end, func() error { return p.dial(end.Name, arguments) }))
 			time.Sleep(time.Millisecond)
 		}
 		return p.use(func() {})
@@ -93,6 +86,22 @@ func newPeer(n *suite.Node, port *suite.Port, end dataplane.PodEnd, queues gomem
 		n.Arrive(port, packet)
 	})
 	return p
+}
+
+// dial starts afresh, and polls last. If gomemif saw a refusal before its request had returned, it would wait for ever.
+func (p *peer) dial(name string, arguments *gomemif.Arguments) (err error) {
+	if p.socket != nil {
+		p.hangUp()
+	}
+	if p.socket, err = gomemif.NewSocket("test", "@"+name); err != nil {
+		return err
+	}
+	if p.memif, err = p.socket.NewInterface(arguments); err != nil {
+		return err
+	}
+	_ = p.memif.RequestConnection() // the caller tries again
+	p.socket.StartPolling(make(chan error, 1024))
+	return nil
 }
 
 // use does nothing while there is no connection, and says so.
@@ -141,6 +150,10 @@ func (p *peer) receive(each func([]byte)) {
 
 func (p *peer) close() {
 	close(p.done)
+	p.hangUp()
+}
+
+func (p *peer) hangUp() {
 	_ = p.socket.StopPolling()
 	_ = p.socket.Delete() // VPP may have hung up first
 }
