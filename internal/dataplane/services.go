@@ -39,6 +39,8 @@ type Service struct {
 	Affinity time.Duration
 	// Proxied leaves the flows to kube-proxy. NetworkPolicy still needs to know where they might go.
 	Proxied bool
+	// OfTenant marks the frontend that keeps the default network's pods from a tenant's Service.
+	OfTenant bool
 }
 
 // Pool is a set of backends.

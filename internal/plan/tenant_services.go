@@ -29,7 +29,7 @@ func (in frontendsInput) refusals() (frontends []frontend) {
 	for _, address := range in.service.ClusterIPs {
 		for _, port := range in.service.Ports {
 			key := dataplane.Frontend{Address: netip.AddrPortFrom(address, port.Number), Protocol: port.Protocol}
-			frontends = append(frontends, frontend{key, dataplane.Service{Name: in.service.Key(), Pool: noBackends}})
+			frontends = append(frontends, frontend{key, dataplane.Service{Name: in.service.Key(), Pool: noBackends, OfTenant: true}})
 		}
 	}
 	return frontends

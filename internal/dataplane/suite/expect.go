@@ -72,6 +72,8 @@ func (n *Node) ExpectCounted(reason string, from *Port, p Packet) {
 	testenv.Eventually(n, "the drop is counted as "+reason, func() bool { return n.Stats().Drops[reason] > before })
 }
 
+const lastSize = 99
+
 // Await sends until a packet comes out, for where the first may rightly be lost.
 func (n *Node) Await(from *Port, next func() Packet) {
 	n.Helper()
@@ -83,8 +85,9 @@ func (n *Node) Await(from *Port, next func() Packet) {
 		return at != nil
 	})
 	last := next() // any that were only late come before this one
+	last.Size = lastSize
 	n.Send(from, last)
-	for at, got := n.Next(patience); at != nil && got.From != last.From; {
+	for at, got := n.Next(patience); at != nil && got.Size != lastSize; {
 		at, got = n.Next(patience)
 	}
 }

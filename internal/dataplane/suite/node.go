@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mdlayher/socket"
@@ -47,7 +49,9 @@ type Port struct {
 	MACs  [12]byte
 	// KeepsFrames makes the Ethernet header a part of what arrives.
 	KeepsFrames bool
-	Namespace   testenv.Network
+	// Quotes counts the ICMP errors about our packets that have come out there.
+	Quotes    atomic.Int32
+	Namespace testenv.Network
 }
 
 type arrival struct {
@@ -185,6 +189,8 @@ func (n *Node) listen(p *Port, name string) {
 func (n *Node) Arrive(at *Port, frame []byte) {
 	if _, ours, _ := parse(frame); ours {
 		n.arrivals <- arrival{at, frame}
+	} else if bytes.Contains(frame, mark) {
+		at.Quotes.Add(1)
 	}
 }
 

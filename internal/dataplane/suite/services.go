@@ -101,7 +101,16 @@ func tenantServices(n *Node, f Family) {
 		n.Expect(n.Wire, sent.Reply().In(FromFar(network, f)), n.A[network], sent.Reply())
 	}
 
-	// Nor can a tenant's Service catch what the default network sends outside.
+	// A flow that came while there was no backend finds the next one.
+	withService(&s, Blue, f)
+	n.Apply(s)
+	early := Flow(f.A, f.Service, 80)
+	n.ExpectDrop(n.A[Blue], early)
+	withService(&s, Blue, f, f.B)
+	n.Apply(s)
+	n.Await(n.A[Blue], func() Packet { return early })
+
+	// No tenant's Service catches what the default network sends outside.
 	f.Service = f.Outside
 	withService(&s, Blue, f, f.Far)
 	n.Apply(s)

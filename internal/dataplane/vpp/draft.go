@@ -27,12 +27,17 @@ type draft struct {
 	// loans has the node's interfaces that VPP may use, by name.
 	loans map[string]host.Loan
 
+	uplink    link
 	carriers  map[carrierKey]link
 	rulesACLs map[directedRules]aclName
+	proxied   []dataplane.Frontend
+	// overlong has the colours that have lost a list.
+	overlong map[uint32]bool
 }
 
 func layOut(state dataplane.State, options Options, loans map[string]host.Loan) *layout {
 	d := &draft{layout: newLayout(), State: state, options: options, loans: loans, carriers: map[carrierKey]link{}, rulesACLs: map[directedRules]aclName{}}
+	d.proxied, d.overlong = findProxied(state.Services), map[uint32]bool{}
 	d.addUnderlay()
 	networks := d.addNetworks()
 	d.addSIDs(networks)

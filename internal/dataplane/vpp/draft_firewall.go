@@ -1,6 +1,7 @@
 package vpp
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"net/netip"
@@ -24,10 +25,68 @@ func (d *draft) addGuard(l link, pod dataplane.Attachment) {
 	if pod.Network == dataplane.DefaultNetwork {
 		fromNode = slices.Concat(always, d.allowNode())
 	}
+	for _, id := range []dataplane.RulesID{guard.Ingress, guard.Egress} {
+		if d.rulesWithSCTPPorts(id) {
+			d.refuse("Pod", pod.Pod, "VPP cannot tell SCTP's ports apart, so what a NetworkPolicy allows pod %s on some of them is denied", pod.Pod)
+		}
+	}
+	if pod.Network == dataplane.DefaultNetwork && guard.Egress != 0 {
+		always = slices.Concat(always, d.judgeProxied(d.Firewall.Rules[guard.Egress]))
+	}
 	d.filters[l] = filter{
 		in:  []aclName{d.addACL(always), d.rulesACL(directedRules{guard.Egress, true})},
 		out: []aclName{d.addACL(fromNode), d.rulesACL(directedRules{guard.Ingress, false})},
 	}
+}
+
+func (d *draft) rulesWithSCTPPorts(id dataplane.RulesID) bool {
+	for _, ports := range d.Firewall.Rules[id] {
+		if slices.ContainsFunc(ports.Ranges, isBeyondACLs) {
+			return true
+		}
+	}
+	return false
+}
+
+// judgeProxied allows a Service that is left to kube-proxy only if each of its backends is allowed. The rules that follow
+// would see just its own address.
+func (d *draft) judgeProxied(peers dataplane.Rules) []acl_types.ACLRule {
+	isDenied := func(backend netip.AddrPort, protocol dataplane.Protocol) bool {
+		for bits := backend.Addr().BitLen(); bits >= 0; bits-- {
+			if ports, has := peers[netip.PrefixFrom(backend.Addr(), bits).Masked()]; has {
+				return !ports.Has(protocol, backend.Port())
+			}
+		}
+		return true
+	}
+	var denials, permits []acl_types.ACLRule // in that order, since all of a Service's SCTP ports look alike
+	for _, front := range d.proxied {
+		r := match(permitFlow, front.Address.Addr().Is6()).to(cidr.Only(front.Address.Addr())).of(front.Protocol)
+		if front.Protocol != dataplane.SCTP {
+			r = r.toPorts(front.Address.Port(), front.Address.Port())
+		}
+		pool := d.Services[front].Pool
+		if slices.ContainsFunc(slices.Concat(pool.Backends, pool.Draining), func(b netip.AddrPort) bool { return isDenied(b, front.Protocol) }) {
+			r.IsPermit = deny
+			denials = append(denials, r.ACLRule)
+		} else if len(pool.Backends) > 0 {
+			permits = append(permits, r.ACLRule)
+		}
+	}
+	return append(denials, permits...)
+}
+
+// findProxied returns them in a steady order.
+func findProxied(services map[dataplane.Frontend]dataplane.Service) (proxied []dataplane.Frontend) {
+	for front, service := range services {
+		if service.Proxied {
+			proxied = append(proxied, front)
+		}
+	}
+	slices.SortFunc(proxied, func(a, b dataplane.Frontend) int {
+		return cmp.Or(a.Address.Compare(b.Address), cmp.Compare(a.Protocol, b.Protocol))
+	})
+	return proxied
 }
 
 type directedRules struct {
@@ -59,7 +118,9 @@ func encodeRules(peers dataplane.Rules, withPeer func(rule, netip.Prefix) rule) 
 			continue
 		}
 		for _, ports := range peers[peer].Ranges {
-			rules = append(rules, allow.of(ports.Protocol).toPorts(ports.First, ports.Last).ACLRule)
+			if r, can := allow.onPorts(ports, rule.toPorts); can {
+				rules = append(rules, r.ACLRule)
+			}
 		}
 		if holders[peer].IsValid() { // the longest prefix decides
 			rules = append(rules, withPeer(match(deny, peer.Addr().Is6()), peer).ACLRule)
@@ -93,7 +154,7 @@ func (d *draft) allowNode() (rules []acl_types.ACLRule) {
 	for _, address := range slices.Compact(slices.SortedFunc(slices.Values(addresses), netip.Addr.Compare)) {
 		allow := match(permitFlow, address.Is6()).from(cidr.Only(address))
 		rules = append(rules, allow.icmp().fromPorts(0, math.MaxUint8).ACLRule)
-		for _, protocol := range slices.Sorted(maps.Values(dataplane.Protocols)) {
+		for _, protocol := range []dataplane.Protocol{dataplane.TCP, dataplane.UDP} {
 			rules = append(rules, allow.of(protocol).fromPorts(0, host.FirstTranslatedPort-1).ACLRule)
 		}
 	}

@@ -42,10 +42,11 @@ func (d *draft) addLanes(n *network, tables laneTables, pod dataplane.Attachment
 			}
 		}
 		for _, m := range classifier.Peers[first].List {
-			if m.DSCP != dataplane.AnyDSCP {
-				d.refuse("Lane", m.Lane, "VPP cannot match on DSCP, so what its pods send is not in Lane %s", m.Lane)
-			} else {
-				divert(d.laneTable(n, tables, laneColor{m.Color, m.Drop}), matchOf(m, first.Addr().Is6()))
+			if kind, can := d.matchOf(m, first.Addr().Is6()); can {
+				divert(d.laneTable(n, tables, laneColor{m.Color, m.Drop}), kind)
+			}
+			if d.overlong[m.Color] {
+				d.refuse("Lane", m.Lane, "a path of Lane %s has more segments than VPP has room for, so VPP's pods do not take it", m.Lane)
 			}
 		}
 		if slices.ContainsFunc(peers, func(p netip.Prefix) bool { return slices.ContainsFunc(alike, p.Overlaps) }) {
@@ -54,15 +55,16 @@ func (d *draft) addLanes(n *network, tables laneTables, pod dataplane.Attachment
 	}
 }
 
-func matchOf(m dataplane.Match, ipv6 bool) rule {
-	r := match(permit, ipv6).of(m.Ports.Protocol)
-	switch {
-	case m.Ports.Protocol == dataplane.ICMP:
-		return r.icmp()
-	case m.Reply:
-		return r.fromPorts(m.Ports.First, m.Ports.Last)
+func (d *draft) matchOf(m dataplane.Match, ipv6 bool) (rule, bool) {
+	end := rule.toPorts
+	if m.Reply {
+		end = rule.fromPorts
 	}
-	return r.toPorts(m.Ports.First, m.Ports.Last)
+	r, can := match(permit, ipv6).onPorts(m.Ports, end)
+	if can = can && m.DSCP == dataplane.AnyDSCP; !can {
+		d.refuse("Lane", m.Lane, "VPP cannot match on DSCP or on SCTP's ports, so such packets of its pods are not in Lane %s", m.Lane)
+	}
+	return r, can
 }
 
 func (n *network) sourcesOf(pod dataplane.Attachment) (sources []netip.Prefix) {

@@ -31,15 +31,12 @@ func (d *draft) addNetworks() map[dataplane.Network]*network {
 	if maps.Copy(tables, d.TenantRoutes); d.Routes != nil {
 		tables[dataplane.DefaultNetwork] = d.Routes
 	}
-	hasServices := map[dataplane.Network]bool{dataplane.DefaultNetwork: true}
-	for frontend := range d.Services {
-		hasServices[frontend.Network] = true
-	}
+	balanced := d.findBalanced()
 
 	networks := map[dataplane.Network]*network{}
 	for _, number := range slices.Sorted(maps.Keys(tables)) {
 		n := &network{number: number, routes: tables[number], inner: tableID(number), outer: tableID(number), local: map[netip.Addr]hop{}}
-		if networks[number] = n; hasServices[number] {
+		if networks[number] = n; balanced[number] {
 			d.addPipe(n)
 		}
 		lanes := laneTables{}

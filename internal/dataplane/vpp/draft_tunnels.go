@@ -46,6 +46,7 @@ func (d *draft) policyOf(c choice, color uint32) (dataplane.Policy, bool) {
 	if slices.ContainsFunc(found.Lists, isTooLong) {
 		d.refuse("", "", "VPP has room for %d segments, so it passes over the longer lists of colour %d towards %s",
 			c.mostSegments(), color, cmp.Or(c.way.Node, key.Endpoint.String()))
+		d.overlong[color] = true
 		found.Lists = slices.DeleteFunc(slices.Clone(found.Lists), isTooLong)
 		exists = len(found.Lists) > 0
 	}
@@ -187,6 +188,7 @@ func (d *draft) addCarrier(n *network, carrier dataplane.Carrier) link {
 	}
 	l := d.addLink(label(string(carrier.Tunnel), n.outer), dev)
 	d.carriers[key] = l
+	d.reachNode(carrier.To)
 	d.routeOn(l, n.outer)
 	if carrier.Tunnel == v1alpha1.TunnelVXLAN {
 		d.addNeighbors(l, nextHops, [6]byte(host.DoorMAC))

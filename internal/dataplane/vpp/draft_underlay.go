@@ -22,7 +22,7 @@ func (d *draft) addUnderlay() {
 	d.routes[routeKey{ipv4SIDTable, everything(true)}] = lookUpIn(sidTable)
 	d.routes[routeKey{sidTable, privateBlock}] = hop{}
 	if d.Node.Locator.IsValid() {
-		d.routes[routeKey{sidTable, d.Node.Locator.Prefix}], d.routes[routeKey{underlayTable, d.Node.Locator.Prefix}] = hop{}, hop{}
+		d.routes[routeKey{sidTable, d.Node.Locator.Prefix}] = hop{}
 	}
 	if address := d.Node.Address; address.IsValid() {
 		d.sids[address] = localSID{behavior: sr_types.SR_BEHAVIOR_API_T, table: sidTable}
@@ -51,6 +51,7 @@ func (d *draft) packetSocket(name string, mac [6]byte) device {
 }
 
 func (d *draft) addUplink(uplink link) {
+	d.uplink = uplink
 	d.bind(uplink, underlayTable)
 	for _, address := range d.Node.Own.Addresses {
 		d.addresses[linkAddress{uplink, address}] = struct{}{}
@@ -59,7 +60,6 @@ func (d *draft) addUplink(uplink link) {
 		}
 	}
 	for _, gateway := range d.Node.Own.Gateways {
-		d.routes[routeKey{underlayTable, everything(gateway.Is6())}] = over(uplink, gateway)
 		if gateway.Is6() {
 			d.routes[routeKey{sidTable, everything(true)}] = over(uplink, gateway)
 		}
@@ -72,6 +72,15 @@ func (d *draft) addUplink(uplink link) {
 	}
 	others := []acl_types.ACLRule{match(deny, true).of(unix.IPPROTO_ICMPV6).ACLRule, match(deny, true).of(unix.IPPROTO_UDP).ACLRule}
 	d.divert(from, 1, slices.Concat(others, d.fromDomain(0)), sidTable)
+}
+
+// reachNode gives the uplink's table a route to one other node. It has no default route, since VPP looks up there the
+// ICMP errors about what has come out of a tunnel, which would take a tenant's packets into the underlay.
+func (d *draft) reachNode(address netip.Addr) {
+	onLink := slices.ContainsFunc(d.Node.Own.Addresses, func(subnet netip.Prefix) bool { return subnet.Contains(address) })
+	if gateway := cidr.FirstOfFamily(d.Node.Own.Gateways, address); d.uplink != "" && gateway.IsValid() && !onLink {
+		d.routes[routeKey{underlayTable, cidr.Only(address)}] = over(d.uplink, gateway)
+	}
 }
 
 // fromDomain ends in a rule that never holds, since VPP takes no ACL without one.
@@ -104,9 +113,6 @@ func (d *draft) addSIDs(networks map[dataplane.Network]*network) {
 			d.refuse("", "", "VPP has no %s, so it drops what comes for %s", sid.Behavior, address)
 		case n != nil:
 			d.sids[address] = localSID{behavior: decapsulations[sid.Behavior], table: n.outer}
-		}
-		if !d.Node.Locator.Contains(address) {
-			d.routes[routeKey{underlayTable, cidr.Only(address)}] = hop{}
 		}
 	}
 }

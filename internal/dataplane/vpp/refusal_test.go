@@ -116,6 +116,14 @@ func TestWhatVPPCannotDoIsTold(t *testing.T) {
 				Classifiers: map[dataplane.ClassifierID]dataplane.Classifier{1: {Peers: map[netip.Prefix]*dataplane.Matches{ipv6.Range: matches}}},
 			}
 		}},
+		{"Pod", "SCTP's ports", func(s *dataplane.State) {
+			guard(s, n.B[0], dataplane.Guard{Ingress: 1}, dataplane.Rules{ipv6.Range: dataplane.NewPorts(dataplane.PortRange{Protocol: dataplane.SCTP, First: 38412, Last: 38412})})
+		}},
+		{"Service", "cover the default one's", func(s *dataplane.State) {
+			serve(s, suite.Blue, false)
+			s.Services[dataplane.Frontend{Address: netip.AddrPortFrom(ipv6.Service.Next(), 80), Protocol: dataplane.UDP}] = service
+			s.TenantRoutes[suite.Blue][netip.PrefixFrom(ipv6.Service, 64).Masked()] = s.TenantRoutes[suite.Blue][ipv6.FarBlock]
+		}},
 		{"Service", "what a VPN sends", func(s *dataplane.State) { serve(s, suite.Blue, true) }},
 		{"Service", "one table of Services", func(s *dataplane.State) { serve(s, suite.Blue, false); serve(s, suite.Red, false) }},
 	} {

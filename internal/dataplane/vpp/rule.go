@@ -57,3 +57,19 @@ func (r rule) toPorts(first, last uint16) rule {
 	r.DstportOrIcmpcodeFirst, r.DstportOrIcmpcodeLast = first, last
 	return r
 }
+
+// isBeyondACLs holds for some of SCTP's ports. An ACL reads those of TCP and UDP alone, and takes any other for 0.
+func isBeyondACLs(ports dataplane.PortRange) bool {
+	return ports.Protocol == dataplane.SCTP && (ports.First > 1 || ports.Last < math.MaxUint16)
+}
+
+// onPorts narrows a rule to a protocol and to ports at one end, if it can.
+func (r rule) onPorts(ports dataplane.PortRange, end func(rule, uint16, uint16) rule) (rule, bool) {
+	switch r = r.of(ports.Protocol); ports.Protocol {
+	case dataplane.ICMP:
+		return r.icmp(), true
+	case dataplane.SCTP:
+		return r, !isBeyondACLs(ports)
+	}
+	return end(r, ports.First, ports.Last), true
+}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"sixlane.dev/sixlane/internal/config"
 	"sixlane.dev/sixlane/internal/dataplane"
@@ -47,7 +48,17 @@ type DataPlane struct {
 	state   dataplane.State
 	layout  *layout
 	repairs int64
+	hung    hang
 }
+
+// hang is a VPP that took the connection and said nothing. Each try holds the agent up, so the next one waits.
+type hang struct {
+	life  context.Context
+	until time.Time
+	err   error
+}
+
+const hangRespite = 20 * time.Second
 
 var _ dataplane.DataPlane = (*DataPlane)(nil)
 
@@ -101,7 +112,14 @@ func (d *DataPlane) connect() error {
 		return nil
 	}
 	d.disconnect()
-	s, err := dial(*d.life.Load(), d.options.apiSocket(), spokenWith(d.options.Driver))
+	life, began := *d.life.Load(), time.Now()
+	if life == d.hung.life && began.Before(d.hung.until) {
+		return d.hung.err
+	}
+	s, err := dial(life, d.options.apiSocket(), spokenWith(d.options.Driver))
+	if err != nil && time.Since(began) >= patience {
+		d.hung = hang{life, time.Now().Add(hangRespite), err}
+	}
 	if err != nil {
 		return err
 	}
