@@ -106,7 +106,7 @@ func tenantServices(n *Node, f Family) {
 	n.Apply(s)
 	early := Flow(f.A, f.Service, 80)
 	n.ExpectDrop(n.A[Blue], early)
-	withService(&s, Blue, f, f.B)
+	withService(&s, Blue, f, f.Far)
 	n.Apply(s)
 	n.Await(n.A[Blue], func() Packet { return early })
 
