@@ -49,10 +49,13 @@ type pipePair struct{}
 
 func (l link) end(side uint32) link { return link(fmt.Sprint(l, ".", side)) }
 
+// create gives it the MAC that VPP sends to through any pipe, which only the first has by itself.
 func (pipePair) create(m *mirror) (index, error) {
 	var reply pipe.PipeCreateReply
-	err := m.call(&pipe.PipeCreate{}, &reply)
-	return reply.SwIfIndex, err
+	if err := m.call(&pipe.PipeCreate{}, &reply); err != nil {
+		return 0, err
+	}
+	return reply.SwIfIndex, m.do(&interfaces.SwInterfaceSetMacAddress{SwIfIndex: reply.SwIfIndex})
 }
 
 // startedWith is one that VPP's startup file has named.
