@@ -97,6 +97,15 @@ func testLinks(t *testing.T, l *Lab) {
 	expectPath("to-r4")
 	must(t, l.SetLink("r2", "r7", LinkUp))
 	expectPath("to-r2")
+	// Each router converges in its own time, and the way back must use the link again too.
+	for router, want := range map[string]string{"r8": "to-r7", "r7": "to-r2"} {
+		must(t, waitFor(t.Context(), "IS-IS", kernelPoll, func(context.Context) error {
+			if got, err := exitTowards(l, router, l.NodeAddresses(topology.Worker1)[0]); got != want {
+				return errors.Join(err, fmt.Errorf("%s sends by %q, not %s", router, got, want))
+			}
+			return nil
+		}))
+	}
 }
 
 func testLocators(t *testing.T, l *Lab) {
