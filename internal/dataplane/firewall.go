@@ -25,6 +25,12 @@ type Guard struct{ Ingress, Egress RulesID }
 // Rules say what is allowed with each peer. The longest prefix decides, and with none nothing is.
 type Rules map[netip.Prefix]*Ports
 
+// Allow reports whether the rules let a protocol through, with a peer and on its port.
+func (r Rules) Allow(protocol Protocol, peer netip.AddrPort) bool {
+	_, ports, found := longestMatch(r, peer.Addr())
+	return found && ports.Has(protocol, peer.Port())
+}
+
 // PortRange includes both of its ends.
 type PortRange struct {
 	Protocol    Protocol

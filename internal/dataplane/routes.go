@@ -81,13 +81,18 @@ func (r Route) Ways() []Route {
 
 // Lookup returns the longest route that covers an address.
 func (routes Routes) Lookup(addr netip.Addr) (netip.Prefix, Route, bool) {
+	return longestMatch(routes, addr)
+}
+
+func longestMatch[V any](table map[netip.Prefix]V, addr netip.Addr) (netip.Prefix, V, bool) {
 	for bits := addr.BitLen(); bits >= 0; bits-- {
 		prefix := netip.PrefixFrom(addr, bits).Masked()
-		if route, ok := routes[prefix]; ok {
-			return prefix, route, true
+		if value, ok := table[prefix]; ok {
+			return prefix, value, true
 		}
 	}
-	return netip.Prefix{}, Route{}, false
+	var none V
+	return netip.Prefix{}, none, false
 }
 
 // RoutesOf returns a network's table.

@@ -2,7 +2,6 @@ package lab
 
 import (
 	"errors"
-	"os"
 
 	"sixlane.dev/sixlane/internal/host"
 	"sixlane.dev/sixlane/internal/lab/topology"
@@ -23,7 +22,7 @@ func preparePort(port topology.Port) error {
 func silence(name string) error {
 	const neverReply = "8"
 	return errors.Join(
-		os.WriteFile("/proc/sys/net/ipv6/conf/"+name+"/disable_ipv6", []byte("1"), 0),
-		os.WriteFile("/proc/sys/net/ipv4/conf/"+name+"/arp_ignore", []byte(neverReply), 0),
+		host.SetIPv6(name, "disable_ipv6", "1"),
+		host.SetIPv4(name, "arp_ignore", neverReply),
 	)
 }

@@ -51,14 +51,6 @@ func (d *draft) rulesWithSCTPPorts(id dataplane.RulesID) bool {
 // judgeProxied allows a Service that is left to kube-proxy only if each of its backends is allowed. The rules that follow
 // would see just its own address.
 func (d *draft) judgeProxied(peers dataplane.Rules) []acl_types.ACLRule {
-	isDenied := func(backend netip.AddrPort, protocol dataplane.Protocol) bool {
-		for bits := backend.Addr().BitLen(); bits >= 0; bits-- {
-			if ports, has := peers[netip.PrefixFrom(backend.Addr(), bits).Masked()]; has {
-				return !ports.Has(protocol, backend.Port())
-			}
-		}
-		return true
-	}
 	var denials, permits []acl_types.ACLRule // in that order, since all of a Service's SCTP ports look alike
 	for _, front := range d.proxied {
 		r := match(permitFlow, front.Address.Addr().Is6()).to(cidr.Only(front.Address.Addr())).of(front.Protocol)
@@ -66,7 +58,7 @@ func (d *draft) judgeProxied(peers dataplane.Rules) []acl_types.ACLRule {
 			r = r.toPorts(front.Address.Port(), front.Address.Port())
 		}
 		pool := d.Services[front].Pool
-		if slices.ContainsFunc(slices.Concat(pool.Backends, pool.Draining), func(b netip.AddrPort) bool { return isDenied(b, front.Protocol) }) {
+		if slices.ContainsFunc(slices.Concat(pool.Backends, pool.Draining), func(b netip.AddrPort) bool { return !peers.Allow(front.Protocol, b) }) {
 			r.IsPermit = deny
 			denials = append(denials, r.ACLRule)
 		} else if len(pool.Backends) > 0 {

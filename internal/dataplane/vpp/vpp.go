@@ -1,6 +1,6 @@
 // Package vpp is the data plane in a stock VPP that runs beside the agent, and goes on forwarding without it. All that
-// VPP holds is taken to be ours, but for routes from its CLI. It acts on the
-// calling thread's network namespace, which must be VPP's.
+// VPP holds is taken to be ours, but for routes from its CLI. It acts on the calling thread's network namespace, which
+// must be VPP's.
 package vpp
 
 import (
